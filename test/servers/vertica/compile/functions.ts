@@ -1,0 +1,126 @@
+import type { Session } from '../engine/session.js';
+import { floorMod } from '../types/calendar.js';
+import { abs, pow10, rescale } from '../types/numbers.js';
+import { digitsOf, FLOAT, INT, numeric, scaleOf, varchar } from '../types/types.js';
+import { cannotMatch, cast, unify } from './coerce.js';
+import { DATE_FUNCTIONS } from './date-functions.js';
+import { applyOperator } from './operators.js';
+import { either, type Scalar, takes } from './signature.js';
+import { STRING_FUNCTIONS } from './string-functions.js';
+import { type Context, compute, constant, type Typed } from './typed.js';
+
+const MAX_HASH_ARGUMENTS = 32;
+
+/** A function whose arguments and result share one type. */
+const uniform =
+  (name: string, build: (operands: string[]) => string, count?: number): Scalar =>
+  (context, args) => {
+    const values = unify(context, args, cannotMatch(name));
+    if (!values[0] || (count !== undefined && values.length !== count)) return undefined;
+    return { sql: build(values.map(({ sql }) => sql)), type: values[0].type };
+  };
+
+/** DuckDB's GREATEST and LEAST skip NULLs, and Vertica's do not. */
+const extreme = (name: string) =>
+  uniform(
+    name,
+    (operands) =>
+      `(CASE WHEN ${operands.map((sql) => `${sql} IS NULL`).join(' OR ')} THEN NULL ELSE ${name}(${operands}) END)`,
+  );
+
+function rounding(
+  context: Context,
+  name: string,
+  value: Typed,
+  exact: (unscaled: bigint, scale: number) => bigint,
+  native: string,
+): Typed {
+  const { type } = value;
+  if (type.kind === 'float') return { sql: native, type };
+  const result = type.kind === 'int' ? INT : numeric(digitsOf(type) + 1, scaleOf(type));
+  return compute(context, name, [value], result, (unscaled: bigint) => exact(unscaled, scaleOf(type)));
+}
+
+const round = (context: Context, value: Typed, places: number) =>
+  rounding(
+    context,
+    `round ${places}`,
+    value,
+    (unscaled, scale) => rescale(rescale(unscaled, scale, places), places, scale),
+    `round(${value.sql}, ${places})`,
+  );
+
+const ceiling = takes(['number'], (context, value) =>
+  rounding(
+    context,
+    'ceiling',
+    value,
+    (unscaled, scale) => unscaled + floorMod(-unscaled, pow10(scale)),
+    `ceil(${value.sql})`,
+  ),
+);
+
+const sessionText = (get: (session: Session) => string | undefined) =>
+  takes([], ({ session }) => constant(get(session) ?? null, varchar(128)));
+const sessionNumber = (get: (session: Session) => number) =>
+  takes([], ({ session }) => constant(BigInt(get(session)), INT));
+
+/** Every scalar function there is. A name missing here is refused, whatever DuckDB would make of it. */
+export const SCALARS = new Map<string, Scalar>(
+  Object.entries({
+    ...STRING_FUNCTIONS,
+    ...DATE_FUNCTIONS,
+    coalesce: uniform('COALESCE', (operands) => `coalesce(${operands})`),
+    nvl: uniform('NVL', (operands) => `coalesce(${operands})`, 2),
+    ifnull: uniform('IFNULL', (operands) => `coalesce(${operands})`, 2),
+    nullif: uniform('NULLIF', (operands) => `nullif(${operands})`, 2),
+    greatest: extreme('greatest'),
+    least: extreme('least'),
+    concat: takes(['any', 'any'], (context, left, right) => applyOperator(context, '||', left, right)),
+
+    hash: (_, args) =>
+      args.length > 0 && args.length <= MAX_HASH_ARGUMENTS
+        ? { sql: `(hash(${args.map(({ sql }) => sql)}) >> 1)::BIGINT`, type: INT }
+        : undefined,
+    mod: takes(['number', 'number'], (context, left, right) => applyOperator(context, '%', left, right)),
+    abs: takes(['number'], (context, value) =>
+      compute(context, 'abs', [value], value.type, value.type.kind === 'float' ? Math.abs : abs),
+    ),
+    floor: takes(['number'], (context, value) =>
+      rounding(
+        context,
+        'floor',
+        value,
+        (unscaled, scale) => unscaled - floorMod(unscaled, pow10(scale)),
+        `floor(${value.sql})`,
+      ),
+    ),
+    ceil: ceiling,
+    ceiling,
+    round: either(
+      takes(['number'], (context, value) => round(context, value, 0)),
+      takes(['number', 'int'], (context, value, places) =>
+        typeof places.value === 'bigint' ? round(context, value, Number(places.value)) : undefined,
+      ),
+    ),
+    sqrt: takes(['number'], (context, value) => ({ sql: `sqrt(${cast(context, value, FLOAT).sql})`, type: FLOAT })),
+    power: takes(['number', 'number'], (context, ...args) => ({
+      sql: `pow(${args.map((value) => cast(context, value, FLOAT).sql)})`,
+      type: FLOAT,
+    })),
+    random: takes([], () => ({ sql: 'random()', type: FLOAT })),
+    randomint: takes(['int'], (_, { sql }) => ({ sql: `floor(random() * ${sql})::BIGINT`, type: INT })),
+
+    version: sessionText(({ database }) => `Vertica Analytic Database ${database.options.version.release}`),
+    current_database: sessionText(({ database }) => database.options.name),
+    current_schema: sessionText(
+      ({ database, settings }) => database.catalog.candidates({}, settings.searchPath)[0]?.name,
+    ),
+    current_user: sessionText(({ client }) => client.user),
+    session_user: sessionText(({ client }) => client.user),
+    get_current_epoch: sessionNumber(({ database }) => database.currentEpoch),
+    get_ahm_epoch: sessionNumber(({ database }) => database.ahmEpoch),
+    get_num_accepted_rows: sessionNumber(({ lastLoad }) => lastLoad.accepted),
+    get_num_rejected_rows: sessionNumber(({ lastLoad }) => lastLoad.rejected),
+  } satisfies Record<string, Scalar>),
+);

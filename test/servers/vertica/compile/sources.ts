@@ -1,0 +1,109 @@
+import { fold, sameName } from '../bytes.js';
+import { missingRelation, storageName, type Table, type View } from '../engine/catalog.js';
+import { storageLiteral } from '../engine/storage-types.js';
+import { type SystemTable, systemTable } from '../engine/system-tables.js';
+import { SqlError } from '../errors.js';
+import type { Name, Source } from '../sql/ast.js';
+import { cannotMatch, unify } from './coerce.js';
+import { compileCondition } from './expression.js';
+import { compileQuery } from './query.js';
+import { type Binding, Scope } from './scope.js';
+import type { Context, Output, Relation, Typed } from './typed.js';
+
+const MAX_VIEW_DEPTH = 50;
+
+export interface Bound {
+  sql: string;
+  bindings: Binding[];
+}
+
+export const tableColumns = (table: Table): Output[] =>
+  table.columns.map(({ name, type }, position) => ({ name, type, sql: `c${position}`, origin: { table, position } }));
+
+export const bind = (columns: Output[], alias: string, owner?: Name): Binding[] =>
+  columns.map(({ name, type, origin }, i) => ({ name, type, origin, owner, sql: `${alias}.c${i}` }));
+
+export function renamed(relation: Relation, names: string[] = []): Relation {
+  if (names.length > relation.columns.length)
+    throw new SqlError('42V10', 'More column names were given than there are columns');
+  return { ...relation, columns: relation.columns.map((column, i) => ({ ...column, name: names[i] ?? column.name })) };
+}
+
+export function valuesSql(rows: string[][]): string {
+  const names = rows[0]?.map((_, i) => `c${i}`);
+  return `SELECT * FROM (VALUES ${rows.map((row) => `(${row})`)}) v(${names})`;
+}
+
+function tableRelation({ session, epoch }: Context, table: Table): Relation {
+  const columns = tableColumns(table);
+  return {
+    sql: `SELECT ${columns.map(({ sql }) => sql)} FROM ${storageName(table)} WHERE ${session.visibleRows(table, epoch)}`,
+    columns,
+  };
+}
+
+/** A view is compiled afresh at each use, so it follows its tables by name. */
+function viewRelation(context: Context, view: View): Relation {
+  if (context.viewDepth > MAX_VIEW_DEPTH)
+    throw new SqlError('42V17', `Infinite recursion detected in view "${view.name}"`);
+  const inner = { ...context, searchPath: view.searchPath, named: [], viewDepth: context.viewDepth + 1 };
+  const { sql, columns } = renamed(
+    compileQuery(inner, view.query),
+    view.columns.map(({ name }) => name),
+  );
+  return { sql, columns: columns.slice(0, view.columns.length) };
+}
+
+function systemRelation({ session }: Context, { columns, rows }: SystemTable): Relation {
+  const found = rows(session.database);
+  const literals = (found.length ? found : [[]]).map((row) =>
+    columns.map(({ type }, i) => storageLiteral(row[i] ?? null, type)),
+  );
+  return {
+    sql: valuesSql(literals) + (found.length ? '' : ' WHERE false'),
+    columns: columns.map((column, i) => ({ ...column, sql: `c${i}` })),
+  };
+}
+
+function resolve(context: Context, name: Name): [Relation, schema?: string] {
+  const named = name.schema === undefined && context.named.findLast((query) => sameName(query.name, name.name));
+  if (named) return [renamed(compileQuery(named.context, named.query), named.columns)];
+  for (const schema of context.session.database.catalog.candidates(name, context.searchPath)) {
+    const system = systemTable(schema.name, name.name);
+    if (system) return [systemRelation(context, system), schema.name];
+    const found = schema.relations.get(fold(name.name));
+    if (found)
+      return [found.kind === 'table' ? tableRelation(context, found) : viewRelation(context, found), schema.name];
+  }
+  throw missingRelation(name);
+}
+
+export function compileSource(context: Context, source: Source, outer?: Scope): Bound {
+  if (source.kind === 'join') return compileJoin(context, source, outer);
+  const [relation, schema] =
+    source.kind === 'subquery' ? [compileQuery(context, source.query, outer)] : resolve(context, source.name);
+  const owner =
+    source.kind === 'relation' && source.alias === undefined
+      ? { schema, name: source.name.name }
+      : { name: source.alias as string };
+  const { samplePercent } = source;
+  const sql = samplePercent ? `SELECT * FROM (${relation.sql}) WHERE random() * 100 < ${samplePercent}` : relation.sql;
+  const alias = context.nextAlias();
+  return { sql: `(${sql}) ${alias}`, bindings: bind(renamed(relation, source.columns).columns, alias, owner) };
+}
+
+function compileJoin(context: Context, join: Source & { kind: 'join' }, outer?: Scope): Bound {
+  const left = compileSource(context, join.left, outer);
+  const right = compileSource(context, join.right, outer);
+  const both = [...left.bindings, ...right.bindings];
+  const conditions = join.on ? [compileCondition(new Scope(context, both, outer), join.on, 'ON')] : [];
+  const merged = (join.using ?? []).map((name): Binding => {
+    const sides = [left, right].map(({ bindings }) => new Scope(context, bindings).resolve(name));
+    for (const side of sides) side.qualifiedOnly = true;
+    const [a, b] = unify(context, sides, cannotMatch('USING')) as [Typed, Typed];
+    conditions.push(`${a.sql} = ${b.sql}`);
+    return { name, type: a.type, sql: `coalesce(${a.sql}, ${b.sql})` };
+  });
+  const on = conditions.length ? ` ON ${conditions.join(' AND ')}` : '';
+  return { sql: `(${left.sql} ${join.type} JOIN ${right.sql}${on})`, bindings: [...merged, ...both] };
+}

@@ -1,0 +1,123 @@
+import { sameName } from '../bytes.js';
+import { compileExpression } from '../compile/expression.js';
+import { Scope } from '../compile/scope.js';
+import { newContext, type Typed } from '../compile/typed.js';
+import { storageName, type Table } from '../engine/catalog.js';
+import { rowSql, targetPositions } from '../engine/dml.js';
+import type { Session } from '../engine/session.js';
+import { storageType } from '../engine/storage-types.js';
+import { SqlError } from '../errors.js';
+import type { ColumnDefinition, Copy, CopyColumn } from '../sql/ast.js';
+import { isBinary, type SqlType } from '../types/types.js';
+import { type Field, Loader } from './loader.js';
+
+/** The client's side of a COPY: data, and the ends of batches, each of which wants an answer. */
+export interface CopyInput {
+  open(): AsyncIterable<Buffer | 'endOfBatch'>;
+  acknowledge(rejectedRows: number[]): Promise<void>;
+}
+
+interface Plan {
+  fields: Field[];
+  /** Set when rows need computing: builds the select list that turns staged fields into stored rows. */
+  finish?: (writeId: number) => string;
+}
+
+function plan(session: Session, table: Table, copy: Copy): Plan {
+  const definition = (position: number) => table.columns[position] as ColumnDefinition;
+  const listed: CopyColumn[] =
+    copy.columns ?? targetPositions(table).map((position) => ({ name: definition(position).name }));
+  const real = listed.filter(({ filler }) => !filler);
+  const positions = targetPositions(
+    table,
+    real.map(({ name }) => name),
+  );
+  const positionOf = (column: CopyColumn) => positions[real.indexOf(column)] as number;
+  const parsed = listed.filter(({ expression }) => !expression);
+  const staged =
+    listed.some(({ filler, expression }) => filler || expression) ||
+    table.columns.some((column, position) => !positions.includes(position) && (column.default || column.notNull));
+
+  const fields = parsed.map((column, i): Field => {
+    const { name, filler, hex } = column;
+    if (filler && table.columns.some((other) => sameName(other.name, name))) {
+      throw new SqlError('42701', `FILLER column "${name}" has the name of a column of the table`);
+    }
+    const { type, notNull } = filler ? { type: filler, notNull: false } : definition(positionOf(column));
+    if (hex && !isBinary(type))
+      throw new SqlError('22023', `FORMAT 'hex' does not apply to column "${name}" of type ${type.kind}`);
+    return { name, type, notNull, hex, slot: staged ? i : positionOf(column) };
+  });
+  if (!staged) return { fields };
+
+  const scope = new Scope(
+    newContext(session),
+    fields.map(({ name, type }, i) => ({ name, type, sql: `c${i}` })),
+  );
+  const value = ({ name, expression }: CopyColumn): Typed =>
+    expression ? compileExpression(scope, expression) : scope.resolve(name);
+  const given = new Map(real.map((column) => [positionOf(column), value(column)]));
+  return { fields, finish: (writeId) => rowSql(scope.context, table, given, writeId) };
+}
+
+async function receive(session: Session, copy: Copy, input: CopyInput, loader: Loader): Promise<void> {
+  const { version, wosBytes } = session.database.options;
+  const room = version.hasWos && copy.method === 'trickle' ? wosBytes : Infinity;
+  let bytes = 0;
+  for await (const item of input.open()) {
+    if (item === 'endOfBatch') {
+      await input.acknowledge(loader.endBatch());
+      continue;
+    }
+    bytes += item.length;
+    if (bytes > room)
+      throw new SqlError('53200', 'WOS overflow: the load does not fit in the WOS', undefined, 'ROLLBACK');
+    loader.push(item);
+  }
+  loader.endBatch();
+}
+
+/** Runs COPY FROM LOCAL STDIN, and counts the rows that it accepted. */
+export async function runCopy(session: Session, copy: Copy, input: CopyInput): Promise<number> {
+  const { duck } = session;
+  const table = await session.lockTable(copy.table, 'I');
+  const { fields, finish } = plan(session, table, copy);
+
+  const append = async (name: string, types: SqlType[], writeId: number) => {
+    const appender = await duck.createAppender(name);
+    const loader = new Loader(copy, fields, session.settings, { appender, types, writeId });
+    try {
+      await receive(session, copy, input, loader);
+      return loader.accepted;
+    } finally {
+      session.lastLoad = { accepted: loader.accepted, rejected: loader.rejected };
+      appender.closeSync();
+    }
+  };
+
+  const accepted = await session.write(table, async (writeId) => {
+    if (!finish)
+      return append(
+        storageName(table),
+        table.columns.map(({ type }) => type),
+        writeId,
+      );
+    const row = finish(writeId);
+    const stage = `stage${writeId}`;
+    await duck.run(
+      `CREATE TABLE ${stage} (made BIGINT, gone BIGINT, ${fields.map(({ type }, i) => `c${i} ${storageType(type)}`)})`,
+    );
+    try {
+      await append(
+        stage,
+        fields.map(({ type }) => type),
+        writeId,
+      );
+      return (await duck.run(`INSERT INTO ${storageName(table)} SELECT ${row} FROM ${stage}`)).rowsChanged;
+    } finally {
+      await duck.run(`DROP TABLE ${stage}`);
+    }
+  });
+  if (!copy.noCommit) session.commit();
+  return accepted;
+}

@@ -1,0 +1,128 @@
+import { fold, sameName } from '../bytes.js';
+import { missingColumn, SqlError } from '../errors.js';
+import type { ColumnDefinition, Key, Layout, Name, Query } from '../sql/ast.js';
+import type { SqlType } from '../types/types.js';
+import type { Write } from './transaction.js';
+
+export interface Schema {
+  id: number;
+  name: string;
+  system: boolean;
+  relations: Map<string, Table | View>;
+}
+
+export interface Projection {
+  id: number;
+  name: string;
+  sortedBy: string[];
+  segmentation: string | false;
+}
+
+/** Stored in DuckDB as `t<id>`, with columns `c<position>`, so no name that a client chose ever reaches DuckDB. */
+export interface Table {
+  kind: 'table';
+  id: number;
+  schema: Schema;
+  name: string;
+  owner: string;
+  createdAt: bigint;
+  columns: ColumnDefinition[];
+  keys: Key[];
+  layout: Layout;
+  projection?: Projection;
+  writes: Write[];
+}
+
+export interface View {
+  kind: 'view';
+  id: number;
+  schema: Schema;
+  name: string;
+  owner: string;
+  columns: { name: string; type: SqlType }[];
+  query: Query;
+  text: string;
+  searchPath: string[];
+}
+
+const AUTO_SORT_COLUMNS = 8;
+
+export const storageName = (table: Table) => `t${table.id}`;
+export const displayName = ({ schema, name }: Name) => (schema === undefined ? name : `${schema}.${name}`);
+export const missingRelation = (name: Name, what = 'Relation') =>
+  new SqlError('42V01', `${what} "${displayName(name)}" does not exist`, what === 'Relation' ? 4566 : undefined);
+
+export function columnPosition(table: Pick<Table, 'columns'>, name: string): number {
+  const position = table.columns.findIndex((column) => sameName(column.name, name));
+  if (position < 0) throw missingColumn(name);
+  return position;
+}
+
+export function refuseDuplicates(names: string[]): void {
+  const seen = new Set<string>();
+  for (const name of names) {
+    if (seen.has(fold(name))) throw new SqlError('42701', `Column "${name}" specified more than once`);
+    seen.add(fold(name));
+  }
+}
+
+export class Catalog {
+  readonly schemas = new Map<string, Schema>();
+  private lastId = 0;
+
+  constructor(private readonly acceptsDatabase: (name: string) => boolean) {
+    for (const name of ['v_internal', 'v_catalog', 'v_monitor']) this.addSchema(name, true);
+    this.addSchema('public');
+  }
+
+  nextId(): number {
+    return ++this.lastId;
+  }
+
+  addSchema(name: string, system = false): void {
+    this.schemas.set(fold(name), { id: this.nextId(), name, system, relations: new Map() });
+  }
+
+  schema(name: string): Schema {
+    const schema = this.schemas.get(fold(name));
+    if (!schema) throw new SqlError('3F000', `Schema "${name}" does not exist`, 4650);
+    return schema;
+  }
+
+  /** The schemas to look in for a name, in order. A new object goes into the first. */
+  candidates({ database, schema }: Omit<Name, 'name'>, searchPath: string[]): Schema[] {
+    if (database !== undefined && !this.acceptsDatabase(database)) {
+      throw new SqlError('3D000', `Database "${database}" does not exist`, 2983);
+    }
+    if (schema !== undefined) return [this.schema(schema)];
+    return [...searchPath, 'v_catalog', 'v_monitor'].flatMap((name) => this.schemas.get(fold(name)) ?? []);
+  }
+
+  find(name: Name, searchPath: string[]): Table | View | undefined {
+    return this.candidates(name, searchPath).flatMap((schema) => schema.relations.get(fold(name.name)) ?? [])[0];
+  }
+
+  table(name: Name, searchPath: string[]): Table {
+    const relation = this.find(name, searchPath);
+    if (!relation) throw missingRelation(name, 'Table');
+    if (relation.kind === 'view') throw new SqlError('42809', `"${displayName(name)}" is a view, not a table`);
+    return relation;
+  }
+
+  relations(): (Table | View)[] {
+    return [...this.schemas.values()].flatMap((schema) => [...schema.relations.values()]);
+  }
+
+  /** A table has no projection until its first load, unless its definition says how to lay it out. */
+  ensureProjection(table: Table): void {
+    if (table.projection) return;
+    const key = table.keys.find(({ primary }) => primary)?.columns;
+    const leading = key ?? table.columns.slice(0, AUTO_SORT_COLUMNS).map(({ name }) => name);
+    table.projection = {
+      id: this.nextId(),
+      name: `${table.name}_super`,
+      sortedBy: table.layout.orderBy ?? leading,
+      segmentation: table.layout.segmentation ?? `hash(${leading.map((name) => `${table.name}.${name}`).join(', ')})`,
+    };
+  }
+}

@@ -1,0 +1,131 @@
+import { fold } from '../bytes.js';
+import { compileQuery } from '../compile/query.js';
+import { renamed } from '../compile/sources.js';
+import { newContext, type Relation } from '../compile/typed.js';
+import { SqlError } from '../errors.js';
+import type { ColumnDefinition, CreateTable, Ddl, Key, Name } from '../sql/ast.js';
+import { now } from '../types/calendar.js';
+import { varchar } from '../types/types.js';
+import { columnPosition, refuseDuplicates, type Schema, storageName, type Table } from './catalog.js';
+import { defaultValue, insertRelation, sequenceName } from './dml.js';
+import type { Session } from './session.js';
+import { storageType } from './storage-types.js';
+
+const MAX_COLUMNS = 1600;
+
+export const alreadyExists = (name: string) => new SqlError('42710', `Object "${name}" already exists`, 4213);
+
+function homeOf(session: Session, name: Name): Schema {
+  const [schema] = session.database.catalog.candidates(name, session.settings.searchPath);
+  if (schema && !schema.system) return schema;
+  throw new SqlError('42501', `Permission denied for schema ${schema?.name}`, 4367);
+}
+
+function columnsOf({ columns }: Relation): ColumnDefinition[] {
+  return columns.map(({ name, type }) => ({ name, type: type.kind === 'unknown' ? varchar(1) : type, notNull: false }));
+}
+
+export function storageDefinition(table: Table): string {
+  const columns = table.columns.map(({ type }, position) => `c${position} ${storageType(type)}`);
+  return `${storageName(table)} (made BIGINT, gone BIGINT, ${columns})`;
+}
+
+export function addKey(table: Table, key: Key): void {
+  if (key.primary && table.keys.some(({ primary }) => primary)) {
+    throw new SqlError('42V16', `Multiple primary keys for table "${table.name}" are not allowed`);
+  }
+  const columns = key.columns.map((name) => table.columns[columnPosition(table, name)] as ColumnDefinition);
+  if (key.primary) for (const column of columns) column.notNull = true;
+  table.keys.push({ ...key, name: key.name ?? (key.primary ? 'C_PRIMARY' : 'C_UNIQUE') });
+}
+
+/** Fills in a new table's definition. Gives the loading step of CREATE TABLE AS. */
+function define(session: Session, table: Table, source: CreateTable['source']): (() => Promise<number>) | undefined {
+  const { catalog } = session.database;
+  if (source.kind === 'query') {
+    const context = newContext(session, session.database.readableEpoch(source.epoch));
+    const relation = renamed(compileQuery(context, source.query), source.columns);
+    table.columns = columnsOf(relation);
+    return () => insertRelation(context, table, relation);
+  }
+  if (source.kind === 'columns') {
+    table.columns = source.columns;
+    for (const key of source.keys) addKey(table, key);
+    return undefined;
+  }
+  const model = catalog.table(source.table, session.settings.searchPath);
+  // The twin of an IDENTITY column is a plain integer.
+  table.columns = model.columns.map((column) => ({ ...column, identity: undefined }));
+  table.keys = [...model.keys];
+  table.layout = { partition: model.layout.partition };
+  if (source.projections && model.projection) {
+    table.projection = { ...model.projection, id: catalog.nextId(), name: `${table.name}_super` };
+  }
+  return undefined;
+}
+
+export async function createTable(
+  session: Session,
+  { name, ifNotExists, source, layout }: CreateTable,
+): Promise<SqlError[]> {
+  const { catalog } = session.database;
+  const schema = homeOf(session, name);
+  const key = fold(name.name);
+  const taken = () => {
+    if (!ifNotExists) throw alreadyExists(name.name);
+    return [new SqlError('42710', `Object "${name.name}" already exists; nothing was done`, 4214, 'NOTICE')];
+  };
+  if (schema.relations.has(key)) return taken();
+  const table: Table = {
+    kind: 'table',
+    id: catalog.nextId(),
+    schema,
+    name: name.name,
+    owner: session.client.user,
+    createdAt: now(),
+    columns: [],
+    keys: [],
+    layout,
+    writes: [],
+  };
+  const load = define(session, table, source);
+  refuseDuplicates(table.columns.map((column) => column.name));
+  if (table.columns.length > MAX_COLUMNS) throw new SqlError('54011', `Tables can have at most ${MAX_COLUMNS} columns`);
+  for (const column of table.columns) defaultValue(newContext(session), column);
+  for (const column of layout.orderBy ?? []) columnPosition(table, column);
+  if (layout.orderBy || layout.segmentation !== undefined) catalog.ensureProjection(table);
+
+  await session.duck.run(`CREATE TABLE ${storageDefinition(table)}`);
+  const identity = table.columns.find((column) => column.identity)?.identity;
+  if (identity)
+    await session.duck.run(
+      `CREATE SEQUENCE ${sequenceName(table)} MINVALUE 0 START ${identity.start} INCREMENT ${identity.step}`,
+    );
+  await load?.();
+  // Another session may have taken the name meanwhile.
+  if (schema.relations.has(key)) return taken();
+  schema.relations.set(key, table);
+  return [];
+}
+
+export function createView(
+  session: Session,
+  { name, replace, columns: names, query, text }: Ddl & { kind: 'createView' },
+): void {
+  const schema = homeOf(session, name);
+  const existing = schema.relations.get(fold(name.name));
+  if (existing && !(replace && existing.kind === 'view')) throw alreadyExists(name.name);
+  const columns = columnsOf(renamed(compileQuery(newContext(session), query), names));
+  refuseDuplicates(columns.map((column) => column.name));
+  schema.relations.set(fold(name.name), {
+    kind: 'view',
+    id: session.database.catalog.nextId(),
+    schema,
+    name: name.name,
+    owner: session.client.user,
+    columns,
+    query,
+    text,
+    searchPath: session.settings.searchPath,
+  });
+}

@@ -1,0 +1,44 @@
+import { sameName } from '../bytes.js';
+import { SqlError } from '../errors.js';
+import type { Epoch } from '../sql/ast.js';
+import type { Version } from '../versions.js';
+import { Catalog } from './catalog.js';
+import { Locks } from './locks.js';
+import type { Session } from './session.js';
+import type { Store } from './store.js';
+
+export interface DatabaseOptions {
+  name: string;
+  version: Version;
+  wosBytes: number;
+  lockTimeoutMs: number;
+}
+
+/** The state that all sessions share. */
+export class Database {
+  readonly catalog = new Catalog((name) => sameName(name, this.options.name));
+  readonly locks = new Locks();
+  readonly sessions = new Set<Session>();
+  currentEpoch = 1;
+  ahmEpoch = 0;
+
+  constructor(
+    readonly options: DatabaseOptions,
+    readonly store: Store,
+  ) {}
+
+  advanceAhm(): void {
+    this.ahmEpoch = this.currentEpoch - 1;
+  }
+
+  readableEpoch(epoch: Epoch | undefined): number | undefined {
+    if (epoch === undefined) return undefined;
+    if (epoch === 'latest') return this.currentEpoch - 1;
+    if (epoch < this.ahmEpoch) {
+      throw new SqlError('22V21', "Can't run historical queries at epochs prior to the Ancient History Mark", 2318);
+    }
+    if (epoch >= this.currentEpoch)
+      throw new SqlError('22V21', 'Epoch specified is not in historical epoch range', 3184);
+    return epoch;
+  }
+}

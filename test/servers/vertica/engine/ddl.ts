@@ -1,0 +1,153 @@
+import { fold, sameName } from '../bytes.js';
+import { newContext } from '../compile/typed.js';
+import { SqlError, syntaxError, unsupported } from '../errors.js';
+import type { Ddl, Name } from '../sql/ast.js';
+import { missingRelation, storageName, type Table, type View } from './catalog.js';
+import { addKey, alreadyExists, createTable, createView, storageDefinition } from './create.js';
+import { defaultValue } from './dml.js';
+import type { Session } from './session.js';
+import { storageType } from './storage-types.js';
+import { asSqlError } from './store.js';
+
+type Of<Kind> = Ddl & { kind: Kind };
+
+const TAGS = {
+  createTable: 'CREATE TABLE',
+  createSchema: 'CREATE SCHEMA',
+  createView: 'CREATE VIEW',
+  rename: 'ALTER TABLE',
+  addColumn: 'ALTER TABLE',
+  addKey: 'ALTER TABLE',
+  truncate: 'TRUNCATE TABLE',
+};
+
+/** DDL commits the open transaction when it succeeds, and rolls it back when it fails. */
+export async function runDdl(session: Session, ddl: Ddl): Promise<{ tag: string; notices: SqlError[] }> {
+  const notices: SqlError[] = [];
+  try {
+    await apply(session, ddl, notices);
+  } catch (error) {
+    throw asSqlError(error).withSeverity('ROLLBACK');
+  }
+  session.commit();
+  return { tag: ddl.kind === 'drop' ? `DROP ${ddl.what.toUpperCase()}` : TAGS[ddl.kind], notices };
+}
+
+async function apply(session: Session, ddl: Ddl, notices: SqlError[]): Promise<void> {
+  const { catalog } = session.database;
+  switch (ddl.kind) {
+    case 'createTable':
+      notices.push(...(await createTable(session, ddl)));
+      return;
+    case 'createView':
+      return createView(session, ddl);
+    case 'createSchema':
+      if (!catalog.schemas.has(fold(ddl.name))) return catalog.addSchema(ddl.name);
+      if (!ddl.ifNotExists) throw alreadyExists(ddl.name);
+      return;
+    case 'drop':
+      return drop(session, ddl, notices);
+    case 'rename':
+      return rename(session, ddl);
+    case 'addColumn':
+      return addColumn(session, ddl);
+    case 'addKey': {
+      const table = await session.lockTable(ddl.table, 'O');
+      await session.enforceKeys(table, [ddl.key]);
+      return addKey(table, ddl.key);
+    }
+    case 'truncate':
+      return truncate(session, ddl.table);
+  }
+}
+
+async function truncate(session: Session, name: Name): Promise<void> {
+  // The open transaction is committed even if the rest fails.
+  session.commit();
+  const table = await session.lockTable(name, 'O');
+  await session.duck.run(`CREATE OR REPLACE TABLE ${storageDefinition(table)}`);
+  table.writes = [];
+}
+
+async function lockForDrop(session: Session, { what, cascade }: Of<'drop'>, name: Name): Promise<(Table | View)[]> {
+  const { catalog } = session.database;
+  if (what === 'table') return [await session.lockTable(name, 'O')];
+  if (what === 'view') {
+    const view = catalog.find(name, session.settings.searchPath);
+    if (!view) throw missingRelation(name, 'View');
+    if (view.kind !== 'view') throw new SqlError('42809', `"${view.name}" is not a view`);
+    return [view];
+  }
+  const schema = catalog.schema(name.name);
+  if (schema.system) throw new SqlError('42501', `Permission denied for schema ${schema.name}`, 4367);
+  if (schema.relations.size > 0 && !cascade) throw new SqlError('2BV01', 'DROP failed due to dependencies', 3128);
+  for (const relation of schema.relations.values()) if (relation.kind === 'table') await session.lock(relation, 'O');
+  return [...schema.relations.values()];
+}
+
+async function drop(session: Session, ddl: Of<'drop'>, notices: SqlError[]): Promise<void> {
+  const doomed = new Set<Table | View>();
+  for (const name of ddl.names) {
+    try {
+      for (const relation of await lockForDrop(session, ddl, name)) doomed.add(relation);
+    } catch (error) {
+      if (!ddl.ifExists || !['42V01', '3F000'].includes(asSqlError(error).code)) throw error;
+      notices.push(new SqlError('00000', 'Nothing was dropped', 4185, 'NOTICE'));
+    }
+  }
+  for (const { schema, name } of doomed) schema.relations.delete(fold(name));
+  if (ddl.what === 'schema') for (const { name } of ddl.names) session.database.catalog.schemas.delete(fold(name));
+  for (const relation of doomed)
+    if (relation.kind === 'table') await session.duck.run(`DROP TABLE ${storageName(relation)}`);
+}
+
+/** Renames in order, all or nothing. A later step may name the result of an earlier one, which is how tables swap. */
+async function rename(session: Session, { tables, to }: Of<'rename'>): Promise<void> {
+  if (tables.length !== to.length)
+    throw syntaxError('The number of tables to rename does not match the number of new names');
+  const { catalog } = session.database;
+  const { searchPath } = session.settings;
+  for (const name of tables) if (catalog.find(name, searchPath)) await session.lockTable(name, 'O');
+  const move = (table: Table, name: string) => {
+    table.schema.relations.delete(fold(table.name));
+    table.schema.relations.set(fold(name), table);
+    table.name = name;
+  };
+  const done: [Table, string][] = [];
+  try {
+    for (const [i, name] of to.entries()) {
+      const table = catalog.table(tables[i] as Name, searchPath);
+      if (done.some(([other]) => other.schema !== table.schema))
+        throw new SqlError('0A000', 'Tables renamed together must be in the same schema');
+      if (table.schema.relations.has(fold(name))) throw alreadyExists(name);
+      done.push([table, table.name]);
+      move(table, name);
+    }
+  } catch (error) {
+    for (const [table, name] of done.reverse()) move(table, name);
+    throw error;
+  }
+}
+
+async function addColumn(session: Session, { table: name, column, ifNotExists }: Of<'addColumn'>): Promise<void> {
+  if (column.identity) throw unsupported('adding an IDENTITY column');
+  const table = await session.lockTable(name, 'O');
+  if (table.columns.some((other) => sameName(other.name, column.name))) {
+    if (ifNotExists) return;
+    throw new SqlError('42701', `Duplicate column name: ${column.name}`);
+  }
+  const stored = storageName(table);
+  const initial = defaultValue(newContext(session), column);
+  if (column.notNull && initial.value === null) {
+    const { rowCount } = await session.duck.run(`SELECT 1 FROM ${stored} WHERE ${session.visibleRows(table)} LIMIT 1`);
+    if (rowCount > 0)
+      throw new SqlError(
+        '22004',
+        `Cannot set column "${column.name}" in table "${table.name}" to NOT NULL since it contains null values`,
+      );
+  }
+  await session.duck.run(
+    `CREATE OR REPLACE TABLE ${stored} AS SELECT *, (${initial.sql})::${storageType(column.type)} AS c${table.columns.length} FROM ${stored}`,
+  );
+  table.columns.push(column);
+}

@@ -1,0 +1,88 @@
+import { compileQuery } from '../compile/query.js';
+import { newContext, type Output } from '../compile/typed.js';
+import { SqlError } from '../errors.js';
+import type { Copy, Statement } from '../sql/ast.js';
+import { INT } from '../types/types.js';
+import { runDdl } from './ddl.js';
+import { runDml } from './dml.js';
+import type { Session } from './session.js';
+import { type Cells, fromStorage } from './storage-types.js';
+
+export type ResultColumn = Pick<Output, 'name' | 'type' | 'origin'>;
+
+/** What a statement has to say to the client. Rows come in batches, column by column. */
+export interface Outcome {
+  tag: string;
+  columns?: ResultColumn[];
+  batches?: AsyncIterable<Cells[]> | Iterable<Cells[]>;
+  notices?: SqlError[];
+  parameter?: [name: string, value: string];
+}
+
+/**
+ * DuckDB's Node binding ends a stream that fails as if it were complete. So a marked row follows the last real one,
+ * and if it never comes, the query runs again without streaming, to learn the error.
+ */
+async function stream(
+  { duck, signal }: Session,
+  sql: string,
+  columns: ResultColumn[],
+): Promise<AsyncIterable<Cells[]>> {
+  const result = await duck.stream(`SELECT *, false FROM (${sql}) UNION ALL SELECT ${columns.map(() => 'NULL')}, true`);
+  return (async function* () {
+    for (;;) {
+      const chunk = await result.fetchChunk();
+      if (!chunk?.rowCount) break;
+      const last = chunk.getColumnVector(columns.length).getItem(chunk.rowCount - 1);
+      const batch = columns.map(({ type }, i) => fromStorage(chunk.getColumnValues(i) as Cells, type));
+      yield last ? batch.map((cells) => cells.slice(0, -1)) : batch;
+      if (last) return;
+    }
+    signal.throwIfAborted();
+    await duck.run(sql);
+    throw new Error('a result ended early');
+  })();
+}
+
+export async function execute(session: Session, statement: Exclude<Statement, Copy>): Promise<Outcome> {
+  switch (statement.kind) {
+    case 'select': {
+      session.begin();
+      const { sql, columns } = compileQuery(
+        newContext(session, session.database.readableEpoch(statement.epoch)),
+        statement.query,
+      );
+      return { tag: '', columns, batches: await stream(session, sql, columns) };
+    }
+    case 'dml': {
+      const count = BigInt(await runDml(session, statement.dml));
+      const { kind } = statement.dml;
+      return {
+        tag: kind.startsWith('insert') ? '' : kind.toUpperCase(),
+        columns: [{ name: 'OUTPUT', type: INT }],
+        batches: [[[count]]],
+      };
+    }
+    case 'ddl':
+      return runDdl(session, statement.ddl);
+    case 'set':
+      return { tag: 'SET', parameter: session.settings.set(statement.setting, statement.values) };
+    case 'lock':
+      await session.lockTable(statement.table, statement.mode, statement.noWait ? 0 : undefined);
+      return { tag: 'LOCK TABLE' };
+    case 'begin':
+      session.begin();
+      session.explicit = true;
+      return { tag: 'BEGIN' };
+    case 'commit': {
+      const notices = session.transaction
+        ? []
+        : [new SqlError('25V01', 'Cannot commit; no transaction in progress', 2372, 'INFO')];
+      session.commit();
+      return { tag: 'COMMIT', notices };
+    }
+    case 'rollback':
+      await session.rollback();
+      return { tag: 'ROLLBACK' };
+  }
+}

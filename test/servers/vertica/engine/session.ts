@@ -1,0 +1,128 @@
+import type { DuckDBConnection } from '@duckdb/node-api';
+import { SqlError } from '../errors.js';
+import type { LockMode, Name } from '../sql/ast.js';
+import { now } from '../types/calendar.js';
+import { columnPosition, storageName, type Table } from './catalog.js';
+import type { Database } from './database.js';
+import { Settings } from './settings.js';
+import { Transaction, visibleRows, type Write } from './transaction.js';
+
+/** One client's settings, transaction and DuckDB connection. */
+export class Session {
+  readonly settings: Settings;
+  readonly loginTime = now();
+  transaction?: Transaction;
+  /** BEGIN suspends autocommit until the transaction ends. */
+  explicit = false;
+  lastLoad = { accepted: 0, rejected: 0 };
+  currentStatement = '';
+  /** Only a query may be interrupted inside DuckDB. Other statements take several steps there, and finish them. */
+  querying = false;
+  /** Aborts when the running statement is cancelled or its client leaves. */
+  signal = new AbortController().signal;
+
+  constructor(
+    readonly id: number,
+    readonly database: Database,
+    readonly duck: DuckDBConnection,
+    readonly client: { user: string; label: string },
+  ) {
+    this.settings = new Settings(client.user);
+    database.sessions.add(this);
+  }
+
+  begin(): Transaction {
+    this.transaction ??= new Transaction();
+    return this.transaction;
+  }
+
+  commit(): void {
+    const writes = [...(this.transaction?.writes ?? [])];
+    for (const write of writes) Object.assign(write, { state: 'committed', epoch: this.database.currentEpoch });
+    if (writes.some(({ rows }) => rows > 0)) this.database.currentEpoch++;
+    this.endTransaction();
+  }
+
+  async rollback(): Promise<void> {
+    try {
+      for (const write of this.transaction?.writes ?? []) await this.undo(write);
+    } finally {
+      this.endTransaction();
+    }
+  }
+
+  async close(): Promise<void> {
+    this.database.sessions.delete(this);
+    await this.rollback();
+    this.duck.closeSync();
+  }
+
+  async lock(table: Table, mode: LockMode, timeoutMs = this.database.options.lockTimeoutMs): Promise<void> {
+    await this.database.locks.acquire({ owner: this.begin(), table, mode }, timeoutMs, this.signal);
+  }
+
+  async lockTable(name: Name, mode: LockMode, timeoutMs?: number): Promise<Table> {
+    const resolve = () => this.database.catalog.table(name, this.settings.searchPath);
+    for (;;) {
+      const table = resolve();
+      await this.lock(table, mode, timeoutMs);
+      // The name may have passed to another table during the wait.
+      if (resolve() === table) return table;
+    }
+  }
+
+  /** SQL for the rows that a statement starting now sees: at an epoch, or else as READ COMMITTED. */
+  visibleRows(table: Table, epoch?: number): string {
+    if (epoch !== undefined) return visibleRows(table, (write) => write.epoch !== undefined && write.epoch <= epoch);
+    return visibleRows(table, (write) => write.state === 'committed' || Boolean(this.transaction?.writes.has(write)));
+  }
+
+  /** Runs one statement's changes, which count the rows they touch, and undoes them if it fails. */
+  async write(table: Table, change: (id: number) => Promise<number>): Promise<number> {
+    const write: Write = { id: this.database.catalog.nextId(), table, state: 'open', rows: 0 };
+    table.writes.push(write);
+    this.begin().writes.add(write);
+    this.database.catalog.ensureProjection(table);
+    try {
+      write.rows = await change(write.id);
+      this.signal.throwIfAborted();
+      await this.enforceKeys(table);
+      return write.rows;
+    } catch (error) {
+      await this.undo(write);
+      throw error;
+    }
+  }
+
+  /** Rows of other open transactions count too, so that two of them cannot commit the same key. */
+  async enforceKeys(table: Table, keys = table.keys): Promise<void> {
+    for (const key of keys.filter(({ enabled }) => enabled)) {
+      const columns = key.columns.map((name) => `c${columnPosition(table, name)}`);
+      const present = columns.map((column) => `${column} IS NOT NULL`).join(' AND ');
+      const rows = `${storageName(table)} WHERE ${visibleRows(table, ({ state }) => state !== 'undone')}`;
+      const found = await this.duck.run(
+        `SELECT 1 FROM ${rows} AND ${present} GROUP BY ${columns} HAVING count(*) > 1 LIMIT 1`,
+      );
+      if (found.rowCount === 0) continue;
+      const constraint = `${table.schema.name}.${table.name}.${key.name}`;
+      throw new SqlError(
+        '23505',
+        `Duplicate key values: '${key.columns}' -- violates constraint '${constraint}'`,
+        6745,
+      );
+    }
+  }
+
+  private async undo(write: Write): Promise<void> {
+    write.state = 'undone';
+    this.transaction?.writes.delete(write);
+    // The rows are invisible already. Deleting them only spares later scans, so a failure here does no harm.
+    await this.duck.run(`DELETE FROM ${storageName(write.table)} WHERE made = ${write.id}`).catch(() => {});
+  }
+
+  private endTransaction(): void {
+    if (this.transaction) this.database.locks.release(this.transaction);
+    this.transaction = undefined;
+    this.explicit = false;
+  }
+}

@@ -1,0 +1,53 @@
+import { fold } from '../bytes.js';
+import { SqlError, unsupported } from '../errors.js';
+import type { Style } from '../types/text.js';
+import { zoneNamed } from '../types/zone.js';
+
+/** Not UTC, to catch a client that forgets to set its zone. */
+const DEFAULT_ZONE = 'America/New_York';
+
+function choose(setting: string, value: string, yes: RegExp, no: RegExp): boolean {
+  if (yes.test(fold(value))) return true;
+  if (no.test(fold(value))) return false;
+  throw new SqlError('22023', `Invalid value for parameter ${setting}: "${value}"`);
+}
+
+export class Settings implements Style {
+  zone = zoneNamed(DEFAULT_ZONE);
+  intervalUnits = false;
+  standardStrings = true;
+  autocommit = false;
+  searchPath: string[];
+
+  constructor(user: string) {
+    this.searchPath = [user, 'public'];
+  }
+
+  /** Applies a SET statement, and gives the parameter to report to the client, if there is one. */
+  set(setting: string, values: string[]): [name: string, value: string] | undefined {
+    const [value = ''] = values;
+    const isOn = () => choose(setting, value, /^(on|true)$/, /^(off|false)$/);
+    switch (setting) {
+      case 'timezone':
+        this.zone = zoneNamed(fold(value) === 'default' ? DEFAULT_ZONE : value);
+        return ['timezone', this.zone.name];
+      case 'autocommit':
+        this.autocommit = isOn();
+        return ['auto_commit', this.autocommit ? 'on' : 'off'];
+      case 'standard_conforming_strings':
+        this.standardStrings = isOn();
+        return [setting, this.standardStrings ? 'on' : 'off'];
+      case 'intervalstyle':
+        this.intervalUnits = choose(setting, value, /^units$/, /^plain$/);
+        return undefined;
+      case 'search_path':
+        this.searchPath = values;
+        return undefined;
+      case 'datestyle':
+        if (!/^((iso|mdy|dmy|ymd)(, *|$))+$/i.test(values.join())) throw unsupported('a DATESTYLE other than ISO');
+        return undefined;
+      default:
+        throw new SqlError('42704', `Unrecognized configuration parameter "${setting}"`);
+    }
+  }
+}

@@ -1,0 +1,219 @@
+import { availableParallelism, totalmem } from 'node:os';
+import { fold, sameName } from '../bytes.js';
+import {
+  BOOLEAN,
+  INT,
+  isInterval,
+  isText,
+  oidOf,
+  type SqlType,
+  sizeOf,
+  TIMESTAMPTZ,
+  typeName,
+  type Value,
+  varchar,
+} from '../types/types.js';
+import { columnPosition, type Table, type View } from './catalog.js';
+import type { Database } from './database.js';
+
+export interface SystemTable {
+  columns: { name: string; type: SqlType }[];
+  rows(database: Database): (Value | null)[][];
+}
+
+type Field<Row> = [SqlType, (row: Row) => Value | null];
+
+const text = <Row>(get: (row: Row) => string | undefined, width = 128): Field<Row> => [
+  varchar(width),
+  (row) => get(row) ?? null,
+];
+const flag = <Row>(get: (row: Row) => boolean): Field<Row> => [BOOLEAN, get];
+const int = <Row>(get: (row: Row) => number | bigint | undefined): Field<Row> => [
+  INT,
+  (row) => {
+    const value = get(row);
+    return value === undefined ? null : BigInt(value);
+  },
+];
+
+/** Real object ids lie above 2^53, where a client that reads them as doubles goes wrong. */
+export const objectId = (id: number) => 45_035_996_273_704_960n + BigInt(id) * 2n;
+
+function define<Row>(source: (database: Database) => Row[], fields: Record<string, Field<NoInfer<Row>>>): SystemTable {
+  return {
+    columns: Object.entries(fields).map(([name, [type]]) => ({ name, type })),
+    rows: (database) => source(database).map((row) => Object.values(fields).map(([, get]) => get(row))),
+  };
+}
+
+const tables = ({ catalog }: Database) => catalog.relations().filter((relation) => relation.kind === 'table');
+const views = ({ catalog }: Database) => catalog.relations().filter((relation) => relation.kind === 'view');
+const projections = (database: Database) =>
+  tables(database).flatMap((table) => (table.projection ? [{ table, ...table.projection }] : []));
+const nodeName = ({ options }: Database) => `v_${fold(options.name)}_node0001`;
+
+type OfRelation = { table: Table | View };
+type OfColumn = OfRelation & { name: string; type: SqlType; position: number };
+
+const RELATION_FIELDS = {
+  table_id: int(({ table }: OfRelation) => objectId(table.id)),
+  table_schema: text(({ table }: OfRelation) => table.schema.name),
+  table_name: text(({ table }: OfRelation) => table.name),
+};
+
+const COLUMN_FIELDS: Record<string, Field<OfColumn>> = {
+  ...RELATION_FIELDS,
+  column_name: text(({ name }) => name),
+  data_type: text(({ type }) => typeName(type)),
+  data_type_id: int(({ type }) => oidOf(type)),
+  data_type_length: int(
+    ({ type }) =>
+      type.length ?? (type.kind === 'numeric' ? (Math.floor((type.precision ?? 0) / 19) + 1) * 8 : sizeOf(type)),
+  ),
+  character_maximum_length: int(({ type }) => (isText(type) ? type.length : undefined)),
+  numeric_precision: int(({ type }) => (type.kind === 'numeric' ? type.precision : undefined)),
+  numeric_scale: int(({ type }) => type.scale),
+  datetime_precision: int(({ type }) => (type.kind.startsWith('time') ? (type.precision ?? 6) : undefined)),
+  interval_precision: int(({ type }) => (isInterval(type) ? (type.precision ?? 6) : undefined)),
+  ordinal_position: int(({ position }) => position + 1),
+};
+
+const PARAMETERS = {
+  MaxClientSessions: '50',
+  HistoryRetentionTime: '0',
+  HistoryRetentionEpochs: '-1',
+  AdvanceAHMInterval: '180',
+};
+
+const CATALOG = {
+  schemata: define(({ catalog }: Database) => [...catalog.schemas.values()], {
+    schema_id: int(({ id }) => objectId(id)),
+    schema_name: text(({ name }) => name),
+    is_system_schema: flag(({ system }) => system),
+  }),
+  tables: define((database: Database) => tables(database).map((table) => ({ table })), {
+    table_schema_id: int(({ table }) => objectId(table.schema.id)),
+    ...RELATION_FIELDS,
+    owner_name: text(({ table }) => table.owner),
+    is_temp_table: flag(() => false),
+    is_system_table: flag(() => false),
+    is_flextable: flag(() => false),
+    partition_expression: text(({ table }) => table.layout.partition ?? '', 8192),
+    create_time: [TIMESTAMPTZ, ({ table }) => table.createdAt],
+    table_definition: text(() => '', 65_000),
+  }),
+  views: define((database: Database) => views(database).map((table) => ({ table })), {
+    ...RELATION_FIELDS,
+    owner_name: text(({ table }) => table.owner),
+    view_definition: text(({ table }) => table.text, 65_000),
+    is_system_view: flag(() => false),
+  }),
+  columns: define(
+    (database: Database) =>
+      tables(database).flatMap((table) => table.columns.map((column, position) => ({ ...column, table, position }))),
+    {
+      ...COLUMN_FIELDS,
+      is_system_table: flag(() => false),
+      is_nullable: flag(({ notNull }) => !notNull),
+      column_default: text((column) => column.default?.text ?? '', 65_000),
+      is_identity: flag(({ identity }) => Boolean(identity)),
+    },
+  ),
+  view_columns: define(
+    (database: Database) =>
+      views(database).flatMap((table) => table.columns.map((column, position) => ({ ...column, table, position }))),
+    COLUMN_FIELDS,
+  ),
+  primary_keys: define(
+    (database: Database) =>
+      tables(database).flatMap((table) =>
+        table.keys
+          .filter(({ primary }) => primary)
+          .flatMap((key) => key.columns.map((name, position) => ({ table, key, name, position }))),
+      ),
+    {
+      constraint_name: text(({ key }) => key.name),
+      constraint_type: text(() => 'p'),
+      ordinal_position: int(({ position }) => position + 1),
+      table_schema: RELATION_FIELDS.table_schema,
+      table_name: RELATION_FIELDS.table_name,
+      column_name: text(({ table, name }) => table.columns[columnPosition(table, name)]?.name),
+      is_enabled: flag(({ key }) => key.enabled),
+    },
+  ),
+  projections: define(projections, {
+    projection_schema: RELATION_FIELDS.table_schema,
+    projection_id: int(({ id }) => objectId(id)),
+    projection_name: text(({ name }) => name),
+    projection_basename: text(({ name }) => name.replace(/_super$/, '')),
+    anchor_table_id: RELATION_FIELDS.table_id,
+    anchor_table_name: RELATION_FIELDS.table_name,
+    is_up_to_date: flag(() => true),
+    is_segmented: flag(({ segmentation }) => segmentation !== false),
+    segment_expression: text(({ segmentation }) => segmentation || undefined, 8192),
+    is_super_projection: flag(() => true),
+  }),
+  projection_columns: define(
+    (database: Database) =>
+      projections(database).flatMap((projection) =>
+        projection.table.columns.map((column, position) => {
+          const rank = projection.sortedBy.findIndex((name) => sameName(name, column.name));
+          return { ...projection, column, position, rank };
+        }),
+      ),
+    {
+      projection_id: int(({ id }) => objectId(id)),
+      projection_name: text(({ name }) => name),
+      projection_column_name: text(({ column }) => column.name),
+      column_position: int(({ position }) => position),
+      sort_position: int(({ rank }) => (rank < 0 ? undefined : rank)),
+      data_type: text(({ column }) => typeName(column.type)),
+      ...RELATION_FIELDS,
+      table_column_name: text(({ column }) => column.name),
+    },
+  ),
+  nodes: define((database: Database) => [database], {
+    node_name: text(nodeName),
+    node_id: int(() => objectId(0)),
+    node_state: text(() => 'UP'),
+    node_address: text(() => '127.0.0.1'),
+    node_type: text(() => 'PERMANENT'),
+  }),
+};
+
+const MONITOR = {
+  system: define((database: Database) => [database], {
+    current_epoch: int(({ currentEpoch }) => currentEpoch),
+    ahm_epoch: int(({ ahmEpoch }) => ahmEpoch),
+    last_good_epoch: int(({ currentEpoch }) => currentEpoch - 1),
+    node_count: int(() => 1),
+    node_down_count: int(() => 0),
+  }),
+  sessions: define(({ sessions }: Database) => [...sessions], {
+    node_name: text(({ database }) => nodeName(database)),
+    user_name: text(({ client }) => client.user),
+    login_timestamp: [TIMESTAMPTZ, ({ loginTime }) => loginTime],
+    session_id: text(({ database, id }) => `${nodeName(database)}-1:0x${id.toString(16)}`),
+    client_label: text(({ client }) => client.label, 256),
+    current_statement: text(({ currentStatement }) => currentStatement.slice(0, 65_000), 65_000),
+  }),
+  host_resources: define((database: Database) => [database], {
+    host_name: text(() => '127.0.0.1'),
+    processor_count: int(() => 1),
+    processor_core_count: int(() => availableParallelism()),
+    total_memory_bytes: int(() => totalmem()),
+  }),
+  configuration_parameters: define(() => Object.entries(PARAMETERS), {
+    node_name: text(() => 'ALL'),
+    parameter_name: text(([name]) => name),
+    current_value: text(([, value]) => value),
+    default_value: text(([, value]) => value),
+  }),
+};
+
+const SYSTEM_TABLES = new Map([
+  ['v_catalog', new Map(Object.entries(CATALOG))],
+  ['v_monitor', new Map(Object.entries(MONITOR))],
+]);
+
+export const systemTable = (schema: string, name: string) => SYSTEM_TABLES.get(schema)?.get(fold(name));

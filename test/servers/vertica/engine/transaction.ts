@@ -1,0 +1,27 @@
+import type { Table } from './catalog.js';
+
+/**
+ * One statement's changes to one table. Each stored row names the write that made it (column `made`) and the write
+ * that deleted it (`gone`). Rows reach DuckDB at once and these records alone decide who sees them, so a commit is
+ * instant, a failed statement is undone by itself, and every epoch stays readable.
+ */
+export interface Write {
+  id: number;
+  table: Table;
+  state: 'open' | 'committed' | 'undone';
+  /** The epoch that its commit closed. */
+  epoch?: number;
+  rows: number;
+}
+
+export class Transaction {
+  readonly writes = new Set<Write>();
+}
+
+/** SQL that holds for the rows which the chosen writes made and did not delete. Later writes never count. */
+export function visibleRows(table: Table, counts: (write: Write) => boolean): string {
+  const last = table.writes.findLast(counts)?.id ?? 0;
+  const hidden = table.writes.filter((write) => write.id < last && !counts(write)).map(({ id }) => id);
+  const seen = (column: string) => `${column} <= ${last}${hidden.length ? ` AND ${column} NOT IN (${hidden})` : ''}`;
+  return `${seen('made')} AND (gone IS NULL OR NOT (${seen('gone')}))`;
+}

@@ -1,0 +1,165 @@
+import type { SqlType } from '../types/types.js';
+
+export interface Name {
+  database?: string;
+  schema?: string;
+  name: string;
+}
+
+export interface Ordering {
+  expression: Expression;
+  descending: boolean;
+  nulls?: 'first' | 'last';
+}
+
+export interface Call {
+  kind: 'call';
+  name: string;
+  args: Expression[];
+  star?: boolean;
+  distinct?: boolean;
+  over?: { partitionBy: Expression[]; orderBy: Ordering[] };
+}
+
+export type Expression =
+  | { kind: 'null' }
+  | { kind: 'boolean'; value: boolean }
+  | { kind: 'number' | 'string' | 'hex'; text: string }
+  | { kind: 'column'; qualifier?: Name; name: string }
+  | { kind: 'not' | 'negate'; operand: Expression }
+  | { kind: 'logic'; operator: 'and' | 'or'; operands: Expression[] }
+  | { kind: 'binary'; operator: string; left: Expression; right: Expression }
+  | { kind: 'is'; operand: Expression; test: 'null' | 'true' | 'false' }
+  | { kind: 'like'; operand: Expression; pattern: Expression; escapeWith: string; ignoreCase: boolean }
+  | { kind: 'inList'; operand: Expression; list: Expression[] }
+  | { kind: 'inQuery'; operands: Expression[]; query: Query }
+  | { kind: 'row'; items: Expression[] }
+  | { kind: 'exists' | 'subquery'; query: Query }
+  | { kind: 'case'; branches: { when: Expression; result: Expression }[]; otherwise: Expression }
+  | { kind: 'cast'; operand: Expression; type: SqlType }
+  | Call;
+
+export type SelectItem = { star: true; qualifier?: Name } | { star?: false; expression: Expression; alias?: string };
+
+export type Source =
+  | { kind: 'relation'; name: Name; alias?: string; columns?: string[]; samplePercent?: number }
+  | { kind: 'subquery'; query: Query; alias: string; columns?: string[]; samplePercent?: number }
+  | { kind: 'join'; type: string; left: Source; right: Source; on?: Expression; using?: string[] };
+
+export interface Select {
+  kind: 'select';
+  distinct: boolean;
+  items: SelectItem[];
+  from: Source[];
+  where?: Expression;
+  groupBy: Expression[];
+  having?: Expression;
+}
+
+export interface SetOperation {
+  kind: 'set';
+  operator: string;
+  branches: QueryBody[];
+}
+
+export type QueryBody = Select | SetOperation | Query;
+
+export interface Query {
+  kind: 'query';
+  with: { name: string; columns?: string[]; query: Query }[];
+  body: QueryBody;
+  orderBy: Ordering[];
+  limit?: number;
+  offset?: number;
+}
+
+export type Epoch = number | 'latest';
+
+export interface ColumnDefinition {
+  name: string;
+  type: SqlType;
+  notNull: boolean;
+  default?: { expression: Expression; text: string };
+  identity?: { start: number; step: number };
+}
+
+export interface Key {
+  name?: string;
+  primary: boolean;
+  columns: string[];
+  enabled: boolean;
+}
+
+export interface Layout {
+  orderBy?: string[];
+  segmentation?: string | false;
+  partition?: string;
+}
+
+export interface CreateTable {
+  kind: 'createTable';
+  name: Name;
+  ifNotExists: boolean;
+  layout: Layout;
+  source:
+    | { kind: 'columns'; columns: ColumnDefinition[]; keys: Key[] }
+    | { kind: 'like'; table: Name; projections: boolean }
+    | { kind: 'query'; query: Query; columns?: string[]; epoch?: Epoch };
+}
+
+export type Ddl =
+  | CreateTable
+  | { kind: 'createSchema'; name: string; ifNotExists: boolean }
+  | { kind: 'createView'; name: Name; replace: boolean; columns?: string[]; query: Query; text: string }
+  | { kind: 'drop'; what: 'table' | 'view' | 'schema'; names: Name[]; ifExists: boolean; cascade: boolean }
+  | { kind: 'rename'; tables: Name[]; to: string[] }
+  | { kind: 'addColumn'; table: Name; column: ColumnDefinition; ifNotExists: boolean }
+  | { kind: 'addKey'; table: Name; key: Key }
+  | { kind: 'truncate'; table: Name };
+
+export interface CopyColumn {
+  name: string;
+  filler?: SqlType;
+  expression?: Expression;
+  hex?: boolean;
+}
+
+export interface Dialect {
+  delimiter: string;
+  terminator: string;
+  enclosure?: string;
+  escape?: string;
+  nullMarker: string;
+}
+
+export interface Copy {
+  kind: 'copy';
+  table: Name;
+  columns?: CopyColumn[];
+  dialect: Dialect;
+  skip: number;
+  rejectMax?: number;
+  trailingNulls?: boolean;
+  enforceLength?: boolean;
+  abortOnError?: boolean;
+  returnRejected?: boolean;
+  method?: 'auto' | 'direct' | 'trickle';
+  noCommit?: boolean;
+}
+
+export type Dml =
+  | { kind: 'insertValues'; table: Name; columns?: string[]; rows: (Expression | 'default')[][] }
+  | { kind: 'insertQuery'; table: Name; columns?: string[]; query: Query; epoch?: Epoch }
+  | { kind: 'update'; table: Name; alias?: string; set: { column: string; value: Expression }[]; where?: Expression }
+  | { kind: 'delete'; table: Name; where?: Expression };
+
+export type LockMode = 'S' | 'I' | 'X' | 'O';
+
+export type Statement =
+  | { kind: 'select'; query: Query; epoch?: Epoch }
+  | { kind: 'begin' | 'commit' | 'rollback' }
+  | { kind: 'lock'; table: Name; mode: LockMode; noWait: boolean }
+  | { kind: 'set'; setting: string; values: string[] }
+  | { kind: 'dml'; dml: Dml }
+  | { kind: 'ddl'; ddl: Ddl }
+  | Copy;

@@ -1,0 +1,80 @@
+import { fold } from '../bytes.js';
+import { SqlError, unsupported } from '../errors.js';
+import type { Copy, CopyColumn, Dialect } from './ast.js';
+import type { Cursor } from './cursor.js';
+import { parseExpression } from './parse-expression.js';
+import { parseType } from './parse-type.js';
+
+const NOT_SIMULATED = ['gzip', 'bzip', 'parser', 'rejected data', 'exceptions', 'trim'];
+
+export function parseCopy(cursor: Cursor): Copy {
+  const copy: Copy = {
+    kind: 'copy',
+    table: cursor.name(),
+    columns: cursor.at('(') ? cursor.parenthesized(() => cursor.list(() => parseColumn(cursor))) : undefined,
+    dialect: { delimiter: '|', terminator: '\n', escape: '\\', nullMarker: '' },
+    skip: 0,
+  };
+  cursor.expect('from');
+  if (!cursor.accept('local stdin')) throw unsupported('COPY from anything but LOCAL STDIN');
+  cursor.accept('uncompressed');
+  cursor.accept('with');
+  while (parseDialectOption(cursor, copy.dialect) || parseLoadOption(cursor, copy));
+  const feature = cursor.acceptAny(...NOT_SIMULATED);
+  if (feature) throw unsupported(`COPY with ${feature.toUpperCase()}`);
+  copy.noCommit = cursor.accept('no commit');
+
+  const { delimiter, enclosure, escape: escapeWith, terminator } = copy.dialect;
+  const special = [delimiter, enclosure, escapeWith, terminator].filter((character) => character !== undefined);
+  if (new Set(special).size < special.length) {
+    throw new SqlError(
+      '22023',
+      'DELIMITER, ENCLOSED BY, ESCAPE AS and RECORD TERMINATOR can not be the same value',
+      3169,
+    );
+  }
+  return copy;
+}
+
+function parseColumn(cursor: Cursor): CopyColumn {
+  const column: CopyColumn = { name: cursor.identifier() };
+  if (cursor.accept('as')) return { ...column, expression: parseExpression(cursor) };
+  if (cursor.accept('filler')) column.filler = parseType(cursor);
+  if (cursor.accept('format')) {
+    column.hex = fold(cursor.take('string')) === 'hex';
+    if (!column.hex) throw unsupported("a column FORMAT other than 'hex'");
+  }
+  return column;
+}
+
+function character(cursor: Cursor, option: string, filler: string): string {
+  cursor.accept(filler);
+  const text = cursor.take('string');
+  if (text.length === 1 && text < '\x80' && (text !== '\0' || option === 'DELIMITER')) return text;
+  throw new SqlError('22023', `COPY ${option} must be a single ASCII character`);
+}
+
+function parseDialectOption(cursor: Cursor, dialect: Dialect): boolean {
+  if (cursor.accept('delimiter')) dialect.delimiter = character(cursor, 'DELIMITER', 'as');
+  else if (cursor.accept('enclosed')) dialect.enclosure = character(cursor, 'ENCLOSED BY', 'by');
+  else if (cursor.accept('escape')) dialect.escape = character(cursor, 'ESCAPE AS', 'as');
+  else if (cursor.accept('no escape')) dialect.escape = undefined;
+  else if (cursor.accept('record terminator')) dialect.terminator = character(cursor, 'RECORD TERMINATOR', 'as');
+  else if (cursor.acceptAny('null as', 'null')) dialect.nullMarker = cursor.take('string');
+  else return false;
+  return true;
+}
+
+function parseLoadOption(cursor: Cursor, copy: Copy): boolean {
+  const method = copy.method ? undefined : cursor.acceptAny('auto', 'direct', 'trickle');
+  if (method) copy.method = method;
+  else if (cursor.accept('trailing nullcols')) copy.trailingNulls = true;
+  else if (cursor.accept('skip')) copy.skip = cursor.integer();
+  else if (cursor.accept('rejectmax')) copy.rejectMax = cursor.integer();
+  else if (cursor.accept('enforcelength')) copy.enforceLength = true;
+  else if (cursor.accept('abort on error')) copy.abortOnError = true;
+  else if (cursor.accept('returnrejected')) copy.returnRejected = true;
+  else if (cursor.accept('stream name')) cursor.take('string');
+  else return false;
+  return true;
+}

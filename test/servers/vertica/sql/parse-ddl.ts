@@ -1,0 +1,125 @@
+import { INT } from '../types/types.js';
+import type { ColumnDefinition, CreateTable, Ddl, Key, Layout } from './ast.js';
+import type { Cursor } from './cursor.js';
+import { parseArithmetic, parseExpression } from './parse-expression.js';
+import { parseColumnNames, parseEpoch, parseQuery } from './parse-query.js';
+import { parseType } from './parse-type.js';
+
+export function parseDdl(cursor: Cursor): Ddl {
+  if (cursor.accept('truncate table')) return { kind: 'truncate', table: cursor.name() };
+  if (cursor.accept('alter table')) return parseAlter(cursor);
+  if (cursor.expect('create', 'drop') === 'drop') {
+    return {
+      kind: 'drop',
+      what: cursor.expect('table', 'view', 'schema'),
+      ifExists: cursor.accept('if exists'),
+      names: cursor.list(() => cursor.name()),
+      cascade: cursor.acceptAny('cascade', 'restrict') === 'cascade',
+    };
+  }
+  const what = cursor.expect('table', 'schema', 'view', 'or replace view');
+  if (what === 'table') return parseCreateTable(cursor);
+  if (what === 'schema')
+    return { kind: 'createSchema', ifNotExists: cursor.accept('if not exists'), name: cursor.identifier() };
+  const name = cursor.name();
+  const columns = parseColumnNames(cursor);
+  cursor.expect('as');
+  const [query, text] = cursor.spelled(() => parseQuery(cursor));
+  return { kind: 'createView', name, replace: what !== 'view', columns, query, text };
+}
+
+function parseAlter(cursor: Cursor): Ddl {
+  const tables = cursor.list(() => cursor.name());
+  if (cursor.accept('rename to')) return { kind: 'rename', tables, to: cursor.list(() => cursor.identifier()) };
+  const [table] = tables;
+  if (!table || tables.length > 1) throw cursor.error();
+  cursor.expect('add');
+  const key = parseKey(cursor);
+  if (key) return { kind: 'addKey', table, key };
+  cursor.accept('column');
+  return { kind: 'addColumn', table, ifNotExists: cursor.accept('if not exists'), column: parseColumn(cursor) };
+}
+
+function parseCreateTable(cursor: Cursor): CreateTable {
+  const ifNotExists = cursor.accept('if not exists');
+  const name = cursor.name();
+  return { kind: 'createTable', ifNotExists, name, source: parseTableSource(cursor), layout: parseLayout(cursor) };
+}
+
+function parseTableSource(cursor: Cursor): CreateTable['source'] {
+  if (cursor.accept('like')) {
+    const table = cursor.name();
+    const choice = cursor.acceptAny('including projections', 'excluding projections');
+    return { kind: 'like', table, projections: choice === 'including projections' };
+  }
+  if (cursor.at('as') || [',', ')'].includes(cursor.key(2))) {
+    const columns = parseColumnNames(cursor);
+    cursor.expect('as');
+    return { kind: 'query', columns, epoch: parseEpoch(cursor), query: parseQuery(cursor) };
+  }
+  const columns: ColumnDefinition[] = [];
+  const keys: Key[] = [];
+  cursor.parenthesized(() =>
+    cursor.list(() => {
+      const key = parseKey(cursor);
+      if (key) keys.push(key);
+      else columns.push(parseColumn(cursor, keys));
+    }),
+  );
+  return { kind: 'columns', columns, keys };
+}
+
+function parseKey(cursor: Cursor, column?: string): Key | undefined {
+  const name = cursor.accept('constraint') ? cursor.identifier() : undefined;
+  const kind = name ? cursor.expect('primary key', 'unique') : cursor.acceptAny('primary key', 'unique');
+  if (!kind) return undefined;
+  const columns = column === undefined ? cursor.identifiers() : [column];
+  return {
+    name,
+    primary: kind === 'primary key',
+    columns,
+    enabled: cursor.acceptAny('enabled', 'disabled') === 'enabled',
+  };
+}
+
+function parseIdentity(cursor: Cursor): ColumnDefinition['identity'] {
+  if (!cursor.acceptAny('identity', 'auto_increment')) return undefined;
+  const numbers = cursor.at('(') ? cursor.parenthesized(() => cursor.list(() => cursor.integer())) : [];
+  // A single number is the size of the cache, not the start.
+  const [start = 1, step = 1] = numbers.length > 1 ? numbers : [];
+  return { start, step };
+}
+
+/** Without `keys` to add to, a key on the column is a syntax error. */
+function parseColumn(cursor: Cursor, keys?: Key[]): ColumnDefinition {
+  const name = cursor.identifier();
+  const identity = parseIdentity(cursor);
+  const column: ColumnDefinition = {
+    name,
+    identity,
+    type: identity ? INT : parseType(cursor),
+    notNull: Boolean(identity),
+  };
+  for (;;) {
+    const key = keys && parseKey(cursor, name);
+    if (key) keys.push(key);
+    else if (cursor.accept('not null')) column.notNull = true;
+    else if (cursor.accept('encoding')) cursor.take('word');
+    else if (cursor.accept('default')) {
+      const [expression, text] = cursor.spelled(() => parseArithmetic(cursor));
+      column.default = { expression, text };
+    } else if (!cursor.accept('null')) return column;
+  }
+}
+
+function parseLayout(cursor: Cursor): Layout {
+  const layout: Layout = {};
+  const expressionText = () => cursor.spelled(() => parseExpression(cursor))[1];
+  if (cursor.accept('order by')) layout.orderBy = cursor.list(() => cursor.identifier());
+  if (cursor.accept('segmented by')) layout.segmentation = expressionText();
+  else if (cursor.accept('unsegmented')) layout.segmentation = false;
+  if (layout.segmentation !== undefined) cursor.expect('all nodes');
+  if (cursor.accept('ksafe') && cursor.peek().kind === 'number') cursor.integer();
+  if (cursor.accept('partition by')) layout.partition = expressionText();
+  return layout;
+}

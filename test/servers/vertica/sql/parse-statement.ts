@@ -1,0 +1,78 @@
+import type { Dml, LockMode, Statement } from './ast.js';
+import type { Cursor } from './cursor.js';
+import { parseCopy } from './parse-copy.js';
+import { parseDdl } from './parse-ddl.js';
+import { parseExpression } from './parse-expression.js';
+import { atQuery, parseAlias, parseColumnNames, parseEpoch, parseQuery, parseWhere } from './parse-query.js';
+
+const LOCK_MODES = { share: 'S', insert: 'I', exclusive: 'X', owner: 'O' } satisfies Record<string, LockMode>;
+
+export function parseStatement(cursor: Cursor): Statement {
+  const statement = parseBody(cursor);
+  cursor.take('end');
+  return statement;
+}
+
+function parseBody(cursor: Cursor): Statement {
+  if (atQuery(cursor) || cursor.at('(') || cursor.at('at epoch')) {
+    return { kind: 'select', epoch: parseEpoch(cursor), query: parseQuery(cursor) };
+  }
+  if (cursor.accept('copy')) return parseCopy(cursor);
+  if (cursor.accept('set')) return parseSet(cursor);
+  if (cursor.accept('lock')) return parseLock(cursor);
+  if (cursor.accept('insert into')) return { kind: 'dml', dml: parseInsert(cursor) };
+  if (cursor.accept('update')) return { kind: 'dml', dml: parseUpdate(cursor) };
+  if (cursor.accept('delete from')) {
+    return { kind: 'dml', dml: { kind: 'delete', table: cursor.name(), where: parseWhere(cursor) } };
+  }
+  const word = cursor.acceptAny('begin', 'start transaction', 'commit', 'end', 'rollback', 'abort');
+  if (!word) return { kind: 'ddl', ddl: parseDdl(cursor) };
+  cursor.acceptAny('work', 'transaction');
+  if (word === 'commit' || word === 'end') return { kind: 'commit' };
+  if (word === 'rollback' || word === 'abort') return { kind: 'rollback' };
+  cursor.accept('isolation level read committed');
+  return { kind: 'begin' };
+}
+
+function parseLock(cursor: Cursor): Statement {
+  cursor.accept('table');
+  const table = cursor.name();
+  cursor.expect('in');
+  const mode = LOCK_MODES[cursor.expect('share', 'insert', 'exclusive', 'owner')];
+  cursor.expect('mode');
+  return { kind: 'lock', table, mode, noWait: cursor.accept('nowait') };
+}
+
+function parseSet(cursor: Cursor): Statement {
+  cursor.accept('session');
+  const setting = cursor.accept('time zone') ? 'timezone' : cursor.take('word').toLowerCase();
+  cursor.acceptAny('to', '=');
+  const values = cursor.list(() => (cursor.peek().kind === 'string' ? cursor.take('string') : cursor.label()));
+  return { kind: 'set', setting, values };
+}
+
+function parseInsert(cursor: Cursor): Dml {
+  const table = cursor.name();
+  const columns = parseColumnNames(cursor);
+  if (!cursor.accept('values'))
+    return { kind: 'insertQuery', table, columns, epoch: parseEpoch(cursor), query: parseQuery(cursor) };
+  const value = () => cursor.acceptAny('default') ?? parseExpression(cursor);
+  return {
+    kind: 'insertValues',
+    table,
+    columns,
+    rows: cursor.list(() => cursor.parenthesized(() => cursor.list(value))),
+  };
+}
+
+function parseUpdate(cursor: Cursor): Dml {
+  const table = cursor.name();
+  const alias = cursor.at('set') ? undefined : parseAlias(cursor);
+  cursor.expect('set');
+  const set = cursor.list(() => {
+    const column = cursor.identifier();
+    cursor.expect('=');
+    return { column, value: parseExpression(cursor) };
+  });
+  return { kind: 'update', table, alias, set, where: parseWhere(cursor) };
+}

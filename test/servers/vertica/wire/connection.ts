@@ -1,0 +1,172 @@
+import { randomInt } from 'node:crypto';
+import type { SecureContext } from 'node:tls';
+import { fromBytes, toBytes } from '../bytes.js';
+import type { Database } from '../engine/database.js';
+import { Session } from '../engine/session.js';
+import { asSqlError } from '../engine/store.js';
+import { ConnectionGone, cancelled, unsupported } from '../errors.js';
+import type { Fault } from '../faults.js';
+import { Cursor } from '../sql/cursor.js';
+import { parseStatement } from '../sql/parse-statement.js';
+import { tokenize } from '../sql/tokenizer.js';
+import { type Channel, protocolViolation } from './channel.js';
+import { Exchange, type Peer, recordCopyError, type SessionRecord } from './exchange.js';
+import { frame, int32, readyForQuery, report, stringAt } from './messages.js';
+import { authenticate, type Credentials, type Opening, readOpening } from './startup.js';
+
+/** What connections share. */
+export interface Server {
+  database: Database;
+  credentials?: Credentials;
+  secureContext?: SecureContext;
+  connections: Set<Connection>;
+  faults: Fault[];
+  sessions: SessionRecord[];
+  statements: { session: number; sql: string }[];
+}
+
+/** One socket, from its first byte to the rollback after its last. */
+export class Connection {
+  private readonly key = randomInt(2 ** 31);
+  private record?: SessionRecord;
+  private session?: Session;
+  private running?: AbortController;
+
+  constructor(
+    private readonly server: Server,
+    readonly channel: Channel,
+  ) {
+    channel.onClose = () => this.interrupt(new ConnectionGone());
+  }
+
+  async serve(): Promise<void> {
+    try {
+      const opening = await readOpening(this.channel, this.server.secureContext);
+      if (opening.kind === 'session') await this.converse(await this.start(opening));
+      else for (const connection of this.server.connections) connection.cancel(opening.id, opening.key);
+    } catch (error) {
+      if (!(error instanceof ConnectionGone)) this.channel.send(report('E', asSqlError(error).withSeverity('FATAL')));
+    } finally {
+      await this.session?.close();
+      if (this.record) this.record.open = false;
+      this.channel.end();
+    }
+  }
+
+  private cancel(id: number, key: number): void {
+    if (this.record?.id !== id || this.key !== key) return;
+    this.record.cancelled = true;
+    this.interrupt(cancelled());
+  }
+
+  private interrupt(reason: Error): void {
+    if (!this.running || this.running.signal.aborted) return;
+    this.running.abort(reason);
+    if (this.session?.querying) this.session.duck.interrupt();
+  }
+
+  private async start({ parameters, tls, protocol: requested }: Opening & { kind: 'session' }): Promise<Peer> {
+    const { channel, server } = this;
+    const { database, credentials, sessions } = server;
+    const { version } = database.options;
+    const id = sessions.length + 1;
+    const record = {
+      id,
+      startup: parameters,
+      tls,
+      open: true,
+      copyBytes: 0,
+      copyErrors: [],
+      rowsSent: 0,
+      cancelled: false,
+    };
+    this.record = record;
+    sessions.push(record);
+    if (credentials) await authenticate(channel, parameters, credentials);
+
+    const client = { user: toBytes(parameters.user ?? ''), label: toBytes(parameters.client_label ?? '') };
+    const session = new Session(id, database, await database.store.connect(), client);
+    this.session = session;
+    session.settings.autocommit = parameters.autocommit === 'on';
+    const protocol = Math.min(requested, version.protocol);
+    const status = {
+      protocol_version: String(protocol),
+      server_version: version.release,
+      client_locale: 'en_US@collation=binary',
+      standard_conforming_strings: 'on',
+      long_string_types: 'on',
+      auto_commit: session.settings.autocommit ? 'on' : 'off',
+    };
+    channel.send(
+      frame('R', int32(0)),
+      ...Object.entries(status).map((parameter) => frame('S', ...parameter)),
+      frame('K', int32(id), int32(this.key)),
+      readyForQuery(false),
+    );
+    const encoding = {
+      protocol,
+      binary: parameters.binary_data_protocol === '1',
+      binaryNumeric: version.binaryNumeric,
+    };
+    return { channel, session, record, encoding };
+  }
+
+  private async converse(peer: Peer): Promise<void> {
+    const { channel, session, record } = peer;
+    for (;;) {
+      const { type, body } = await channel.read();
+      if (type === 'X') return;
+      if (type === 'Q') await this.query(peer, stringAt(body, 0));
+      else if (type === 'P') channel.send(report('E', unsupported('the extended query protocol')));
+      // What a client still sends of a COPY that has failed is dropped.
+      else if (type === 'd') record.copyBytes += body.length;
+      else if (type === 'e') recordCopyError(record, body);
+      else if (!'FjcfBDECHS'.includes(type)) throw protocolViolation(`Invalid frontend message type "${type}"`);
+      if (type === 'Q' || type === 'S') channel.send(readyForQuery(Boolean(session.transaction)));
+    }
+  }
+
+  private async query(peer: Peer, source: string): Promise<void> {
+    const { channel, session } = peer;
+    this.running = new AbortController();
+    session.signal = this.running.signal;
+    if (channel.closed) this.running.abort(new ConnectionGone());
+    try {
+      const statements = this.split(session, source);
+      if (statements.length === 0) channel.send(frame('I'));
+      for (const { text, parse } of statements) {
+        const sql = fromBytes(text);
+        this.server.statements.push({ session: session.id, sql });
+        session.currentStatement = text;
+        await new Exchange(
+          peer,
+          this.server.faults.filter((fault) => fault.appliesTo(sql)),
+        ).run(parse);
+      }
+    } catch (thrown) {
+      session.querying = false;
+      const cause = session.signal.aborted ? session.signal.reason : thrown;
+      if (cause instanceof ConnectionGone) throw cause;
+      const error = asSqlError(cause);
+      if (error.severity === 'FATAL') throw error;
+      if (error.severity === 'ROLLBACK' || (session.settings.autocommit && !session.explicit)) await session.rollback();
+      channel.send(report('E', error));
+    } finally {
+      this.running = undefined;
+      session.currentStatement = '';
+    }
+  }
+
+  /** Errors wait until a statement's turn, so that even unreadable SQL is recorded and can meet a fault. */
+  private split(session: Session, source: string) {
+    try {
+      const statements = tokenize(source, session.settings.standardStrings);
+      return statements.map(({ text, tokens }) => ({ text, parse: () => parseStatement(new Cursor(tokens, source)) }));
+    } catch (error) {
+      const parse = () => {
+        throw error;
+      };
+      return [{ text: source, parse }];
+    }
+  }
+}

@@ -1,0 +1,75 @@
+import { createHash, randomBytes } from 'node:crypto';
+import type { SecureContext } from 'node:tls';
+import { fromBytes, sameName, toBytes } from '../bytes.js';
+import { SqlError } from '../errors.js';
+import { type Channel, protocolViolation } from './channel.js';
+import { frame, int32, stringAt } from './messages.js';
+
+const CANCEL_REQUEST = 80_877_102;
+const SSL_REQUEST = 80_877_103;
+const LOAD_BALANCE_REQUEST = 80_936_960;
+const SHA512_AUTHENTICATION = 66_048;
+
+export type Opening =
+  | { kind: 'cancel'; id: number; key: number }
+  | { kind: 'session'; tls: boolean; protocol: number; parameters: Record<string, string> };
+
+export interface Credentials {
+  user: string;
+  password: string;
+  database: string;
+}
+
+/** Answers the requests that may come first, up to the one that says what the connection is for. */
+export async function readOpening(channel: Channel, secureContext?: SecureContext): Promise<Opening> {
+  let tls = false;
+  for (;;) {
+    const body = await channel.readUntyped();
+    const code = body.length < 4 ? 0 : body.readInt32BE(0);
+    if (code === CANCEL_REQUEST) return { kind: 'cancel', id: body.readInt32BE(4), key: body.readInt32BE(8) };
+    if (code === SSL_REQUEST && secureContext && !tls) {
+      channel.startTls(secureContext);
+      tls = true;
+    } else if (code === SSL_REQUEST || code === LOAD_BALANCE_REQUEST) {
+      channel.send(Buffer.from('N'));
+    } else if (code >> 16 === 3) {
+      const parameters = readParameters(body);
+      return { kind: 'session', tls, protocol: Number(parameters.protocol_version ?? code), parameters };
+    } else {
+      throw protocolViolation('Unsupported frontend protocol');
+    }
+  }
+}
+
+function readParameters(body: Buffer): Record<string, string> {
+  const parameters: Record<string, string> = {};
+  for (let at = 4; body[at]; ) {
+    const name = stringAt(body, at);
+    at += name.length + 1;
+    const value = name === 'protocol_version' ? undefined : stringAt(body, at);
+    parameters[name] = value === undefined ? String(body.readInt32BE(at)) : fromBytes(value);
+    at += (value?.length ?? 4) + 1;
+  }
+  return parameters;
+}
+
+const sha512 = (text: string, salt: Buffer) => createHash('sha512').update(text).update(salt).digest('hex');
+
+export async function authenticate(
+  channel: Channel,
+  parameters: Record<string, string>,
+  expected: Credentials,
+): Promise<void> {
+  const { user = '', database } = parameters;
+  const salt = randomBytes(4);
+  const userSalt = randomBytes(16);
+  channel.send(frame('R', int32(SHA512_AUTHENTICATION), salt, int32(userSalt.length), userSalt));
+  const { type, body } = await channel.read();
+  const proof = `sha512${sha512(sha512(expected.password, userSalt), salt)}`;
+  if (type !== 'p' || stringAt(body, 0) !== proof || !sameName(user, expected.user)) {
+    throw new SqlError('28000', 'Invalid username or password', 3781, 'FATAL');
+  }
+  if (database && !sameName(database, expected.database)) {
+    throw new SqlError('3D000', `Database "${toBytes(database)}" does not exist`, 2983, 'FATAL');
+  }
+}
