@@ -100,6 +100,8 @@ function orderClause(scope: Scope, outputs: Output[], orderBy: Ordering[], disti
     if (distinct && !outputs.some(({ sql }) => sql === key.sql)) {
       throw new SqlError('42V10', 'For SELECT DISTINCT, ORDER BY expressions must appear in the SELECT clause');
     }
+    // DuckDB rebuilds a sorted column from its sort key, which has no -0. Sorting on a copy spares the column.
+    if (key.origin && key.type.kind === 'float') return orderingSql({ ...key, sql: `${key.sql} + 0` }, ordering);
     return orderingSql(index < 0 ? key : { ...key, sql: String(index + 1) }, ordering);
   });
   return keys.length ? ` ORDER BY ${keys}` : '';

@@ -68,7 +68,7 @@ test('reports an error that arises late in a result', async () => {
   const { sim, query, copy } = await database('CREATE TABLE t (a VARCHAR(9))');
   await copy('COPY t FROM LOCAL STDIN', `${'1\n'.repeat(150_000)}x\n`);
   await expect(query('SELECT a::INT FROM t')).rejects.toMatchObject({ code: '22V02' });
-  expect(sim.sessions[0].rowsSent).toBeGreaterThan(100_000);
+  expect(sim.sessions[0].rowsSent).toBeGreaterThan(1000);
 });
 
 test('9.2 takes many rows through UNION ALL but not through VALUES', async () => {

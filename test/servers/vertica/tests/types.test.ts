@@ -39,7 +39,7 @@ test('stores and prints each type as Vertica does', async () => {
   ];
   for (const [i, [type, input, output = input]] of cases.entries()) {
     await query(`CREATE TABLE t${i} (v ${type}); INSERT INTO t${i} VALUES ('${input}')`);
-    expect(await value(`SELECT v FROM t${i}`), `${type} ${input}`).toBe(output);
+    expect(await value(`SELECT v FROM t${i} ORDER BY v`), `${type} ${input}`).toBe(output);
   }
 });
 
