@@ -1,0 +1,35 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { requirePrograms } from './programs.js';
+import { freePort } from './throwaway.js';
+
+const PASSWORD = 'throwaway-secret';
+
+/** Gives the environment variables by which the tests find it. */
+export async function startPostgres(server) {
+  const packages = { title: 'PostgreSQL', debian: ['postgresql'], conda: 'postgresql' };
+  const [initdb, postgres, psql] = requirePrograms(packages, ['initdb', 'postgres', 'psql']);
+  const [data, passwordFile] = ['data', 'password'].map((name) => join(server.folder, name));
+  writeFileSync(passwordFile, PASSWORD, { mode: 0o644 });
+  const setup = ['-U', 'postgres', '-A', 'md5', '--pwfile', passwordFile, '-E', 'UTF8', '--no-locale', '--no-sync'];
+  server.prepare(initdb, ['-D', data, ...setup]);
+  const port = await freePort();
+  const settings = {
+    port,
+    listen_addresses: '127.0.0.1',
+    unix_socket_directories: '',
+    fsync: 'off',
+    max_wal_size: '4GB',
+    // Unfriendly defaults, so that a session that forgets to set its own is caught.
+    timezone: 'Asia/Kathmandu',
+    datestyle: 'SQL, DMY',
+    extra_float_digits: 0,
+    bytea_output: 'escape',
+  };
+  const flags = Object.entries(settings).flatMap(([name, value]) => ['-c', `${name}=${value}`]);
+  await server.start(postgres, ['-D', data, ...flags], 'ready to accept connections');
+  return {
+    BULKHAUL_TEST_POSTGRES_URL: `postgres://postgres:${PASSWORD}@127.0.0.1:${port}/postgres`,
+    BULKHAUL_TEST_PSQL: psql,
+  };
+}

@@ -1,0 +1,50 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { chownSync, mkdtempSync, rmSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { isRoot } from './programs.js';
+
+export async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await new Promise((resolve) => server.close(resolve));
+  return port;
+}
+
+/** A server in a folder of its own. Servers refuse to run as root, so root hands them to `nobody`. */
+export class Throwaway {
+  folder = mkdtempSync(join(tmpdir(), 'bulkhaul-server-'));
+
+  constructor() {
+    const id = (flag) => Number(execFileSync('id', [flag, 'nobody']));
+    this.options = { cwd: this.folder, ...(isRoot && { uid: id('-u'), gid: id('-g') }) };
+    if (isRoot) chownSync(this.folder, this.options.uid, this.options.gid);
+  }
+
+  prepare(program, args) {
+    execFileSync(program, args, { ...this.options, stdio: 'pipe' });
+  }
+
+  /** Resolves when the server logs its `ready` line. */
+  start(program, args, ready) {
+    this.child = spawn(program, args, { ...this.options, stdio: ['ignore', 'ignore', 'pipe'] });
+    this.exited = once(this.child, 'exit');
+    return new Promise((resolve, reject) => {
+      let log = '';
+      this.child.stderr.on('data', (bytes) => {
+        log = (log + bytes).slice(-4000);
+        if (log.includes(ready)) resolve();
+      });
+      this.exited.then(() => reject(new Error(`${program} stopped:\n${log}`)), reject);
+    });
+  }
+
+  async stop() {
+    this.child?.kill('SIGQUIT');
+    await this.exited;
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+}

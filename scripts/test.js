@@ -1,0 +1,28 @@
+// Builds, starts throw-away servers, and runs vitest with this script's arguments.
+import './build.js';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { startPostgres } from './servers/postgres.js';
+import { Throwaway } from './servers/throwaway.js';
+import { root } from './shell.js';
+
+const STARTERS = { BULKHAUL_TEST_POSTGRES_URL: startPostgres };
+
+const servers = [];
+let vitest;
+for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => vitest?.kill(signal));
+
+try {
+  const env = { ...process.env };
+  for (const [variable, start] of Object.entries(STARTERS)) {
+    if (env[variable]) continue;
+    servers.push(new Throwaway());
+    Object.assign(env, await start(servers.at(-1)));
+  }
+  const args = ['node_modules/vitest/vitest.mjs', 'run', ...process.argv.slice(2)];
+  vitest = spawn(process.execPath, args, { cwd: root, env, stdio: 'inherit' });
+  const [code] = await once(vitest, 'exit');
+  process.exitCode = code ?? 1;
+} finally {
+  await Promise.all(servers.map((server) => server.stop()));
+}

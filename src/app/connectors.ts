@@ -1,0 +1,51 @@
+// The one place that knows every connector. Each is imported on first use, with its driver.
+import type { Address } from '../core/address.js';
+import type { Source, Target } from '../core/connector.js';
+import type { Side } from '../core/errors.js';
+import type { Options } from '../core/options.js';
+import type { SourceDatabase, TargetDatabase } from '../tables/database.js';
+import { TableSource } from '../tables/table-source.js';
+import { TableTarget } from '../tables/table-target.js';
+
+async function openDatabase(address: Address, side: Side, writes: boolean): Promise<SourceDatabase & TargetDatabase> {
+  switch (address.kind) {
+    case 'vertica':
+      return (await import('../connectors/vertica/index.js')).openDatabase(address, side);
+    case 'postgres':
+      return (await import('../connectors/postgres/index.js')).openDatabase(address, side);
+    default:
+      return (await import('../connectors/duckdb/index.js')).openDatabase(address, side, writes);
+  }
+}
+
+/** Closes the database again if its options are refused. */
+async function around<T>(database: SourceDatabase, make: () => T): Promise<T> {
+  try {
+    return make();
+  } catch (error) {
+    await database.close?.();
+    throw error;
+  }
+}
+
+export async function openSource(address: Address, options: Options, signal: AbortSignal): Promise<Source> {
+  if (address.kind === 'file') {
+    const { CsvSource } = await import('../connectors/files/csv-source.js');
+    return new CsvSource(address.path, options, signal);
+  }
+  const database = await openDatabase(address, 'source', false);
+  return around(database, () => new TableSource(database, options, signal));
+}
+
+export async function openTarget(address: Address, options: Options, signal: AbortSignal): Promise<Target> {
+  if (address.kind !== 'file') {
+    const database = await openDatabase(address, 'target', !options.dryRun);
+    return around(database, () => new TableTarget(database, options, signal));
+  }
+  if (/[/\\]$/.test(address.path)) {
+    const { SegmentTarget } = await import('../connectors/files/segment-target.js');
+    return new SegmentTarget(address.path, options);
+  }
+  const { CsvTarget } = await import('../connectors/files/csv-target.js');
+  return new CsvTarget(address.path, options, signal);
+}

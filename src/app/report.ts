@@ -1,0 +1,72 @@
+import { BulkhaulError, messageOf, type Side } from '../core/errors.js';
+
+export type Status = 'planned' | 'succeeded' | 'failed' | 'skipped' | 'interrupted';
+
+export interface Failure {
+  code: string;
+  /** Null for an interrupt, and for a fault of bulkhaul's own. */
+  side: Side | null;
+  /** One line, which ends with the remedy. */
+  message: string;
+  remedy: string | null;
+}
+
+export interface TableReport {
+  name: string;
+  status: Status;
+  error: Failure | null;
+  rowsRead: number;
+  /** The rows that were published: 0 unless the table succeeded. */
+  rowsLoaded: number;
+  rowsRejected: number;
+  rejectsFile: string | null;
+  cursor: string | null;
+  /** Of the rows read, as uncompressed CSV. */
+  bytes: number;
+  seconds: number;
+  method: string | null;
+  split: { kind: string; by: string[]; chunks: number } | null;
+  /** Why the method and the split were chosen. */
+  reasons: { method: string; split: string } | null;
+  warnings: string[];
+}
+
+export interface Report {
+  run: string;
+  status: Status;
+  error: Failure | null;
+  tables: TableReport[];
+}
+
+export function emptyTableReport(name: string): TableReport {
+  return {
+    name,
+    status: 'planned',
+    error: null,
+    rowsRead: 0,
+    rowsLoaded: 0,
+    rowsRejected: 0,
+    rejectsFile: null,
+    cursor: null,
+    bytes: 0,
+    seconds: 0,
+    method: null,
+    split: null,
+    reasons: null,
+    warnings: [],
+  };
+}
+
+export const INTERRUPTED: Failure = {
+  code: 'interrupted',
+  side: null,
+  message: 'Interrupted. Nothing was published.',
+  remedy: null,
+};
+
+export function failureOf(error: unknown): Failure {
+  if (error instanceof BulkhaulError) {
+    return { code: error.code, side: error.side, message: error.message, remedy: error.remedy ?? null };
+  }
+  return { code: 'internal', side: null, message: `Unexpected failure: ${messageOf(error)}`, remedy: null };
+}

@@ -1,0 +1,44 @@
+/** The flags of `copy` under their headings. Values stay strings here: the library's schema checks them. */
+export const COPY_FLAGS: Record<string, [flag: string, help: string][]> = {
+  'What to copy:': [
+    ['--table <name>', 'a table or view, as NAME or SCHEMA.NAME'],
+    ['--sql <query>', 'a query, in place of --table'],
+    ['--where <condition>', 'only the rows that meet this SQL condition'],
+    ['--columns <list>', 'only these columns, in this order'],
+    ['--rename <OLD=NEW>', "a column's name in the target; may be repeated"],
+    ['--into <name>', "the target table (default: the source's name)"],
+  ],
+  'Mode:': [
+    ['--mode <mode>', 'create (default: refuses a target that has rows), append or replace'],
+    ['--allow-empty', 'let an empty source replace a target that has rows'],
+  ],
+  'Splitting:': [
+    ['--split <kind>', 'auto (default), hash or none'],
+    ['--split-by <list>', 'the columns or expressions to split by'],
+    ['--chunks <n>', 'how many chunks (default: as many as --parallel)'],
+    ['--parallel <n>', 'how many chunks at a time (default: the cores, from 2 to 8)'],
+  ],
+  'Loading:': [['--method <method>', 'for Vertica: auto (default), insert, copy-auto, copy-trickle or copy-direct']],
+  'Files in:': [
+    ['--delimiter <char>', 'default: whichever of comma, semicolon, tab and bar fits'],
+    ['--quote <char>', 'default: the double quote'],
+    ['--null <text>', 'the unquoted text that means NULL (default: nothing)'],
+    ['--no-header', 'the first line is data'],
+    ['--skip-rows <n>', 'how many lines come before the header'],
+    ['--encoding <name>', 'such as windows-1252 or utf-16le (default: utf-8)'],
+  ],
+  'Files out:': [
+    ['--segment-size <range>', 'compressed size of each segment (default: 100MB-250MB)'],
+    ['--gzip-level <n>', '1 to 9 (default: 2)'],
+    ['--out-delimiter <char>', 'default: the comma'],
+    ['--out-null <text>', 'what to write for NULL (default: nothing)'],
+    ['--no-out-header', 'write no header line'],
+    ['--excel', 'add a byte-order mark, and keep text from being run as a formula'],
+  ],
+  'Runs:': [['--dry-run', 'print the plan with its reasons, and write nothing']],
+};
+
+/** Flags whose every occurrence counts. Of any other, a second would silently cancel the first. */
+export const REPEATABLE = ['--columns', '--rename', '--split-by'];
+
+export const LOG_LEVELS = ['silent', 'error', 'warn', 'info', 'debug'];

@@ -1,0 +1,16 @@
+import pino from 'pino';
+import type { Report } from '../app/report.js';
+import type { RunEvent } from '../core/events.js';
+
+export function createLog(level: string) {
+  const logger = pino({ level, base: null }, pino.destination({ fd: 2, sync: true }));
+  return {
+    event(event: RunEvent): void {
+      if (event.type === 'warning') logger.warn(event.message);
+      else logger[event.type === 'progress' ? 'debug' : 'info'](event, event.type);
+    },
+    report(report: Report): void {
+      logger[report.error ? 'error' : 'info'](report, report.status);
+    },
+  };
+}

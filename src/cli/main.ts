@@ -1,0 +1,73 @@
+#!/usr/bin/env node
+// Only the parser is loaded up front, so that --help is instant.
+import { readFileSync } from 'node:fs';
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { hideSecrets } from '../core/address.js';
+import { COPY_FLAGS, LOG_LEVELS, REPEATABLE } from './flags.js';
+
+const EXAMPLES = `
+Addresses:
+  vertica://user:password@host:5433/db   postgres://user:password@host/db   duckdb:PATH
+  env:NAME      the address in that environment variable
+  data.csv      one CSV, also as .csv.gz, or - for standard input or output
+  folder/       as a target: gzip segments and a manifest
+
+Examples:
+  bulkhaul copy env:SHOP env:WAREHOUSE --table public.orders --into dw.orders --mode replace
+  bulkhaul copy env:SHOP export/ --table sales --split hash --split-by id --chunks 8
+  bulkhaul copy duckdb:shop.db - --sql "SELECT * FROM orders ORDER BY id"`;
+
+function optionFor(flag: string, help: string): Option {
+  const option = new Option(flag, help);
+  if (REPEATABLE.includes(option.long ?? ''))
+    return option.argParser((value, earlier: string[] = []) => [...earlier, value]);
+  if (!option.required) return option;
+  return option.argParser((value, earlier) => {
+    if (earlier !== undefined) throw new InvalidArgumentError('The option was given twice.');
+    return value;
+  });
+}
+
+const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
+const program = new Command('bulkhaul')
+  .description('Loads tables, queries and files in parallel chunks, and publishes all of the rows or none.')
+  .version(version)
+  .option('--json', 'print the result as one JSON object')
+  .addOption(new Option('--log-level <level>', 'write JSON logs to standard error').choices(LOG_LEVELS))
+  .option('--state <dir>', "where plans are kept (default: BULKHAUL_STATE, else the user's state directory)")
+  .configureHelp({ showGlobalOptions: true })
+  .configureOutput({ outputError: (text, write) => write(`${hideSecrets(text).trim().replaceAll('\n', ' ')}\n`) })
+  .exitOverride();
+
+const copy = program
+  .command('copy')
+  .description('copy a table, a query or a file')
+  .argument('<source>', 'a database or a CSV file')
+  .argument('<target>', 'a database, a CSV file or a folder')
+  .addHelpText('after', EXAMPLES)
+  .action(async (source: string, target: string) => {
+    const { copyCommand } = await import('./copy-command.js');
+    // A negated flag that was not given has no value, rather than commander's true.
+    const given = Object.entries(copy.optsWithGlobals()).filter(
+      ([key]) => copy.getOptionValueSource(key) !== 'default',
+    );
+    process.exitCode = await copyCommand({ ...Object.fromEntries(given), source, target });
+  });
+for (const [heading, flags] of Object.entries(COPY_FLAGS)) {
+  for (const [flag, help] of flags) copy.addOption(optionFor(flag, help).helpGroup(heading));
+}
+
+// A failed write is reported by whoever made it.
+process.stdout.on('error', () => {});
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof CommanderError)) throw error;
+  process.exitCode = error.exitCode === 0 ? 0 : 2;
+  if (error.exitCode !== 0 && process.argv.includes('--json')) {
+    const message = hideSecrets(error.message).replace(/^error: /, '');
+    const failure = { code: 'usage', side: 'usage', message, remedy: null };
+    console.log(JSON.stringify({ run: null, status: 'failed', error: failure, tables: [] }, null, 2));
+  }
+}

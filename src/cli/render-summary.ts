@@ -1,0 +1,17 @@
+import type { Report } from '../app/report.js';
+import { formatBytes, formatCount } from '../core/units.js';
+import { duration, table } from './text.js';
+
+export function renderSummary({ tables }: Report): string {
+  const rows = tables.map(({ name, status, rowsLoaded, bytes, seconds, method, split }) => [
+    name,
+    status,
+    formatCount(rowsLoaded),
+    formatBytes(bytes),
+    duration(seconds),
+    formatCount(rowsLoaded / Math.max(seconds, 0.001)),
+    method ?? '',
+    split?.kind === 'none' ? '1' : `${split?.chunks} by ${split?.kind}`,
+  ]);
+  return table([['Table', 'Status', 'Rows', 'Size', 'Time', 'Rows/s', 'Method', 'Chunks'], ...rows], [2, 3, 4, 5]);
+}

@@ -1,0 +1,80 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { DuckDBInstance } from '@duckdb/node-api';
+import { checkSettings, type LocalAddress } from '../../core/address.js';
+import { BulkhaulError, messageOf, type Side } from '../../core/errors.js';
+
+/** Unless it is limited, DuckDB's memory grows with the data. */
+const DEFAULTS = { memory_limit: '256MB', autoinstall_known_extensions: 'false' };
+
+interface Shared {
+  users: Set<DuckFile>;
+  open?: { instance: Promise<DuckDBInstance>; writable: boolean } | undefined;
+}
+
+/** A second instance on one path would miss the commits of the first, so all users of a file share one. */
+const files = new Map<string, Shared>();
+
+function realPath(path: string): string {
+  if (existsSync(path)) return realpathSync(path);
+  const full = resolve(path);
+  return full === dirname(full) ? full : join(realPath(dirname(full)), basename(full));
+}
+
+/** One user's hold on a DuckDB file. It is opened on first use, read-only unless some holder writes. */
+export class DuckFile {
+  private readonly path: string;
+  private readonly shared: Shared;
+
+  constructor(
+    private readonly address: LocalAddress,
+    private readonly side: Side,
+    private readonly writes: boolean,
+  ) {
+    checkSettings(address, ['memory_limit', 'threads', 'temp_directory']);
+    this.path = address.path === ':memory:' ? address.path : realPath(address.path);
+    this.shared = files.get(this.path) ?? { users: new Set() };
+    files.set(this.path, this.shared);
+    this.shared.users.add(this);
+  }
+
+  async instance(): Promise<DuckDBInstance> {
+    const { shared, path } = this;
+    if (path === ':memory:' && this.side === 'target') throw this.error('it would vanish with the run', 'Name a file');
+    if (this.side === 'source' && path !== ':memory:' && !existsSync(path)) {
+      throw this.error('there is no such file', 'Check the path');
+    }
+    if (!shared.open) {
+      const users = [...shared.users];
+      const writable = users.some((user) => user.writes);
+      const settings = Object.assign({}, DEFAULTS, ...users.map((user) => user.address.settings));
+      // A dry run plans against an empty database rather than create the file.
+      const instance = writable
+        ? DuckDBInstance.create(path, settings)
+        : existsSync(path)
+          ? DuckDBInstance.create(path, { ...settings, access_mode: 'READ_ONLY' })
+          : DuckDBInstance.create(':memory:', settings);
+      shared.open = { instance, writable };
+    }
+    if (this.writes && !shared.open.writable) throw this.error('another copy is reading it', 'Wait for that one');
+    return shared.open.instance.catch((error) => {
+      const locked = /lock/i.test(messageOf(error));
+      throw this.error(messageOf(error), locked ? 'Close the other program that has it open' : 'Check the address');
+    });
+  }
+
+  async release(): Promise<void> {
+    const { shared } = this;
+    // Waiting comes first, so that no new holder can arrive between the last one's leaving and the close.
+    const instance = await shared.open?.instance.catch(() => undefined);
+    shared.users.delete(this);
+    if (shared.users.size > 0) return;
+    files.delete(this.path);
+    instance?.closeSync();
+  }
+
+  private error(problem: string, remedy: string): BulkhaulError {
+    const { side, address } = this;
+    return new BulkhaulError(`Cannot open ${address.shown}: ${problem}`, { code: 'connect_failed', side, remedy });
+  }
+}

@@ -1,0 +1,56 @@
+import type { LocalAddress } from '../../core/address.js';
+import type { Side } from '../../core/errors.js';
+import { quoteText } from '../../statements/quoting.js';
+import { subquery } from '../../statements/selection.js';
+import { sqlFile } from '../../statements/sql-file.js';
+import { groupTables } from '../../tables/catalogue.js';
+import { onlyMethod, type Row, type SourceDatabase, type TargetDatabase } from '../../tables/database.js';
+import { dialect } from './dialect.js';
+import { DuckFile } from './file.js';
+import { loadSpooled } from './load.js';
+import { streamLines } from './read.js';
+import { DuckSession } from './session.js';
+import { parseType } from './types.js';
+
+const typeOf = ([declared]: Row) => ({ declared: String(declared), type: parseType(String(declared)) });
+
+export function openDatabase(
+  address: LocalAddress,
+  side: Side,
+  writes: boolean,
+): SourceDatabase<DuckSession> & TargetDatabase<DuckSession> {
+  const { shown } = address;
+  const file = new DuckFile(address, side, writes);
+  return {
+    dialect,
+    shown,
+    connect: async (signal) => DuckSession.open(await file.instance(), { shown, side }, signal),
+    close: () => file.release(),
+
+    async findTables(session, name) {
+      return groupTables(await session.query(sqlFile('duckdb/columns.sql', { name })), typeOf);
+    },
+
+    async describeQuery(session, query) {
+      // As a subquery it is sure to be a query; on its own it shows repeated names, which a subquery renames.
+      await session.query(`DESCRIBE SELECT * FROM ${subquery(query)}`);
+      const rows = await session.query(`DESCRIBE (${query})`);
+      return rows.map(([name, ...rest]) => ({ name: String(name), nullable: true, ...typeOf(rest) }));
+    },
+
+    stream: streamLines,
+
+    defaultSchema: async () => 'main',
+
+    async hasSchema(session, name) {
+      const sql = `SELECT 1 FROM duckdb_schemas() WHERE database_name = current_database() AND schema_name = ${quoteText(name)}`;
+      return (await session.query(sql)).length > 0;
+    },
+
+    chooseMethod: async (_session, _shape, asked) => onlyMethod('DuckDB loads any volume fastest as CSV', asked),
+
+    load: async (session, staging, plan, batches) => ({
+      rows: await loadSpooled(session, staging, plan.load.columns, batches),
+    }),
+  };
+}

@@ -1,0 +1,18 @@
+import { usageError } from '../../core/errors.js';
+import { type Options, refuseOptions } from '../../core/options.js';
+import type { OutputStyle } from '../../csv/output-style.js';
+
+/** Checks the options that concern any file target, and gives the style of its CSV. */
+export function outputStyle(options: Options, defaultDelimiter = ','): OutputStyle {
+  refuseOptions(options, ['into'], 'on a file target');
+  if (options.method !== 'auto') throw usageError('--method has no effect on a file target', 'Leave it out');
+  if (options.mode === 'append') {
+    throw usageError(
+      'A file target is written whole, and cannot be appended to',
+      'Use --mode replace, or a new target',
+    );
+  }
+  const { outDelimiter: delimiter = defaultDelimiter, outNull = '', outHeader: header = true, excel = false } = options;
+  if (outNull.includes(delimiter)) throw usageError('--out-null must not hold the delimiter');
+  return { delimiter, null: outNull, header, excel };
+}

@@ -1,0 +1,84 @@
+import type { ServerAddress } from '../../core/address.js';
+import type { Column } from '../../core/columns.js';
+import { BulkhaulError, type Side } from '../../core/errors.js';
+import { quoteTable, quoteText, showTable } from '../../statements/quoting.js';
+import { subquery } from '../../statements/selection.js';
+import { sqlFile } from '../../statements/sql-file.js';
+import { groupTables } from '../../tables/catalogue.js';
+import { onlyMethod, queryValue, type Row, type SourceDatabase, type TargetDatabase } from '../../tables/database.js';
+import { copyIn, copyOut } from './copy.js';
+import { dialect } from './dialect.js';
+import { type PostgresSession, postgresConnector } from './session.js';
+import { parseType } from './types.js';
+
+export function openDatabase(
+  address: ServerAddress,
+  side: Side,
+): SourceDatabase<PostgresSession> & TargetDatabase<PostgresSession> {
+  function typeOf([name, origin]: Row): Omit<Column, 'name' | 'nullable'> {
+    const declared = String(name);
+    // The text of money depends on the server's locale, so it is read as a number and never written.
+    if (declared === 'money' && side === 'source') return { declared, custom: true, type: { kind: 'decimal' } };
+    return { declared, type: parseType(declared, origin === 'enum'), ...(origin !== 'builtin' && { custom: true }) };
+  }
+
+  return {
+    dialect,
+    shown: address.shown,
+    connect: postgresConnector(address, side),
+
+    async findTables(session, name) {
+      return groupTables(await session.query(sqlFile('postgres/columns.sql', { name })), typeOf);
+    },
+
+    async describeQuery(session, query) {
+      const { fields } = await session.run(`SELECT * FROM ${subquery(query)} LIMIT 0`);
+      const types = await session.query(
+        sqlFile('postgres/types.sql', {
+          oids: `{${fields.map((field) => field.dataTypeID)}}`,
+          modifiers: `{${fields.map((field) => field.dataTypeModifier)}}`,
+        }),
+      );
+      return fields.map(({ name }, position) => ({ name, nullable: true, ...typeOf(types[position] ?? []) }));
+    },
+
+    async estimateRows(session, sql) {
+      const [{ Plan: plan }] = JSON.parse(String(await queryValue(session, `EXPLAIN (FORMAT JSON) ${sql}`)));
+      return plan['Plan Rows'];
+    },
+
+    stream: copyOut,
+
+    defaultSchema: async (session) => (await queryValue(session, 'SELECT current_schema()')) ?? 'public',
+
+    async hasSchema(session, name) {
+      return (await session.query(`SELECT 1 FROM pg_namespace WHERE nspname = ${quoteText(name)}`)).length > 0;
+    },
+
+    chooseMethod: async (_session, _shape, asked) => onlyMethod('PostgreSQL loads any volume fastest by COPY', asked),
+
+    load: async (session, staging, plan, batches) => ({
+      rows: await copyIn(session, staging, plan.load.columns, batches),
+    }),
+
+    // Unlike LOCK TABLE, an advisory lock needs no right on the table and holds up no other writer.
+    async lock(session, table) {
+      await session.execute('SET TRANSACTION ISOLATION LEVEL READ COMMITTED');
+      await session.query(
+        `SELECT pg_advisory_xact_lock(hashtext('bulkhaul'), hashtext(${quoteText(quoteTable(table))}))`,
+      );
+    },
+
+    async checkReplace(session, table) {
+      const [child] = await session.query(sqlFile('postgres/dependants.sql', { table: quoteTable(table) }));
+      if (!child) return;
+      throw new BulkhaulError(`${showTable(table)} cannot be replaced, because ${child[0]} ${child[1]}`, {
+        code: 'target_referenced',
+        side: 'target',
+        remedy: 'Use --mode append, or remove that tie for the load',
+      });
+    },
+
+    publishInsert: async (_session, into) => `INSERT ${into} OVERRIDING SYSTEM VALUE`,
+  };
+}

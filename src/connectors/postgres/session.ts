@@ -1,0 +1,120 @@
+import pg from 'pg';
+import { checkSettings, type ServerAddress } from '../../core/address.js';
+import type { Side } from '../../core/errors.js';
+import type { Row, Session } from '../../tables/database.js';
+import { connectError, type Server, statementError } from '../../tables/server-errors.js';
+import { type Backend, checkTlsMode, connectTimeoutMs, requestCancel, withTls } from '../../tables/transport.js';
+
+const SETTINGS = [
+  ...['host', 'port', 'user', 'dbname', 'application_name', 'options', 'connect_timeout'],
+  ...['sslmode', 'sslrootcert', 'sslcert', 'sslkey'],
+];
+
+/** Makes the server's text forms canonical, whatever the role or database has set. */
+const SESSION_SETUP = `SET client_encoding = 'UTF8'; SET TimeZone = 'UTC'; SET DateStyle = 'ISO';
+  SET IntervalStyle = 'iso_8601'; SET extra_float_digits = 3; SET bytea_output = 'hex';
+  SET standard_conforming_strings = on; SET idle_in_transaction_session_timeout = 0`;
+
+const AS_TEXT = { getTypeParser: () => (text: string) => text };
+
+/** Checks the address at once, and gives the function that opens a session on it. */
+export function postgresConnector(address: ServerAddress, side: Side) {
+  checkSettings(address, SETTINGS);
+  const { settings } = address;
+  const server = { shown: address.shown, side };
+  const host = settings.host || address.host || process.env.PGHOST || 'localhost';
+  const tls = {
+    mode: checkTlsMode(settings.sslmode ?? process.env.PGSSLMODE ?? 'prefer', 'sslmode'),
+    caFile: settings.sslrootcert ?? process.env.PGSSLROOTCERT,
+    certFile: settings.sslcert,
+    keyFile: settings.sslkey,
+  };
+  const config: pg.ClientConfig = {
+    host,
+    port: Number(settings.port) || address.port,
+    user: settings.user ?? address.user,
+    password: address.password,
+    database: settings.dbname ?? address.database,
+    options: settings.options,
+    application_name: settings.application_name ?? 'bulkhaul',
+    connectionTimeoutMillis: connectTimeoutMs(settings.connect_timeout, 'connect_timeout'),
+    keepAlive: true,
+    keepAliveInitialDelayMillis: 30_000,
+    types: AS_TEXT,
+  };
+  return (signal?: AbortSignal): Promise<PostgresSession> =>
+    withTls(tls, host, (ssl) =>
+      new PostgresSession(new pg.Client({ ...config, ssl: ssl ?? false }), server, signal).open(),
+    ).catch((error) => {
+      throw connectError(error, server);
+    });
+}
+
+export class PostgresSession implements Session {
+  /** Why the connection ended. The driver tells later statements only that it has. */
+  private lost: unknown;
+  /** Whether a statement may still be running on the server. */
+  busy = true;
+  private closing: Promise<void> | undefined;
+  private readonly onAbort = () => void this.close();
+
+  constructor(
+    readonly client: pg.Client,
+    private readonly server: Server,
+    private readonly signal: AbortSignal | undefined,
+  ) {
+    signal?.throwIfAborted();
+    signal?.addEventListener('abort', this.onAbort);
+    client.on('error', (error) => {
+      this.lost ??= error;
+    });
+  }
+
+  async open(): Promise<this> {
+    try {
+      await this.client.connect();
+      const readOnly = this.server.side === 'source' ? '; SET default_transaction_read_only = on' : '';
+      await this.execute(SESSION_SETUP + readOnly);
+      return this;
+    } catch (error) {
+      await this.close();
+      throw error;
+    }
+  }
+
+  async run(sql: string): Promise<pg.QueryArrayResult<Row>> {
+    this.busy = true;
+    try {
+      return await this.client.query<Row>({ text: sql, rowMode: 'array' });
+    } catch (error) {
+      throw this.explain(error);
+    } finally {
+      this.busy = false;
+    }
+  }
+
+  async query(sql: string): Promise<Row[]> {
+    return (await this.run(sql)).rows;
+  }
+
+  async execute(sql: string): Promise<number> {
+    return (await this.run(sql)).rowCount ?? 0;
+  }
+
+  explain(error: unknown): Error {
+    return statementError(error instanceof pg.DatabaseError ? error : (this.lost ?? error), this.server);
+  }
+
+  close(): Promise<void> {
+    this.closing ??= this.end();
+    return this.closing;
+  }
+
+  private async end(): Promise<void> {
+    this.signal?.removeEventListener('abort', this.onAbort);
+    const backend = this.client as pg.Client & Backend;
+    if (!this.busy) return this.client.end();
+    this.client.connection.stream.destroy();
+    if (backend.processID) await requestCancel(backend);
+  }
+}

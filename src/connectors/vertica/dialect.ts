@@ -1,0 +1,17 @@
+import type { TargetDialect } from '../../statements/dialect.js';
+import { nameList, quoteName } from '../../statements/quoting.js';
+import { declare, needsExtent, parseType } from './types.js';
+
+export const dialect: TargetDialect = {
+  name: 'Vertica',
+  maxNameBytes: 128,
+  ignoresCase: true,
+  keepsSubqueryOrder: false,
+  selectList: nameList,
+  // HASH is never negative. It is believed not to be NULL either, which the vendor does not promise.
+  hashBucket: (keys, buckets) => `COALESCE(MOD(HASH(${keys.join(', ')}), ${buckets}), 0)`,
+  extent: ({ name }) => [`MAX(OCTET_LENGTH(${quoteName(name)}))`],
+  parseType,
+  needsExtent,
+  declare,
+};

@@ -1,0 +1,72 @@
+import type { ServerAddress } from '../../core/address.js';
+import type { Side } from '../../core/errors.js';
+import { quoteTable, quoteText } from '../../statements/quoting.js';
+import { subquery } from '../../statements/selection.js';
+import { sqlFile } from '../../statements/sql-file.js';
+import { groupTables } from '../../tables/catalogue.js';
+import { queryValue, type Row, type SourceDatabase, type TargetDatabase } from '../../tables/database.js';
+import { verticaConnector } from './connect.js';
+import { dialect } from './dialect.js';
+import { audits, loadStaging } from './load.js';
+import { chooseMethod, hasWos } from './method.js';
+import { streamRows } from './read.js';
+import type { VerticaSession } from './session.js';
+import { declaredType, parseType } from './types.js';
+
+const typeOf = ([declared]: Row) => ({ declared: String(declared), type: parseType(String(declared)) });
+
+export function openDatabase(
+  address: ServerAddress,
+  side: Side,
+): SourceDatabase<VerticaSession> & TargetDatabase<VerticaSession> {
+  let knownVersion: string | undefined;
+  async function version(session: VerticaSession): Promise<string> {
+    knownVersion ??= /v(\d+\.\d+)/.exec((await queryValue(session, 'SELECT VERSION()')) ?? '')?.[1] ?? '(unknown)';
+    return knownVersion;
+  }
+
+  return {
+    dialect,
+    shown: address.shown,
+    connect: verticaConnector(address, side),
+
+    async findTables(session, name) {
+      return groupTables(await session.query(sqlFile('vertica/columns.sql', { name })), typeOf);
+    },
+
+    async describeQuery(session, query) {
+      const { fields } = await session.run(`SELECT * FROM ${subquery(query)} LIMIT 0`);
+      return fields.map((field) => ({ name: field.name, nullable: true, ...typeOf([declaredType(field)]) }));
+    },
+
+    stream: streamRows,
+
+    defaultSchema: async (session) => (await queryValue(session, 'SELECT CURRENT_SCHEMA()')) ?? 'public',
+
+    async hasSchema(session, name) {
+      const sql = `SELECT 1 FROM v_catalog.schemata WHERE LOWER(schema_name) = LOWER(${quoteText(name)})`;
+      return (await session.query(sql)).length > 0;
+    },
+
+    chooseMethod: async (session, shape, asked) => chooseMethod(shape, asked, await version(session)),
+
+    load: async (session, ...rest) => loadStaging(session, await version(session), ...rest),
+
+    audits,
+
+    // The first load creates the table's projection, under a lock that parallel first loads can fail on.
+    async prime(session, table) {
+      await session.execute(`INSERT INTO ${quoteTable(table)} SELECT * FROM ${quoteTable(table)} LIMIT 0`);
+      await session.execute('COMMIT');
+    },
+
+    async lock(session, table) {
+      await session.execute(`LOCK TABLE ${quoteTable(table)} IN EXCLUSIVE MODE`);
+    },
+
+    async publishInsert(session, into, plan) {
+      const direct = plan.load.method === 'copy-direct' && hasWos(await version(session));
+      return `INSERT ${direct ? '/*+DIRECT*/ ' : ''}${into}`;
+    },
+  };
+}

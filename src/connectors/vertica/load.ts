@@ -1,0 +1,93 @@
+import type { Column } from '../../core/columns.js';
+import type { Attempt, Batch } from '../../core/connector.js';
+import { BulkhaulError } from '../../core/errors.js';
+import type { Plan, TableName } from '../../core/plan.js';
+import { editFields, mapText } from '../../csv/fields.js';
+import { type Interval, intervalOfMicros, parseInterval, timeText, totalMicros } from '../../csv/scalars.js';
+import { quoteName } from '../../statements/quoting.js';
+import type { Loaded } from '../../tables/database.js';
+import { copyStatement, encodeCopy } from './copy-format.js';
+import { copyIn } from './copy-in.js';
+import { fitsLiterals, insertStatements } from './insert.js';
+import { copyKeyword, INSERT_ROWS } from './method.js';
+import type { VerticaSession } from './session.js';
+
+const WOS_FULL = 'wos_full';
+
+const yearsAndMonths = mapText((text) => {
+  const { months } = parseInterval(text) as Interval;
+  const size = months < 0n ? -months : months;
+  return `${months < 0n ? '-' : ''}${size / 12n}-${size % 12n}`;
+});
+
+const daysAndTime = mapText((text) => {
+  const total = totalMicros(parseInterval(text) as Interval);
+  const { days, micros } = intervalOfMicros(total < 0n ? -total : total);
+  return `${total < 0n ? '-' : ''}${days} ${timeText(Number(micros))}`;
+});
+
+const isAudited = ({ type }: Column) => (type.kind === 'text' || type.kind === 'binary') && !type.padded;
+
+/**
+ * No vendor test shows that a quoted empty string stays apart from NULL, or how an empty binary value is
+ * written. These sums would show either going wrong, and any lost or added escape too.
+ */
+export function audits(columns: Column[]): { name: string; sql: string }[] {
+  return columns.filter(isAudited).map(({ name }) => ({ name, sql: `SUM(OCTET_LENGTH(${quoteName(name)}) + 1)` }));
+}
+
+export async function loadStaging(
+  session: VerticaSession,
+  version: string,
+  staging: TableName,
+  plan: Plan,
+  batches: AsyncIterable<Batch>,
+  attempt: Attempt,
+): Promise<Loaded> {
+  const { columns, table } = plan.load;
+  const method = attempt.after?.code === WOS_FULL ? 'copy-direct' : plan.load.method;
+  const sizes = columns.map(() => 0);
+  const edits = columns.map(({ type }) =>
+    type.kind === 'interval' ? (type.months ? yearsAndMonths : daysAndTime) : undefined,
+  );
+  const pending = batches[Symbol.asyncIterator]();
+  const pull = async () => {
+    const { done, value } = await pending.next();
+    return done ? undefined : editFields(value, edits);
+  };
+  // Each INSERT makes a storage container, so a load that outgrows its estimate goes on by COPY.
+  const insertLimit = table?.forcedMethod ? Infinity : 10 * INSERT_ROWS;
+  let rows = 0;
+  let batch = await pull();
+  for (
+    ;
+    batch && method === 'insert' && rows + batch.rows <= insertLimit && fitsLiterals(batch);
+    batch = await pull()
+  ) {
+    for (const sql of insertStatements(staging, columns, batch, sizes)) rows += await session.execute(sql);
+  }
+
+  async function* encoded(): AsyncGenerator<Buffer> {
+    for (; batch; batch = await pull()) yield encodeCopy(batch.bytes, batch.rows, columns, sizes);
+  }
+  if (batch) {
+    const keyword = copyKeyword(method, version);
+    const { loaded } = await copyIn(session, copyStatement(staging, columns, keyword), encoded()).catch((error) => {
+      throw keyword === 'TRICKLE' ? explainOverflow(error) : error;
+    });
+    rows += loaded;
+  }
+  return { rows, sums: sizes.filter((_, position) => isAudited(columns[position] as Column)) };
+}
+
+function explainOverflow(error: unknown): unknown {
+  const overflowed =
+    error instanceof BulkhaulError && error.code === 'statement_failed' && /\bWOS\b/.test(error.message);
+  if (!overflowed) return error;
+  return new BulkhaulError('The TRICKLE load overflowed the WOS, so it is loaded DIRECT', {
+    code: WOS_FULL,
+    side: 'target',
+    retryable: true,
+    cause: error,
+  });
+}

@@ -1,0 +1,136 @@
+// The driver does TLS and authentication. Then we take its socket, because its statement handling has no
+// backpressure, rounds integers, opens any file that the server names, and throws where nobody can catch it.
+import type { Socket } from 'node:net';
+import { userInfo } from 'node:os';
+import type { ConnectionOptions } from 'node:tls';
+import driver from 'vertica-nodejs';
+import { checkSettings, type ServerAddress } from '../../core/address.js';
+import { codeOf, usageError } from '../../core/errors.js';
+import { type Backend, checkTlsMode, connectTimeoutMs, type TlsSettings, withTls } from '../../tables/transport.js';
+
+const DEFAULT_PORT = 5433;
+const SETTINGS = ['tlsmode', 'tls_mode', 'tls_cafile', 'tls_trusted_certs', 'backup_server_node', 'connection_timeout'];
+
+interface Node {
+  host: string;
+  port: number;
+}
+
+export interface Login {
+  nodes: Node[];
+  user: string;
+  password: string;
+  database: string;
+  tls: TlsSettings;
+  timeoutMs: number;
+}
+
+export interface Link {
+  socket: Socket;
+  protocol: number;
+  backend: Backend;
+}
+
+function parseNode(text: string): Node {
+  const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]+))(?::(\d{1,5}))?$/.exec(text.trim()) ?? [];
+  const host = bracketed ?? plain;
+  if (!host) throw usageError('backup_server_node must be HOST or HOST:PORT, with commas between several');
+  return { host, port: Number(port ?? DEFAULT_PORT) };
+}
+
+export function parseLogin(address: ServerAddress): Login {
+  checkSettings(address, SETTINGS);
+  const { settings, password, database } = address;
+  const first = { host: address.host || 'localhost', port: address.port ?? DEFAULT_PORT };
+  return {
+    nodes: [first, ...(settings.backup_server_node?.split(',').map(parseNode) ?? [])],
+    user: address.user || userInfo().username,
+    password,
+    database,
+    tls: {
+      mode: checkTlsMode(settings.tlsmode ?? settings.tls_mode ?? 'prefer', 'tlsmode'),
+      caFile: settings.tls_cafile ?? settings.tls_trusted_certs,
+    },
+    timeoutMs: connectTimeoutMs(settings.connection_timeout, 'connection_timeout'),
+  };
+}
+
+/** Tries each node in turn with a client of its own, until one answers. */
+export async function logIn(login: Login, binary: boolean, signal?: AbortSignal): Promise<Link> {
+  let firstFailure: unknown;
+  for (const node of login.nodes) {
+    try {
+      return await withTls(login.tls, node.host, (tls) => logInAt(node, login, tls, binary, signal));
+    } catch (error) {
+      if (signal?.aborted || codeOf(error).startsWith('28')) throw error;
+      firstFailure ??= error;
+    }
+  }
+  throw firstFailure;
+}
+
+function createClient(node: Node, login: Login, tls: ConnectionOptions | undefined, binary: boolean) {
+  const client = new driver.Client({
+    ...node,
+    tls_mode: 'disable',
+    backup_server_node: [],
+    connectionTimeoutMillis: login.timeoutMs,
+    keepAlive: true,
+    keepAliveInitialDelayMillis: 30_000,
+  });
+  // The constructor fills every empty setting from a V_* variable, so the rest are set after it.
+  Object.assign(client, { user: login.user, password: login.password, oauth_access_token: '', tls_config: tls });
+  client.connection.tls_config = tls;
+  const about = Object.entries(client.getStartupConf()).filter(([key]) => /^(client|protocol)_/.test(key));
+  client.getStartupConf = () => ({
+    user: login.user,
+    database: login.database,
+    ...Object.fromEntries(about),
+    client_label: 'bulkhaul',
+    binary_data_protocol: binary ? '1' : '0',
+    ...(login.password && { auth_category: 'User' }),
+  });
+  // Given several addresses for a host, the driver moves a dropped client to the next. Node tries them all itself.
+  client._resolveHost = async (unresolved) => [unresolved];
+  return client;
+}
+
+async function logInAt(
+  node: Node,
+  login: Login,
+  tls: ConnectionOptions | undefined,
+  binary: boolean,
+  signal: AbortSignal | undefined,
+): Promise<Link> {
+  signal?.throwIfAborted();
+  const client = createClient(node, login, tls, binary);
+  const { connection } = client;
+  const attach = connection.attachListeners.bind(connection);
+  connection.attachListeners = (stream) => {
+    attach(stream);
+    const [parse] = stream.listeners('data') as ((bytes: Buffer) => void)[];
+    stream.removeAllListeners('data').on('data', (bytes: Buffer) => {
+      try {
+        parse?.(bytes);
+      } catch (error) {
+        stream.destroy(error as Error);
+      }
+    });
+  };
+  // After the login, the socket tells its failures to us directly.
+  client.on('error', () => {});
+  const onAbort = () => connection.stream.destroy(signal?.reason);
+  signal?.addEventListener('abort', onAbort);
+  try {
+    await client.connect();
+  } catch (error) {
+    connection.stream.destroy();
+    throw error;
+  } finally {
+    signal?.removeEventListener('abort', onAbort);
+  }
+  const socket = connection.stream.pause().removeAllListeners('data');
+  const { processID, secretKey } = client;
+  const backend = { host: socket.remoteAddress ?? node.host, port: node.port, processID, secretKey };
+  return { socket, protocol: client.protocol_version, backend };
+}

@@ -1,0 +1,134 @@
+import { BulkhaulError } from '../../core/errors.js';
+import type { Row, Session } from '../../tables/database.js';
+import { type Server, statementError } from '../../tables/server-errors.js';
+import { requestCancel } from '../../tables/transport.js';
+import { cstring, type Frame, FrameReader, frameHeader } from './frames.js';
+import type { Link } from './login.js';
+import { type Field, parseDataRow, parseRowDescription, ServerError } from './messages.js';
+
+export interface Result {
+  fields: Field[];
+  rows: Row[];
+}
+
+/** Vertica's simple query protocol, one statement at a time, on a socket that the driver has logged in. */
+export class VerticaSession implements Session {
+  readonly frames: FrameReader;
+  /** From a statement's being sent until its ReadyForQuery. */
+  private busy = false;
+  private failure: ServerError | undefined;
+  private closing: Promise<void> | undefined;
+  private readonly onAbort = () => void this.close();
+
+  constructor(
+    private readonly link: Link,
+    readonly server: Server,
+    private readonly signal?: AbortSignal,
+  ) {
+    this.frames = new FrameReader(link.socket);
+    signal?.addEventListener('abort', this.onAbort);
+    if (signal?.aborted) this.onAbort();
+  }
+
+  get protocol(): number {
+    return this.link.protocol;
+  }
+
+  /** Whether the server has refused the current statement. */
+  get failed(): boolean {
+    return this.failure !== undefined;
+  }
+
+  /** Resolves once the socket has taken the frame. A dead socket is reported by the next read. */
+  send(type: string, body: Buffer = Buffer.alloc(0)): Promise<void> {
+    const { socket } = this.link;
+    if (!socket.writable) return Promise.resolve();
+    return new Promise((resolve) => {
+      socket.cork();
+      socket.write(frameHeader(type, body.length));
+      socket.write(body, () => resolve());
+      socket.uncork();
+    });
+  }
+
+  start(sql: string): void {
+    this.busy = true;
+    this.failure = undefined;
+    void this.send('Q', cstring(sql));
+  }
+
+  /**
+   * The statement's next frame, or undefined after its last. An error is thrown only once the server is ready
+   * again, so that no reply is left over to be taken for the next statement's.
+   */
+  async receive(): Promise<Frame | undefined> {
+    const frame = await this.guard(this.frames.next());
+    if (frame.type === 'E') this.failure ??= new ServerError(frame.body);
+    if (frame.type !== 'Z') return frame;
+    this.busy = false;
+    if (this.failure) throw statementError(this.failure, this.server);
+    return undefined;
+  }
+
+  /** Explains a read that failed, by the server's last words if it had any. */
+  async guard<T>(reading: Promise<T>): Promise<T> {
+    try {
+      return await reading;
+    } catch (error) {
+      this.link.socket.destroy();
+      throw statementError(this.failure ?? error, this.server);
+    }
+  }
+
+  /** Collects the current statement's result. `other` is shown the frames that are no part of one. */
+  async result(other: (frame: Frame) => void = (frame) => this.expectNoRequest(frame)): Promise<Result> {
+    const result: Result = { fields: [], rows: [] };
+    for (let frame = await this.receive(); frame; frame = await this.receive()) {
+      if (frame.type === 'T') result.fields = parseRowDescription(frame.body);
+      else if (frame.type === 'D') result.rows.push(parseDataRow(frame.body, result.fields));
+      else other(frame);
+    }
+    return result;
+  }
+
+  /** We read and write no local file on a server's word. */
+  expectNoRequest({ type }: Frame): void {
+    if ('FGHO'.includes(type)) this.refuseFiles();
+  }
+
+  refuseFiles(): never {
+    this.link.socket.destroy();
+    throw new BulkhaulError(`${this.server.shown} asked for a local file that we did not offer`, {
+      code: 'protocol_violation',
+      side: this.server.side,
+      remedy: 'Check that the address is that of your server',
+    });
+  }
+
+  run(sql: string): Promise<Result> {
+    this.start(sql);
+    return this.result();
+  }
+
+  async query(sql: string): Promise<Row[]> {
+    return (await this.run(sql)).rows;
+  }
+
+  /** DML gives its count as a result of one row. */
+  async execute(sql: string): Promise<number> {
+    return Number((await this.query(sql))[0]?.[0] ?? 0);
+  }
+
+  close(): Promise<void> {
+    this.closing ??= this.end();
+    return this.closing;
+  }
+
+  private async end(): Promise<void> {
+    this.signal?.removeEventListener('abort', this.onAbort);
+    const { busy, link } = this;
+    if (!busy) await this.send('X');
+    link.socket.destroy();
+    if (busy) await requestCancel(link.backend);
+  }
+}

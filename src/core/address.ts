@@ -1,0 +1,93 @@
+import { existsSync } from 'node:fs';
+import { usageError } from './errors.js';
+
+export interface ServerAddress {
+  kind: 'vertica' | 'postgres';
+  host: string;
+  port: number | undefined;
+  user: string;
+  password: string;
+  database: string;
+  settings: Record<string, string>;
+  /** The only form of an address that may be shown or stored. */
+  shown: string;
+}
+
+export interface LocalAddress {
+  kind: 'duckdb' | 'file';
+  path: string;
+  settings: Record<string, string>;
+  shown: string;
+}
+
+export type Address = ServerAddress | LocalAddress;
+
+const SERVERS = new Map<string, ServerAddress['kind']>([
+  ['vertica', 'vertica'],
+  ['postgres', 'postgres'],
+  ['postgresql', 'postgres'],
+]);
+const FORMS = 'Use vertica://user:password@host/db, postgres://user:password@host/db, duckdb:PATH or a file';
+
+/** No error here repeats the address, which may hold a password in a place where we cannot recognise it. */
+export function parseAddress(given: string, role: 'source' | 'target'): Address {
+  const text = given.startsWith('env:') ? fromEnvironment(given.slice('env:'.length)) : given;
+  if (text.startsWith('duckdb:')) {
+    const [path = '', query = ''] = text.replace(/^duckdb:(\/\/)?/, '').split('?');
+    if (!path) throw usageError(`The ${role} address names no DuckDB file`, 'Use duckdb:PATH');
+    return { kind: 'duckdb', path, settings: Object.fromEntries(new URLSearchParams(query)), shown: `duckdb:${path}` };
+  }
+  const scheme = /^([a-z][a-z\d+.-]*):\/\//i.exec(text)?.[1]?.toLowerCase();
+  const kind = SERVERS.get(scheme ?? '');
+  if (kind) return parseServer(text, kind, role);
+  if (scheme) throw usageError(`The ${role} address has the unknown scheme ${scheme}://`, FORMS);
+  if (/:\/\/|:[^\\].*@|password=|pwd=/i.test(text) && !existsSync(text)) {
+    throw usageError(`The ${role} is neither a file nor a valid address`, FORMS);
+  }
+  return { kind: 'file', path: text, settings: {}, shown: text };
+}
+
+function fromEnvironment(name: string): string {
+  if (!/^\w+$/.test(name)) throw usageError('env: must be followed by the name of a variable, not by its value');
+  const value = process.env[name];
+  if (!value) throw usageError(`The environment variable ${name} is not set`, 'Export it with the address');
+  return value;
+}
+
+function parseServer(text: string, kind: ServerAddress['kind'], role: string): ServerAddress {
+  try {
+    const url = new URL(text);
+    // A bare / ? or # in a password ends the host early, and leaves the rest of the password in what we would show.
+    if (url.hash || `${url.pathname}${url.search}`.includes('@')) throw new URIError();
+    const { password, ...settings } = Object.fromEntries(url.searchParams);
+    return {
+      kind,
+      host: decodeURIComponent(url.hostname).replace(/^\[(.*)\]$/, '$1'),
+      port: url.port ? Number(url.port) : undefined,
+      user: decodeURIComponent(url.username),
+      password: password ?? decodeURIComponent(url.password),
+      database: decodeURIComponent(url.pathname.slice(1)),
+      settings,
+      shown: `${kind}://${url.username ? `${url.username}@` : ''}${url.host}${url.pathname}`,
+    };
+  } catch {
+    throw usageError(
+      `The ${role} address is not a valid URL`,
+      `Use ${kind}://user:password@host:port/db, and percent-encode any @ / ? # or % inside its parts`,
+    );
+  }
+}
+
+/** Refuses a mistyped setting, which would otherwise leave its default silently in force. */
+export function checkSettings({ settings, shown }: Address, known: string[]): void {
+  const unknown = Object.keys(settings).find((key) => !known.includes(key));
+  if (unknown === undefined) return;
+  // A key without a value may be the tail of a password that holds a bare &.
+  const named = settings[unknown] ? ` "${unknown}"` : '';
+  throw usageError(`${shown} has an unknown setting${named}`, `The settings are ${known.join(', ')}`);
+}
+
+/** Hides what looks like a secret in text that repeats a command line. */
+export function hideSecrets(text: string): string {
+  return text.replace(/(:\/\/[^\s:/]*:).*@/g, '$1***@').replace(/((?:password|token)=)[^\s']+/gi, '$1***');
+}

@@ -1,0 +1,146 @@
+/**
+ * What a column can hold, said without naming a database. Comparing a source's type with a target's
+ * tells whether values need checking on the way.
+ */
+export type ColumnType =
+  | { kind: 'boolean' }
+  | { kind: 'uuid' }
+  | { kind: 'json' }
+  | IntegerType
+  | DecimalType
+  | { kind: 'float'; bits: 32 | 64 }
+  | TextType
+  | { kind: 'binary'; maxBytes?: number; padded?: boolean }
+  | { kind: 'date'; finite?: boolean }
+  | ClockType
+  | IntervalType
+  /** A type of one database, carried in its text form. `exact`: the server reads such text unchanged or fails. */
+  | { kind: 'other'; name: string; exact: boolean }
+  /** A type that no text form carries faithfully. */
+  | { kind: 'unsupported'; remedy: string };
+
+/** The bounds are decimal strings, because a plan is plain JSON. */
+export interface IntegerType {
+  kind: 'integer';
+  min: string;
+  max: string;
+}
+
+/** Without `size` it holds any number of digits. */
+export interface DecimalType {
+  kind: 'decimal';
+  size?: { precision: number; scale: number };
+  /** Holds NaN, and the infinities too when it has no size. */
+  special?: boolean;
+}
+
+export interface TextType {
+  kind: 'text';
+  maxChars?: number;
+  maxBytes?: number;
+  padded?: boolean;
+  noNul?: boolean;
+  /** A field of a file, which may be the spelling of any type. */
+  untyped?: boolean;
+}
+
+export interface ClockType {
+  kind: 'time' | 'timetz' | 'timestamp' | 'timestamptz';
+  precision: number;
+}
+
+/** Each number is the smallest step that the column keeps of that part, or 0 where it keeps none. */
+export interface IntervalType {
+  kind: 'interval';
+  months: number;
+  micros: number;
+}
+
+export interface Column {
+  name: string;
+  type: ColumnType;
+  nullable: boolean;
+  /** The type as the column's own database spells it. */
+  declared?: string;
+  /** The declared type is one that another database of the same make may lack. */
+  custom?: boolean;
+}
+
+/** The most that a column's values really need, where its type sets no limit. */
+export interface Extent {
+  bytes: number;
+  /** Absent unless every value is a finite number. */
+  number?: { digits: number; scale: number };
+}
+
+export function integerType(bits: number, signed = true): IntegerType {
+  const limit = 2n ** BigInt(signed ? bits - 1 : bits);
+  return { kind: 'integer', min: signed ? String(-limit) : '0', max: String(limit - 1n) };
+}
+
+export function integerFits(inner: IntegerType, outer: IntegerType): boolean {
+  return BigInt(inner.min) >= BigInt(outer.min) && BigInt(inner.max) <= BigInt(outer.max);
+}
+
+/** The narrowest of SQL's three integer types that holds the range. */
+export function standardInteger(type: IntegerType): string | undefined {
+  const sizes = { SMALLINT: 16, INTEGER: 32, BIGINT: 64 };
+  return Object.entries(sizes).find(([, bits]) => integerFits(type, integerType(bits)))?.[0];
+}
+
+/** A size that every database accepts: PostgreSQL alone allows a scale below zero or above the precision. */
+export function standardSize(type: IntegerType | DecimalType): DecimalType['size'] {
+  if (type.kind === 'integer') return { precision: type.max.length, scale: 0 };
+  if (!type.size) return undefined;
+  const scale = Math.max(type.size.scale, 0);
+  return { precision: Math.max(type.size.precision - type.size.scale, 0) + scale, scale };
+}
+
+/** The most bytes that a value's canonical text can take, or that a binary value can hold. */
+export function mostBytes(type: ColumnType): number {
+  switch (type.kind) {
+    case 'text':
+      return Math.min(type.maxBytes ?? Infinity, (type.maxChars ?? Infinity) * 4);
+    case 'binary':
+      return type.maxBytes ?? Infinity;
+    case 'integer':
+    case 'decimal':
+      return (standardSize(type)?.precision ?? Infinity) + '-0.'.length;
+    case 'json':
+    case 'other':
+    case 'unsupported':
+      return Infinity;
+    default:
+      return 80;
+  }
+}
+
+/** The type's name in manifests, plans and messages. */
+export function typeName(type: ColumnType): string {
+  switch (type.kind) {
+    case 'integer':
+      return standardInteger(type)?.toLowerCase() ?? `decimal(${type.max.length},0)`;
+    case 'decimal': {
+      const size = standardSize(type);
+      return size ? `decimal(${size.precision},${size.scale})` : 'decimal';
+    }
+    case 'float':
+      return type.bits === 32 ? 'real' : 'double';
+    case 'text': {
+      const length = type.maxChars ?? type.maxBytes;
+      return length === undefined ? 'text' : `varchar(${length})`;
+    }
+    case 'binary':
+      return type.maxBytes === undefined ? 'binary' : `binary(${type.maxBytes})`;
+    case 'other':
+      return 'text';
+    default:
+      return 'precision' in type ? `${type.kind}(${type.precision})` : type.kind;
+  }
+}
+
+/** Finds by the exact name, or else by the only one that differs from it in case alone. */
+export function findNamed<T extends { name: string }>(items: readonly T[], name: string): T | undefined {
+  const alike = items.filter((item) => item.name.toLowerCase() === name.toLowerCase());
+  return alike.length === 1 ? alike[0] : alike.find((item) => item.name === name);
+}

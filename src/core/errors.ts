@@ -1,0 +1,49 @@
+export type Side = 'usage' | 'source' | 'target';
+
+interface Details {
+  /** Stable and machine-readable, such as `table_not_found`. */
+  code: string;
+  side: Side;
+  remedy?: string | undefined;
+  /** Whether a new attempt at the same chunk can succeed. */
+  retryable?: boolean;
+  cause?: unknown;
+}
+
+/** Every failure that we can explain. Its message is one line: the cause, then the remedy. */
+export class BulkhaulError extends Error {
+  override readonly name = 'BulkhaulError';
+  readonly code: string;
+  readonly side: Side;
+  readonly remedy: string | undefined;
+  readonly retryable: boolean;
+
+  constructor(problem: string, { code, side, remedy, retryable = false, cause }: Details) {
+    const sentence = problem.replace(/\s*[\r\n]\s*/g, ' ').replace(/[.\s]+$/, '');
+    super(remedy ? `${sentence}. ${remedy}.` : `${sentence}.`, { cause });
+    this.code = code;
+    this.side = side;
+    this.remedy = remedy;
+    this.retryable = retryable;
+  }
+}
+
+export function usageError(problem: string, remedy?: string): BulkhaulError {
+  return new BulkhaulError(problem, { code: 'usage', side: 'usage', remedy });
+}
+
+export function messageOf(error: unknown): string {
+  // Node reports a host whose every address failed as an AggregateError with no message of its own.
+  if (error instanceof AggregateError && !error.message) return messageOf(error.errors[0]);
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system error or the SQLSTATE of a driver's. */
+export function codeOf(error: unknown): string {
+  return String((error as { code?: unknown } | undefined)?.code ?? '');
+}
+
+/** Shows a user's value inside a message: quoted, on one line, and short. */
+export function excerpt(text: string): string {
+  return JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
+}

@@ -1,0 +1,32 @@
+// The refusals that every kind of target makes in the same words.
+import { BulkhaulError } from './errors.js';
+import { formatCount } from './units.js';
+
+export function targetNotEmpty(shown: string, modes = '--mode append or --mode replace'): BulkhaulError {
+  return new BulkhaulError(`${shown} already holds data`, {
+    code: 'target_not_empty',
+    side: 'target',
+    remedy: `Use ${modes}, or another target`,
+  });
+}
+
+export function emptySource(shown: string): BulkhaulError {
+  return new BulkhaulError(`The source has no rows, so ${shown} was left as it is`, {
+    code: 'empty_source',
+    side: 'source',
+    remedy: 'Add --allow-empty if emptying it is right',
+  });
+}
+
+export function reconcile(expected: number, actual: number, what: string): void {
+  if (expected === actual) return;
+  throw new BulkhaulError(`${what} ${formatCount(actual)} rows where ${formatCount(expected)} were expected`, {
+    code: 'count_mismatch',
+    side: 'target',
+    remedy: 'Nothing was published: look for a trigger, rule or other session that drops or adds rows',
+  });
+}
+
+export function totalRows(parts: { rows: number }[]): number {
+  return parts.reduce((sum, { rows }) => sum + rows, 0);
+}

@@ -1,0 +1,100 @@
+import { z } from 'zod';
+import { usageError } from './errors.js';
+import { parseBytes } from './units.js';
+
+const text = z.string('must be text').min(1, 'must not be empty');
+const flag = z.boolean('must be true or false').default(false);
+
+function oneOf<const T extends readonly [string, ...string[]]>(...choices: T) {
+  return z.enum(choices, `must be one of ${choices.join(', ')}`);
+}
+
+function wholeNumber(min: number, max: number) {
+  const message = `must be a whole number from ${min} to ${max}`;
+  const digits = z.string().regex(/^\d+$/, message).transform(Number);
+  return z.union([z.number(), digits], message).pipe(z.int(message).min(min, message).max(max, message));
+}
+
+const character = z
+  .string()
+  .transform((given) => (given === '\\t' || given === 'tab' ? '\t' : given))
+  .refine((given) => Buffer.byteLength(given) === 1 && !/[\r\n]/.test(given), 'must be one ASCII character, or "tab"');
+
+const sizeRange = text
+  .transform((given) => {
+    const [min = '', max = '', ...rest] = given.split('-');
+    const unit = /\d$/.test(min) ? (/[a-z]*$/i.exec(max)?.[0] ?? '') : '';
+    return { min: parseBytes(min + unit), max: rest.length ? Number.NaN : parseBytes(max) };
+  })
+  .refine(({ min, max }) => min >= 1000 && max - min >= 1000, 'must be a range such as 100MB-250MB, from 1kB up');
+
+/** One string with commas between its items, or an array of such strings. */
+const list = z.union([text, z.array(text).min(1)], 'must be a list').transform((given) => [given].flat());
+
+const schema = z.strictObject({
+  source: text,
+  target: text,
+
+  table: text.optional(),
+  sql: text.optional(),
+  where: text.optional(),
+  columns: list.optional(),
+  rename: list.optional(),
+  into: text.optional(),
+
+  mode: oneOf('create', 'append', 'replace').default('create'),
+  allowEmpty: flag,
+
+  split: oneOf('auto', 'hash', 'none').default('auto'),
+  splitBy: list.optional(),
+  chunks: wholeNumber(1, 10_000).optional(),
+  parallel: wholeNumber(1, 256).optional(),
+
+  method: oneOf('auto', 'insert', 'copy-auto', 'copy-trickle', 'copy-direct').default('auto'),
+
+  delimiter: character.optional(),
+  quote: character.optional(),
+  null: z.string().optional(),
+  header: z.boolean().optional(),
+  skipRows: wholeNumber(0, 1_000_000).optional(),
+  encoding: text.optional(),
+
+  segmentSize: sizeRange.optional(),
+  gzipLevel: wholeNumber(1, 9).optional(),
+  outDelimiter: character.refine((given) => given !== '"', 'must not be the double quote').optional(),
+  outNull: z
+    .string()
+    .regex(/^[^"\r\n]*$/, 'must hold no quote or line break')
+    .optional(),
+  outHeader: z.boolean().optional(),
+  excel: z.boolean().optional(),
+
+  dryRun: flag,
+  state: text.optional(),
+});
+
+export type CopyOptions = z.input<typeof schema>;
+export type Options = z.output<typeof schema>;
+export type Mode = Options['mode'];
+
+export function parseOptions(given: unknown): Options {
+  const { data: options, error } = schema.safeParse(given);
+  if (!options) {
+    const [issue] = error.issues;
+    const key = issue?.path[0];
+    throw usageError(key ? `${flagName(String(key))} ${issue.message}` : (issue?.message ?? error.message));
+  }
+  if (options.table && options.sql) throw usageError('--table and --sql exclude each other', 'Give one of them');
+  if (options.split === 'none') refuseOptions(options, ['splitBy', 'chunks'], 'with --split none');
+  return options;
+}
+
+/** An option that cannot take effect is an error: ignoring it would load something else than was asked for. */
+export function refuseOptions(options: Options, keys: (keyof Options)[], when: string, remedy?: string): void {
+  const key = keys.find((name) => options[name] !== undefined);
+  if (key) throw usageError(`${flagName(key, options[key])} has no effect ${when}`, remedy ?? 'Leave it out');
+}
+
+function flagName(key: string, value?: unknown): string {
+  return `--${value === false ? 'no-' : ''}${key.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+}

@@ -1,0 +1,65 @@
+import type { Column } from './columns.js';
+import type { Mode } from './options.js';
+
+export interface TableName {
+  schema?: string | undefined;
+  name: string;
+}
+
+export interface QualifiedName extends TableName {
+  schema: string;
+}
+
+/** An estimate. Each number is absent where the source could not tell. */
+export interface Volume {
+  rows?: number | undefined;
+  bytes?: number | undefined;
+}
+
+export interface Chunk {
+  index: number;
+  /** SQL that selects the chunk's rows. Absent where the chunk is everything. */
+  predicate?: string | undefined;
+}
+
+export interface Split {
+  kind: 'none' | 'hash';
+  by: string[];
+  reason: string;
+  chunks: Chunk[];
+}
+
+/** How the target will take the rows. */
+export interface Load {
+  /** The table or file, as shown to the user. */
+  into: string;
+  method: string;
+  reason: string;
+  /** The target's side of each of the plan's columns, in the same order. */
+  columns: Column[];
+  /** Why one stream serves this target best, where it does. */
+  oneStream?: string | undefined;
+  /** The target keeps rows in their order of arrival, so it takes one chunk after another. */
+  ordered?: boolean;
+  table?: { target: QualifiedName; staging: QualifiedName; exists: boolean; forcedMethod: boolean };
+}
+
+/** A choice, with what the user should know about it. */
+export type Warned<T> = T & { warnings: string[] };
+
+/** Everything decided before a row moves. Plain JSON, with no secret in it. */
+export interface Plan {
+  version: 1;
+  run: string;
+  name: string;
+  source: string;
+  target: string;
+  mode: Mode;
+  /** As the source names them. */
+  columns: Column[];
+  volume: Volume;
+  split: Split;
+  parallel: number;
+  load: Load;
+  warnings: string[];
+}

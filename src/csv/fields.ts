@@ -1,0 +1,80 @@
+import type { Batch } from '../core/connector.js';
+import { ByteSink, COMMA, LF, QUOTE } from './bytes.js';
+import { writeText } from './canonical.js';
+
+/** Walks over the fields of canonical CSV without making a string of any. */
+export class FieldCursor {
+  /** The field as it is written, with its quotes. `bytes[end]` is the comma or line feed after it. */
+  start = 0;
+  end = -1;
+  row = -1;
+  column = 0;
+
+  constructor(readonly bytes: Buffer) {}
+
+  next(): boolean {
+    const { bytes } = this;
+    let at = this.end + 1;
+    if (at >= bytes.length) return false;
+    if (at === 0 || bytes[this.end] === LF) {
+      this.row++;
+      this.column = 0;
+    } else {
+      this.column++;
+    }
+    this.start = at;
+    while (bytes[at] === QUOTE) {
+      at++;
+      while (at < bytes.length && bytes[at] !== QUOTE) at++;
+      at++;
+    }
+    while (at < bytes.length && bytes[at] !== COMMA && bytes[at] !== LF) at++;
+    this.end = at;
+    return true;
+  }
+
+  get isNull(): boolean {
+    return this.start === this.end;
+  }
+
+  get isQuoted(): boolean {
+    return this.bytes[this.start] === QUOTE;
+  }
+
+  get endsRecord(): boolean {
+    return this.bytes[this.end] === LF;
+  }
+
+  /** The value's text in the given encoding; `latin1` keeps bytes that are not valid UTF-8. */
+  text(encoding: 'utf8' | 'latin1' = 'utf8'): string {
+    if (!this.isQuoted) return this.bytes.toString(encoding, this.start, this.end);
+    return this.bytes.toString(encoding, this.start + 1, this.end - 1).replaceAll('""', '"');
+  }
+}
+
+/** Gives a field's new value, null for NULL, or undefined to leave it as it is. */
+export type FieldEdit = (field: FieldCursor) => string | null | undefined;
+
+/** Applies one edit per column. A batch in which nothing changes is returned as it is, uncopied. */
+export function editFields(batch: Batch, edits: (FieldEdit | undefined)[]): Batch {
+  if (!edits.some(Boolean)) return batch;
+  const { bytes } = batch;
+  const field = new FieldCursor(bytes);
+  const sink = new ByteSink(bytes.length + (bytes.length >> 3));
+  let copied = -1;
+  while (field.next()) {
+    const value = edits[field.column]?.(field);
+    if (value === undefined) continue;
+    sink.copy(bytes, Math.max(copied, 0), field.start);
+    if (value !== null) writeText(sink, value);
+    copied = field.end;
+  }
+  if (copied < 0) return batch;
+  sink.copy(bytes, copied);
+  return { ...batch, bytes: sink.take() };
+}
+
+/** An edit of a column's values that leaves NULL alone. */
+export function mapText(change: (text: string) => string): FieldEdit {
+  return (field) => (field.isNull ? undefined : change(field.text()));
+}

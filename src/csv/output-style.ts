@@ -1,0 +1,71 @@
+import type { Column } from '../core/columns.js';
+import type { Batch } from '../core/connector.js';
+import { BOM, ByteSink, COMMA, LF } from './bytes.js';
+import { writeField, writeQuoted, writeText } from './canonical.js';
+import { editFields, FieldCursor, type FieldEdit } from './fields.js';
+
+export interface OutputStyle {
+  delimiter: string;
+  null: string;
+  header: boolean;
+  excel: boolean;
+}
+
+const FORMULA_START = /^[\t\r\n]|^\s*[=+\-@＝＋－＠]/;
+const PLAIN_NUMBER = /^-\d+(\.\d+)?$/;
+const TEXT_KINDS = ['text', 'json', 'other'];
+
+/** A spreadsheet shows a cell that starts with an apostrophe as text. */
+const defuseFormula: FieldEdit = (field) => {
+  const text = field.text();
+  return FORMULA_START.test(text) && !PLAIN_NUMBER.test(text) ? `'${text}` : undefined;
+};
+
+/** Turns canonical CSV into the CSV that the user asked for. */
+export class OutputFormatter {
+  private readonly edits: (FieldEdit | undefined)[];
+
+  constructor(
+    private readonly columns: Column[],
+    private readonly style: OutputStyle,
+  ) {
+    this.edits = columns.map(({ type }) => (style.excel && TEXT_KINDS.includes(type.kind) ? defuseFormula : undefined));
+  }
+
+  /** What a file holds before its first record. */
+  head(): Buffer {
+    const mark = this.style.excel ? [BOM] : [];
+    if (!this.style.header) return Buffer.concat(mark);
+    const sink = new ByteSink(1024);
+    for (const { name } of this.columns) {
+      writeText(sink, name);
+      sink.byte(COMMA);
+    }
+    sink.bytes[sink.length - 1] = LF;
+    const edits = this.columns.map(() => (this.style.excel ? defuseFormula : undefined));
+    return Buffer.concat([...mark, this.restyle(editFields({ bytes: sink.take(), rows: 1 }, edits).bytes)]);
+  }
+
+  async *format(batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {
+    for await (const batch of batches) {
+      yield { bytes: this.restyle(editFields(batch, this.edits).bytes), rows: batch.rows };
+    }
+  }
+
+  private restyle(bytes: Buffer): Buffer {
+    if (this.style.delimiter === ',' && this.style.null === '') return bytes;
+    const delimiter = this.style.delimiter.charCodeAt(0);
+    const nullMark = Buffer.from(this.style.null);
+    const sink = new ByteSink(bytes.length + (bytes.length >> 3));
+    for (const field = new FieldCursor(bytes); field.next(); ) {
+      const { start, end } = field;
+      if (field.isNull) sink.copy(nullMark);
+      else if (field.isQuoted) sink.copy(bytes, start, end);
+      else if (end - start === nullMark.length && nullMark.compare(bytes, start, end) === 0) {
+        writeQuoted(sink, bytes, start, end);
+      } else writeField(sink, bytes, start, end, delimiter);
+      sink.byte(field.endsRecord ? LF : delimiter);
+    }
+    return sink.take();
+  }
+}

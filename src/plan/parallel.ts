@@ -1,0 +1,12 @@
+import { availableParallelism } from 'node:os';
+import type { Load } from '../core/plan.js';
+
+/** Two streams overlap waiting even on one core; past eight, the servers gain more sessions than we gain speed. */
+export function defaultParallel(): number {
+  return Math.min(Math.max(availableParallelism(), 2), 8);
+}
+
+export function planParallel(chunks: number, load: Load, asked: number | undefined): number {
+  if (load.ordered) return 1;
+  return Math.min(chunks, asked ?? (load.oneStream ? 1 : defaultParallel()));
+}

@@ -1,0 +1,69 @@
+import type { Column } from '../core/columns.js';
+import type { TableName } from '../core/plan.js';
+import type { Database, Row, Session } from './database.js';
+
+export interface TableColumn extends Column {
+  /** What an INSERT that leaves the column out does. A computed column can only be left out. */
+  fill: 'null' | 'default' | 'computed';
+}
+
+export interface Table {
+  schema: string;
+  name: string;
+  isView: boolean;
+  /** Whether its name finds it without the schema. */
+  visible: boolean;
+  columns: TableColumn[];
+}
+
+const isTrue = (value: string | null | undefined) => value?.startsWith('t') ?? false;
+
+/**
+ * Reads the result of a `sql/<database>/columns.sql`: schema, table, is a view, visible, column, nullable,
+ * fill, and then whatever `typeOf` needs.
+ */
+export function groupTables(rows: Row[], typeOf: (rest: Row) => Omit<Column, 'name' | 'nullable'>): Table[] {
+  const tables = new Map<string, Table>();
+  for (const [schema, name, isView, visible, column, nullable, fill, ...rest] of rows) {
+    const key = JSON.stringify([schema, name]);
+    const table = tables.get(key) ?? {
+      schema: String(schema),
+      name: String(name),
+      isView: isTrue(isView),
+      visible: isTrue(visible),
+      columns: [],
+    };
+    tables.set(key, table);
+    table.columns.push({
+      name: String(column),
+      nullable: isTrue(nullable),
+      fill: fill as TableColumn['fill'],
+      ...typeOf(rest),
+    });
+  }
+  return [...tables.values()];
+}
+
+/**
+ * The exact spelling wins. Where the database tells cases apart, the next best is what its own SQL would find
+ * for the name unquoted; `lenient` also takes the only table that differs in case alone.
+ */
+export async function findTable(
+  database: Database,
+  session: Session,
+  wanted: TableName,
+  lenient: boolean,
+): Promise<Table | undefined> {
+  const tables = await database.findTables(session, wanted.name);
+  const matching = (same: (real: string, given: string) => boolean) =>
+    tables.filter(
+      ({ schema, name, visible }) =>
+        same(name, wanted.name) && (wanted.schema === undefined ? visible : same(schema, wanted.schema)),
+    );
+  const alike = matching((real, given) => real.toLowerCase() === given.toLowerCase());
+  return (
+    matching((real, given) => real === given)[0] ??
+    matching((real, given) => real === given || real === given.toLowerCase())[0] ??
+    ((lenient || database.dialect.ignoresCase) && alike.length === 1 ? alike[0] : undefined)
+  );
+}

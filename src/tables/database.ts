@@ -1,0 +1,88 @@
+import type { Column } from '../core/columns.js';
+import type { Attempt, Batch, Shape } from '../core/connector.js';
+import type { Options } from '../core/options.js';
+import type { Load, Plan, TableName, Warned } from '../core/plan.js';
+import type { Dialect, TargetDialect } from '../statements/dialect.js';
+import type { Table } from './catalogue.js';
+
+/** Values stay text, so none is rounded through a number or a date. */
+export type Row = (string | null)[];
+
+/** One connection. It fails with BulkhaulErrors, and ends at once when the signal that it was opened with aborts. */
+export interface Session {
+  query(sql: string): Promise<Row[]>;
+  /** Gives the number of rows that the statement changed. */
+  execute(sql: string): Promise<number>;
+  /** Rolls back what is not committed, and stops a statement that still runs. */
+  close(): Promise<void>;
+}
+
+export interface Database<S extends Session = Session> {
+  dialect: Dialect;
+  /** The address without its secrets. */
+  shown: string;
+  /** `reading` holds the columns that the session is to stream, where it is opened for that. */
+  connect(signal?: AbortSignal, reading?: Column[]): Promise<S>;
+  /** Every table and view of that name, in any case and any schema. */
+  findTables(session: S, name: string): Promise<Table[]>;
+  close?(): Promise<void>;
+}
+
+export interface SourceDatabase<S extends Session = Session> extends Database<S> {
+  describeQuery(session: S, query: string): Promise<Column[]>;
+  /** Streams a statement whose select list is the dialect's `selectList` for these columns. */
+  stream(session: S, sql: string, columns: Column[]): AsyncIterable<Batch>;
+  /** The planner's guess, where that is much cheaper than counting. */
+  estimateRows?(session: S, sql: string): Promise<number>;
+}
+
+export type Method = Warned<Pick<Load, 'method' | 'reason' | 'oneStream'>>;
+
+export interface Loaded {
+  /** As counted by the server. */
+  rows: number;
+  /** What the database's `audits` must add up to for these rows. */
+  sums?: number[];
+}
+
+export interface TargetDatabase<S extends Session = Session> extends Database<S> {
+  dialect: TargetDialect;
+  defaultSchema(session: S): Promise<string>;
+  hasSchema(session: S, name: string): Promise<boolean>;
+  chooseMethod(session: S, shape: Shape, asked: Options['method']): Promise<Method>;
+  /** Loads the staging table inside the session's open transaction. */
+  load(session: S, staging: TableName, plan: Plan, batches: AsyncIterable<Batch>, attempt: Attempt): Promise<Loaded>;
+  /** Readies a new table for parallel loads. */
+  prime?(session: S, table: TableName): Promise<void>;
+  /** Keeps other publishes to the table waiting until this transaction ends. */
+  lock?(session: S, table: TableName): Promise<void>;
+  /** Throws where deleting the table's rows would reach into other tables. */
+  checkReplace?(session: S, table: TableName): Promise<void>;
+  /** Aggregates over staging that show whether the server understood our encoding, each with its column's name. */
+  audits?(columns: Column[]): { name: string; sql: string }[];
+  /** The start of the statement that publishes, where plain `INSERT INTO table (columns)` will not do. */
+  publishInsert?(session: S, into: string, plan: Plan): Promise<string>;
+}
+
+export async function withSession<S extends Session, T>(
+  database: Database<S>,
+  signal: AbortSignal | undefined,
+  work: (session: S) => Promise<T>,
+): Promise<T> {
+  const session = await database.connect(signal);
+  try {
+    return await work(session);
+  } finally {
+    await session.close();
+  }
+}
+
+export async function queryValue(session: Session, sql: string): Promise<string | undefined> {
+  return (await session.query(sql))[0]?.[0] ?? undefined;
+}
+
+/** The method of a database that has only one. */
+export function onlyMethod(reason: string, asked: Options['method']): Method {
+  const warnings = asked === 'auto' ? [] : [`--method ${asked} is for Vertica, and has no effect on this target.`];
+  return { method: 'copy', reason, warnings };
+}

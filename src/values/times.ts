@@ -1,0 +1,81 @@
+import type { ClockType, ColumnType, IntervalType } from '../core/columns.js';
+import { intervalText, offsetText, parseInterval, totalMicros } from '../csv/scalars.js';
+import { allBut, BadValue, type Mapping } from './rule.js';
+
+const TIME = /^(\d\d?):([0-5]\d)(?::([0-5]\d)(?:\.(\d+))?)? ?(Z|UTC|[+-]\d\d(?::?[0-5]\d){0,2})?$/;
+const MOMENT = /^(\d{4,7})-(\d\d)-(\d\d)(?:[T ](\d.*?))?( BC)?$/;
+const INFINITE = /^-?infinity$/;
+
+function convertTime(text: string, { kind, precision }: ClockType): string {
+  const [, hours, minutes, seconds = '00', digits = '', zone] = TIME.exec(text) ?? [];
+  if (hours === undefined) throw new BadValue('has no time in the form HH:MM:SS');
+  const fraction = digits.replace(/0+$/, '');
+  const clock = `${hours.padStart(2, '0')}:${minutes}:${seconds}${fraction && `.${fraction}`}`;
+  const endOfDay = clock === '24:00:00' && !kind.startsWith('timestamp');
+  if (Number(hours) > 23 && !endOfDay) throw new BadValue('has an hour past 23');
+  if (fraction.length > precision) throw new BadValue(`would be rounded to ${precision} digits of a second`);
+  if (!kind.endsWith('tz')) {
+    if (zone) throw new BadValue('has a time zone, which the column would drop');
+    return clock;
+  }
+  if (!zone) throw new BadValue('has no offset such as +00, so its time zone would be a guess');
+  const [zoneHours = 0, zoneMinutes = 0, zoneSeconds = 0] = (zone.match(/\d\d/g) ?? []).map(Number);
+  return clock + offsetText((zone.startsWith('-') ? -1 : 1) * (zoneHours * 3600 + zoneMinutes * 60 + zoneSeconds));
+}
+
+function parseMoment(text: string): { date: string; time: string | undefined; era: string } {
+  const [, year, month, day, time, era = ''] = MOMENT.exec(text.trim()) ?? [];
+  if (year === undefined) throw new BadValue('has no date in the form YYYY-MM-DD');
+  const counted = era ? 1 - Number(year) : Number(year);
+  const leap = counted % 4 === 0 && (counted % 100 !== 0 || counted % 400 === 0);
+  const days = [31, leap ? 29 : 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31][Number(month) - 1] ?? 0;
+  if (Number(year) === 0 || Number(day) < 1 || Number(day) > days) throw new BadValue('is not a day of the calendar');
+  return { date: `${year}-${month}-${day}`, time, era };
+}
+
+export function toDate(from: ColumnType, finite = false): Mapping {
+  const endless = 'is infinite, which the column cannot hold';
+  if (from.kind === 'date') return finite && !from.finite ? allBut('infinity', endless) : 'lossless';
+  if (from.kind !== 'text' && from.kind !== 'timestamp') return 'refused';
+  return {
+    convert(text) {
+      if (INFINITE.test(text) && finite) throw new BadValue(endless);
+      if (INFINITE.test(text)) return text;
+      const { date, time, era } = parseMoment(text);
+      if (time && !/^0?0:00(:00(\.0+)?)?$/.test(time)) throw new BadValue('has a time, which the column would drop');
+      return date + era;
+    },
+  };
+}
+
+/** Between zoned and zoneless types there is no mapping: either way a time zone would be a guess. */
+export function toClock(from: ColumnType, to: ClockType): Mapping {
+  if (from.kind === to.kind && from.precision <= to.precision) return 'lossless';
+  if (from.kind !== to.kind && from.kind !== 'text' && !(from.kind === 'date' && to.kind === 'timestamp')) {
+    return 'refused';
+  }
+  if (!to.kind.startsWith('timestamp')) return { convert: (text) => convertTime(text.trim(), to) };
+  return {
+    convert(text) {
+      if (INFINITE.test(text)) return text;
+      const { date, time = '00:00', era } = parseMoment(text);
+      return `${date} ${convertTime(time, to)}${era}`;
+    },
+  };
+}
+
+export function toInterval(from: ColumnType, to: IntervalType): Mapping {
+  if (from.kind !== 'interval' && from.kind !== 'text') return 'refused';
+  const keeps = (amount: bigint, step: number) => (step === 0 ? amount === 0n : amount % BigInt(step) === 0n);
+  if (from.kind === 'interval' && keeps(BigInt(from.months), to.months) && keeps(BigInt(from.micros), to.micros)) {
+    return 'lossless';
+  }
+  return {
+    convert(text) {
+      const interval = parseInterval(text.trim());
+      if (!interval) throw new BadValue('is not an interval in the form P1Y2M3DT4H5M6S');
+      if (keeps(interval.months, to.months) && keeps(totalMicros(interval), to.micros)) return intervalText(interval);
+      throw new BadValue('has a part that the column would drop');
+    },
+  };
+}
