@@ -16,7 +16,7 @@ export const COPY_FLAGS: Record<string, [flag: string, help: string][]> = {
     ['--split <kind>', 'auto (default), hash or none'],
     ['--split-by <list>', 'the columns or expressions to split by'],
     ['--chunks <n>', 'how many chunks (default: as many as --parallel)'],
-    ['--parallel <n>', 'how many chunks at a time (default: the cores, from 2 to 8)'],
+    ['--parallel <n>', 'how many chunks at a time (default: the cores, from 2 to 4)'],
   ],
   'Loading:': [['--method <method>', 'for Vertica: auto (default), insert, copy-auto, copy-trickle or copy-direct']],
   'Files in:': [

@@ -1,9 +1,9 @@
 import { availableParallelism } from 'node:os';
 import type { Load } from '../core/plan.js';
 
-/** Two streams overlap waiting even on one core; past eight, the servers gain more sessions than we gain speed. */
+/** Two streams overlap waiting even on one core; each costs some 25 MB, and four keep the main thread busy. */
 export function defaultParallel(): number {
-  return Math.min(Math.max(availableParallelism(), 2), 8);
+  return Math.min(Math.max(availableParallelism(), 2), 4);
 }
 
 export function planParallel(chunks: number, load: Load, asked: number | undefined): number {

@@ -11,7 +11,6 @@ declare module 'vertica-nodejs' {
 
   interface Connection {
     stream: Socket;
-    tls_config: ConnectionOptions | undefined;
     attachListeners(stream: Socket): void;
   }
 

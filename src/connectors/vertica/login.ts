@@ -80,7 +80,7 @@ function createClient(node: Node, login: Login, tls: ConnectionOptions | undefin
   });
   // The constructor fills every empty setting from a V_* variable, so the rest are set after it.
   Object.assign(client, { user: login.user, password: login.password, oauth_access_token: '', tls_config: tls });
-  client.connection.tls_config = tls;
+  Object.assign(client.connection, { tls_config: tls, tls_mode: 'disable' });
   const about = Object.entries(client.getStartupConf()).filter(([key]) => /^(client|protocol)_/.test(key));
   client.getStartupConf = () => ({
     user: login.user,

@@ -1,0 +1,33 @@
+import { readFileSync } from 'node:fs';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { usePostgres, useVertica } from '../support/databases.js';
+import { copied } from '../support/run.js';
+import { sharedData } from '../support/scratch.js';
+
+const script = sharedData('chinook-postgresql.sql');
+
+describe.runIf(script)('Chinook', () => {
+  const postgres = usePostgres();
+  const vertica = useVertica();
+  let tables;
+
+  beforeAll(async () => {
+    await postgres.sql(readFileSync(script, 'utf8').split('\\c chinook;')[1]);
+    tables = (await postgres.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")).flat();
+  });
+
+  test.each(['insert', 'copy-auto', 'copy-trickle', 'copy-direct'])(
+    'comes back equal from Vertica, by %s',
+    async (method) => {
+      expect(tables).toHaveLength(11);
+      for (const table of tables) {
+        const there = vertica.qualify(`"${method} ${table}"`);
+        const back = `"${method}".${table}`;
+        await copied({ source: postgres.url, table, target: vertica.url, into: there, method });
+        await copied({ source: vertica.url, table: there, target: postgres.url, into: back });
+        const lines = (name) => postgres.sql(`SELECT t::text FROM ${name} t ORDER BY 1`);
+        expect(await lines(back)).toEqual(await lines(table));
+      }
+    },
+  );
+});

@@ -1,0 +1,34 @@
+import { existsSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { createTable, useDuckdb } from '../../support/databases.js';
+import { copied, exported, refused } from '../../support/run.js';
+import { fresh, scratchFile, scratchPath } from '../../support/scratch.js';
+
+const database = useDuckdb();
+
+test('a query that fails half-way fails the run, though the driver ends its stream quietly', async () => {
+  const sql = "SELECT CASE WHEN i = 1500000 THEN error('boom') ELSE i END AS v FROM range(2000000) AS t (i)";
+  const target = scratchPath('.csv');
+  expect((await refused({ source: 'duckdb::memory:', sql, target })).message).toContain('boom');
+  expect(existsSync(target)).toBe(false);
+});
+
+test('a load of several spool files arrives whole', async () => {
+  const sql = "SELECT i, repeat('x', 1000) || i AS t FROM range(110000) AS r (i)";
+  await copied({ source: 'duckdb::memory:', sql, target: database.url, into: 'spooled' });
+  expect(await database.value(`SELECT count(*) FROM spooled JOIN (${sql}) USING (i, t)`)).toBe('110000');
+});
+
+test('neither a missing source nor a dry run creates a file', async () => {
+  const path = scratchPath('.duckdb');
+  expect((await refused({ source: `duckdb:${path}`, table: 't', target: '-' })).message).toContain('no such file');
+  await copied({ source: scratchFile('v\n1\n'), target: `duckdb:${path}`, dryRun: true });
+  expect(existsSync(path)).toBe(false);
+});
+
+test('nanoseconds are refused where they would be rounded', async () => {
+  const table = await createTable(database, fresh(), 'v TIMESTAMP_NS', ["'2024-01-01 00:00:00.123456789'"]);
+  expect(await exported({ source: database.url, table })).toBe('v\n2024-01-01 00:00:00.123456789\n');
+  const into = await createTable(database, fresh(), 'v TIMESTAMP');
+  expect((await refused({ source: database.url, table, target: database.url, into })).message).toContain('rounded');
+});

@@ -1,0 +1,116 @@
+import { chmodSync, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { describe, expect, test } from 'vitest';
+import { copied, exported, parseCsv, refused } from '../../support/run.js';
+import { scratchFile, scratchPath, sharedData } from '../../support/scratch.js';
+
+const read = (content, options = {}) => exported({ source: scratchFile(content), ...options });
+const failure = async (content, options = {}) =>
+  (await refused({ source: scratchFile(content), target: scratchPath('.csv'), ...options })).message;
+
+describe('reading', () => {
+  const clean = 'sku,note\nA,"x, ""y"""\nB,\n';
+
+  test.each([
+    ['a byte-order mark and CRLF', '\uFEFF"sku","note"\r\nA,"x, ""y"""\r\nB,\r\n'],
+    ['CR alone', 'sku,note\rA,"x, ""y"""\rB,\r'],
+    ['CR CR LF', 'sku,note\r\r\nA,"x, ""y"""\r\r\nB,\r\r\n'],
+    ['semicolons and no last line end', 'sku;note\nA;"x, ""y"""\nB;'],
+    ['tabs and bare quotes', 'sku\tnote\nA\tx, "y"\nB\t\n'],
+    ["Excel's sep= line", 'sep=|\nsku|note\nA|x, "y"\nB|\n'],
+    ['blank lines', '\nsku,note\n\nA,"x, ""y"""\r\n\r\nB,\n\n'],
+    ['gzip', gzipSync(clean)],
+  ])('%s give the same records', async (_, content) => {
+    expect(await read(content)).toBe(clean);
+  });
+
+  test('options override each guess', async () => {
+    const options = { delimiter: '^', quote: "'", null: 'NA', skipRows: 1, header: false };
+    expect(await read("Title\n'a^b'^NA^'NA'^\n", options)).toBe('column_1,column_2,column_3,column_4\na^b,,NA,""\n');
+  });
+
+  test('--columns and --rename apply, and blank or repeated names are made distinct', async () => {
+    expect(await read('a,b,c\n1,"2,5",3\n', { columns: 'c,b', rename: 'c=z' })).toBe('z,b\n3,"2,5"\n');
+    expect(await read(',a,a\n1,2,3\n')).toBe('column_1,a,a_3\n1,2,3\n');
+  });
+
+  test('another encoding must be named, and is then exact', async () => {
+    const bytes = Buffer.from('v\nplain\n\x80 caf\xe9\n', 'latin1');
+    expect(await failure(bytes)).toMatch(/line 3: .*not UTF-8.*--encoding/);
+    expect(await read(bytes, { encoding: 'windows-1252' })).toBe('v\nplain\n€ café\n');
+    const wide = Buffer.from('\uFEFFv\né\n', 'utf16le');
+    expect(await failure(wide)).toContain('--encoding utf-16le');
+    expect(await read(wide, { encoding: 'utf-16le' })).toBe('v\né\n');
+    expect(await failure(Buffer.from('v\n\x81', 'latin1'), { encoding: 'shift_jis' })).toContain('not all shift_jis');
+  });
+
+  test.each([
+    ['a,b\n1,"x\ny"\n2,a,b\n', /line 4: .*3 fields/],
+    ['a,b\n1,"open\n2,x\n', /line 2: .*never closed/],
+    ['a,b\n1,"x"y\n', /line 2: .*closing quote/],
+    ['a;b,c\n1;2,5\n', /could be "," or ";".*--delimiter/],
+    ['Report\na;b\n1;2\n', /--skip-rows/],
+    ['Report,,\na,b,c\n1,2,3\n', /--skip-rows/],
+    ['', /ends before any header/],
+    [`${'a,'.repeat(1600)}a\n`, /more than 1600 columns/],
+  ])('%j is refused with its cause', async (content, cause) => {
+    expect(await failure(content)).toMatch(cause);
+  });
+
+  test('an unclosed quote does not fill memory, and a cut gzip file is not half loaded', async () => {
+    expect(await failure(gzipSync(Buffer.alloc(70e6, 'x').fill('a\n"', 0, 3), { level: 1 }))).toMatch(
+      /line 2: .*64 MB/,
+    );
+    expect(await failure(gzipSync('a\n1\n2\n').subarray(0, -4))).toContain('cut short');
+  });
+
+  test('--where is refused rather than ignored', async () => {
+    expect(await failure('a\n1\n', { where: 'a = 1' })).toContain('--where');
+  });
+
+  const spectrum = sharedData('csv-spectrum');
+  test.runIf(spectrum)('csv-spectrum is read as its authors expect', async () => {
+    const names = readdirSync(spectrum).filter((name) => name.endsWith('.csv'));
+    expect(names).toHaveLength(11);
+    for (const name of names) {
+      // A checkout may have changed the line ends that these files are about.
+      const text = readFileSync(`${spectrum}/${name}`, 'utf8').replace(/\r?\n/g, name.includes('crlf') ? '\r\n' : '\n');
+      const records = parseCsv(await read(text), { columns: true, cast: false });
+      expect(records).toEqual(JSON.parse(readFileSync(`${spectrum}/${name.replace('.csv', '.json')}`, 'utf8')));
+    }
+  });
+});
+
+describe('writing', () => {
+  test('--excel adds a byte-order mark and defuses text, but not numbers', async () => {
+    const sql = `SELECT -1.5 AS "=n", unnest(['=1+1', '+A1', '-A1', '@x', chr(9) || 'x', ' =1', '-7', 'a=b']) AS t`;
+    const cells = ["'=1+1", "'+A1", "'-A1", "'@x", "'\tx", "' =1", '-7', 'a=b'];
+    const expected = `\uFEFF'=n,t\n${cells.map((cell) => `-1.5,${cell}\n`).join('')}`;
+    expect(await exported({ source: 'duckdb::memory:', sql, excel: true })).toBe(expected);
+  });
+
+  test('another delimiter or NULL mark never collides with a value', async () => {
+    const options = { outDelimiter: ';', outNull: 'NULL', outHeader: false };
+    expect(await read('a,b,c,d\n,NULL,x;y,""\n', options)).toBe('NULL;"NULL";"x;y";""\n');
+  });
+
+  test('a file is replaced only when asked, only by a whole result, and keeps its permissions', async () => {
+    const target = scratchFile('old\n');
+    chmodSync(target, 0o600);
+    const source = scratchFile('v\n1\n');
+    expect((await refused({ source, target })).code).toBe('target_not_empty');
+    await refused({ source: scratchFile(`v\n${'1\n'.repeat(3e6)}"`), target, mode: 'replace' });
+    expect((await refused({ source: scratchFile('v\n'), target, mode: 'replace' })).code).toBe('empty_source');
+    expect(readFileSync(target, 'utf8')).toBe('old\n');
+    await copied({ source, target, mode: 'replace' });
+    expect([readFileSync(target, 'utf8'), statSync(target).mode & 0o777]).toEqual(['v\n1\n', 0o600]);
+    expect(readdirSync(dirname(target)).filter((name) => name.endsWith('.tmp'))).toEqual([]);
+  });
+
+  test('a target of no known kind is refused', async () => {
+    const target = scratchPath('.duckdb');
+    expect((await refused({ source: scratchFile('v\n1\n'), target })).message).toContain('duckdb:');
+    expect(existsSync(target)).toBe(false);
+  });
+});

@@ -1,0 +1,138 @@
+// One small interface over the three databases, through their own drivers and none of our code.
+import { execFileSync } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { DuckDBInstance } from '@duckdb/node-api';
+import pg from 'pg';
+import vertica from 'vertica-nodejs';
+import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { startProxy } from '../servers/proxy.js';
+import { startVertica } from '../servers/vertica/index.js';
+import { scratchPath } from './scratch.js';
+
+const AS_TEXT = { getTypeParser: () => (text) => text };
+const uniqueName = () => `bulkhaul_test_${randomBytes(5).toString('hex')}`;
+
+export const quoted = (text) => `'${text.replaceAll("'", "''")}'`;
+
+async function runOn(client, statements) {
+  client.on('error', () => {});
+  await client.connect();
+  try {
+    let result;
+    for (const text of statements) result = await client.query({ text, rowMode: 'array' });
+    return [result].flat().at(-1).rows;
+  } finally {
+    await client.end();
+  }
+}
+
+const PG_SETUP = "SET TimeZone = 'UTC'; SET DateStyle = ISO; SET extra_float_digits = 3; SET bytea_output = hex";
+const onPostgres = (connectionString, statements) =>
+  runOn(new pg.Client({ connectionString, types: AS_TEXT }), [PG_SETUP, ...statements]);
+
+function withHelpers(database) {
+  return Object.assign(database, {
+    /** A table's name as both SQL and `--table` take it. Vertica's tests keep to a schema of their own. */
+    qualify: (name) => (database.schema ? `${database.schema}.${name}` : name),
+    value: async (sql) => (await database.sql(sql))[0][0],
+    async stagingTables() {
+      return (await database.sql(database.tablesSql)).flat().filter((name) => name.startsWith('bulkhaul_staging'));
+    },
+  });
+}
+
+/** `sql` runs statements on a new connection, commits, and gives the last one's rows as text. */
+export function usePostgres() {
+  const name = uniqueName();
+  const server = process.env.BULKHAUL_TEST_POSTGRES_URL;
+  if (!server) throw new Error('Run the tests with npm test, or set BULKHAUL_TEST_POSTGRES_URL');
+  const url = Object.assign(new URL(server), { pathname: name }).href;
+  beforeAll(() => onPostgres(server, [`CREATE DATABASE ${name}`]));
+  afterAll(() => onPostgres(server, [`DROP DATABASE ${name} WITH (FORCE)`]));
+  return withHelpers({
+    kind: 'postgres',
+    url,
+    tablesSql: 'SELECT tablename FROM pg_tables',
+    sql: (...statements) => onPostgres(url, statements),
+    psql: (args, options = {}) =>
+      execFileSync(process.env.BULKHAUL_TEST_PSQL ?? 'psql', ['-XAqt', '-v', 'ON_ERROR_STOP=1', url, ...args], options),
+  });
+}
+
+export function useDuckdb() {
+  const path = scratchPath('.duckdb');
+  return withHelpers({
+    kind: 'duckdb',
+    url: `duckdb:${path}`,
+    path,
+    tablesSql: 'SELECT table_name FROM duckdb_tables()',
+    async sql(...statements) {
+      const instance = await DuckDBInstance.create(path, { autoinstall_known_extensions: 'false' });
+      const connection = await instance.connect();
+      try {
+        let reader;
+        for (const sql of ["SET TimeZone = 'UTC'", ...statements]) reader = await connection.runAndReadAll(sql);
+        return reader.getRows().map((row) => row.map((value) => (value === null ? null : String(value))));
+      } finally {
+        connection.closeSync();
+        instance.closeSync();
+      }
+    },
+  });
+}
+
+/** The server of BULKHAUL_TEST_VERTICA_URL, or else a simulator. Options ask for a simulator in any case. */
+export function useVertica(simulatorOptions?) {
+  const schema = uniqueName();
+  const database = withHelpers({
+    kind: 'vertica',
+    url: simulatorOptions ? undefined : process.env.BULKHAUL_TEST_VERTICA_URL,
+    schema,
+    simulator: undefined,
+    tablesSql: `SELECT table_name FROM v_catalog.tables WHERE table_schema = '${schema}'`,
+    async sql(...statements) {
+      const { hostname, port, username, password, pathname } = new URL(database.url);
+      const client = new vertica.Client({
+        host: hostname,
+        port: Number(port || 5433),
+        user: decodeURIComponent(username),
+        password: decodeURIComponent(password),
+        database: pathname.slice(1),
+        backup_server_node: [],
+        types: AS_TEXT,
+      });
+      return runOn(client, ["SET TIMEZONE TO 'UTC'", 'SET SESSION AUTOCOMMIT TO ON', ...statements]);
+    },
+  });
+  beforeAll(async () => {
+    if (!database.url) {
+      database.simulator = await startVertica({ password: 'simulator-secret', ...simulatorOptions });
+      database.url = database.simulator.url;
+    }
+    await database.sql(`CREATE SCHEMA ${schema}`);
+  });
+  afterAll(() => (database.simulator ? database.simulator.close() : database.sql(`DROP SCHEMA ${schema} CASCADE`)));
+  return database;
+}
+
+export const useDatabases = () => [usePostgres(), useDuckdb(), useVertica()];
+
+/** A proxy in front of the database, for this test alone. */
+export async function proxyTo(database) {
+  const proxy = await startProxy(database.url);
+  onTestFinished(() => proxy.close());
+  return proxy;
+}
+
+/** Creates a table of the given rows, each written as the SQL of a select list. */
+export async function createTable(database, name, definition, rows = []) {
+  const table = database.qualify(name);
+  const inserts = [];
+  for (let at = 0; at < rows.length; at += 100) {
+    const some = rows.slice(at, at + 100);
+    if (database.kind === 'vertica') inserts.push(...some.map((row) => `INSERT INTO ${table} SELECT ${row}`));
+    else inserts.push(`INSERT INTO ${table} VALUES (${some.join('), (')})`);
+  }
+  await database.sql(`CREATE TABLE ${table} (${definition})`, ...inserts);
+  return table;
+}
