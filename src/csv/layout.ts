@@ -14,6 +14,8 @@ export interface LayoutOptions {
 export interface Layout {
   dialect: CsvDialect;
   names: string[];
+  /** The header ends with a delimiter, so each record has one more field, which must be empty. */
+  trailing: boolean;
   offset: number;
   line: number;
 }
@@ -69,8 +71,8 @@ function findDelimiter(dialect: CsvDialect, sample: Buffer, whole: boolean, line
 function distinctNames(given: string[]): string[] {
   const taken = new Set(given);
   return given.map((name, position) => {
-    if (name.trim() && given.indexOf(name) === position) return name;
-    let made = `${name.trim() || 'column'}_${position + 1}`;
+    if (name && given.indexOf(name) === position) return name;
+    let made = `${name || 'column'}_${position + 1}`;
     while (taken.has(made)) made += '_';
     taken.add(made);
     return made;
@@ -104,17 +106,20 @@ export function findLayout(sample: Buffer, whole: boolean, options: LayoutOption
     throw new CsvError(line, 'the file ends before any header or row', 'Check the file, and --skip-rows');
   }
   const cells: string[] = [];
-  for (const field = new FieldCursor(first.bytes); field.next(); ) cells.push(field.text());
+  for (const field = new FieldCursor(first.bytes); field.next(); ) cells.push(field.text().trim());
   if (cells.length > MAX_COLUMNS) {
     throw new CsvError(line, `there are more than ${MAX_COLUMNS} columns`, 'Check --delimiter, or divide the file');
   }
   dialect.null = options.null ?? '';
-  if (options.header === false) return { dialect, names: distinctNames(cells.map(() => '')), offset, line };
+  if (options.header === false)
+    return { dialect, names: distinctNames(cells.map(() => '')), trailing: false, offset, line };
   if (cells.some((cell) => cell.includes('\0'))) {
     throw new CsvError(line, 'the header holds NUL bytes', 'If the file is UTF-16, add --encoding utf-16le');
   }
   if (options.skipRows === undefined && cells.length > 1 && !cells.slice(1).some(Boolean)) {
     throw new CsvError(line, 'only the first column has a name', `${TITLE_REMEDY}, or 0 if none do`);
   }
-  return { dialect, names: distinctNames(cells), offset: offset + first.consumed, line: parser.line };
+  const trailing = cells.length > 1 && cells.at(-1) === '';
+  const names = distinctNames(trailing ? cells.slice(0, -1) : cells);
+  return { dialect, names, trailing, offset: offset + first.consumed, line: parser.line };
 }

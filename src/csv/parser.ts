@@ -1,6 +1,8 @@
 import { ByteSink, COMMA, CR, LF } from './bytes.js';
 import { writeField } from './canonical.js';
 
+const SPACE = 0x20;
+
 export interface CsvDialect {
   delimiter: string;
   quote: string;
@@ -24,7 +26,7 @@ export class CsvError extends Error {
 export interface Parsed {
   /** Canonical CSV. */
   bytes: Buffer;
-  /** For each record, the line that it starts on and its number of fields. A blank line has none. */
+  /** For each record, the line that it starts on and its number of fields. A line of nothing or of spaces has none. */
   lines: number[];
   widths: number[];
   /** How much of the input these records took. */
@@ -91,7 +93,7 @@ export class CsvParser {
       sink.byte(last ? LF : COMMA);
       if (!last) continue;
       this.line++;
-      widths.push(end === from ? 0 : width);
+      widths.push(width === 1 && input.subarray(from, end).every((byte) => byte === SPACE) ? 0 : width);
       return Math.min(at + 1, input.length);
     }
   }

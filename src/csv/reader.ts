@@ -42,7 +42,7 @@ export function pickFields(bytes: Buffer, positions: number[], kept: (row: numbe
 
 /** A blank line is a NULL where there is one column, and no record where there are more. */
 function checkWidths({ bytes, lines, widths }: Parsed, layout: Layout): Records {
-  const { length } = layout.names;
+  const length = layout.names.length + (layout.trailing ? 1 : 0);
   const odd = widths.findIndex((width) => width !== length && width !== 0);
   if (odd >= 0) {
     throw new CsvError(
@@ -51,7 +51,11 @@ function checkWidths({ bytes, lines, widths }: Parsed, layout: Layout): Records 
       'Quote any field that holds the delimiter; if titles come before the header, give their number with --skip-rows',
     );
   }
-  if (length === 1 || !widths.includes(0)) return { layout, bytes, lines };
+  for (const field = new FieldCursor(bytes); layout.trailing && field.next(); ) {
+    if (field.column < length - 1 || field.text() === '') continue;
+    throw new CsvError(lines[field.row] as number, 'the last field has a value but no name', 'Name it in the header');
+  }
+  if (length === 1 || !(layout.trailing || widths.includes(0))) return { layout, bytes, lines };
   const kept = (row: number) => widths[row] !== 0;
   return {
     layout,

@@ -20,6 +20,8 @@ describe('reading', () => {
     ['tabs and bare quotes', 'sku\tnote\nA\tx, "y"\nB\t\n'],
     ["Excel's sep= line", 'sep=|\nsku|note\nA|x, "y"\nB|\n'],
     ['blank lines', '\nsku,note\n\nA,"x, ""y"""\r\n\r\nB,\n\n'],
+    ['spaces around names and on an empty line', 'sku , note\nA,"x, ""y"""\n  \nB,\n'],
+    ['a delimiter at the end of each line', 'sku,note,\nA,"x, ""y""",\nB,,\n'],
     ['gzip', gzipSync(clean)],
   ])('%s give the same records', async (_, content) => {
     expect(await read(content)).toBe(clean);
@@ -52,6 +54,7 @@ describe('reading', () => {
     ['a;b,c\n1;2,5\n', /could be "," or ";".*--delimiter/],
     ['Report\na;b\n1;2\n', /--skip-rows/],
     ['Report,,\na,b,c\n1,2,3\n', /--skip-rows/],
+    ['a,b,\n1,2,\n1,2,3\n', /line 3: .*no name/],
     ['', /ends before any header/],
     [`${'a,'.repeat(1600)}a\n`, /more than 1600 columns/],
   ])('%j is refused with its cause', async (content, cause) => {
