@@ -2,11 +2,12 @@
 import './build.js';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { startMariadb } from './servers/mariadb.js';
 import { startPostgres } from './servers/postgres.js';
 import { Throwaway } from './servers/throwaway.js';
 import { root } from './shell.js';
 
-const STARTERS = { BULKHAUL_TEST_POSTGRES_URL: startPostgres };
+const STARTERS = { BULKHAUL_TEST_POSTGRES_URL: startPostgres, BULKHAUL_TEST_MYSQL_URL: startMariadb };
 
 const servers = [];
 let vitest;

@@ -27,7 +27,7 @@ export async function startPostgres(server) {
     bytea_output: 'escape',
   };
   const flags = Object.entries(settings).flatMap(([name, value]) => ['-c', `${name}=${value}`]);
-  await server.start(postgres, ['-D', data, ...flags], 'ready to accept connections');
+  await server.start(postgres, ['-D', data, ...flags], 'ready to accept connections', 'SIGQUIT');
   return {
     BULKHAUL_TEST_POSTGRES_URL: `postgres://postgres:${PASSWORD}@127.0.0.1:${port}/postgres`,
     BULKHAUL_TEST_PSQL: psql,

@@ -28,8 +28,9 @@ export class Throwaway {
     execFileSync(program, args, { ...this.options, stdio: 'pipe' });
   }
 
-  /** Resolves when the server logs its `ready` line. */
-  start(program, args, ready) {
+  /** Resolves when the server logs its `ready` line. `stopSignal` is the one that ends it soonest. */
+  start(program, args, ready, stopSignal) {
+    this.stopSignal = stopSignal;
     this.child = spawn(program, args, { ...this.options, stdio: ['ignore', 'ignore', 'pipe'] });
     this.exited = once(this.child, 'exit');
     return new Promise((resolve, reject) => {
@@ -43,7 +44,7 @@ export class Throwaway {
   }
 
   async stop() {
-    this.child?.kill('SIGQUIT');
+    this.child?.kill(this.stopSignal);
     await this.exited;
     rmSync(this.folder, { recursive: true, force: true });
   }

@@ -3,13 +3,13 @@ WITH RECURSIVE typed AS (
   SELECT c.oid AS table_id, a.attnum, a.atttypid AS type_id, a.atttypmod AS modifier
   FROM pg_class c
   JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
-  WHERE lower(c.relname::text) = lower({name} COLLATE "C") AND c.relkind IN ('r', 'p', 'f', 'v', 'm')
+  WHERE lower(c.relname::text) = lower({name} COLLATE "C") AND c.relkind IN ('r', 'p', 'f', 'v', 'm', 'S')
   UNION ALL
   SELECT typed.table_id, typed.attnum, t.typbasetype, t.typtypmod
   FROM typed
   JOIN pg_type t ON t.oid = typed.type_id AND t.typtype = 'd'
 )
-SELECT n.nspname, c.relname, c.relkind IN ('v', 'm'), pg_table_is_visible(c.oid),
+SELECT n.nspname, c.relname, c.relkind IN ('v', 'm', 'S'), pg_table_is_visible(c.oid),
        a.attname, NOT a.attnotnull,
        CASE WHEN a.attgenerated <> '' THEN 'computed'
             WHEN a.atthasdef OR a.attidentity <> '' THEN 'default'
@@ -17,7 +17,8 @@ SELECT n.nspname, c.relname, c.relkind IN ('v', 'm'), pg_table_is_visible(c.oid)
        format_type(t.oid, typed.modifier),
        CASE WHEN t.typtype = 'e' THEN 'enum'
             WHEN t.typnamespace = 'pg_catalog'::regnamespace THEN 'builtin'
-            ELSE 'custom' END
+            WHEN (SELECT typtype FROM pg_type WHERE oid = coalesce(nullif(t.typelem, 0), t.oid)) IN ('b', 'e') THEN 'custom'
+            ELSE 'compound' END
 FROM typed
 JOIN pg_type t ON t.oid = typed.type_id AND t.typtype <> 'd'
 JOIN pg_class c ON c.oid = typed.table_id

@@ -1,7 +1,11 @@
--- What a DELETE of all of {table} would reach beyond it, or would miss.
+-- What a DELETE of all of {table} would reach beyond it, or would miss. A partition is bound by the keys that
+-- point to its parents, and a parent by those that point to its partitions.
+WITH emptied (id) AS (
+  SELECT {table}::regclass UNION SELECT relid FROM pg_partition_tree({table}::regclass)
+)
 SELECT conrelid::regclass::text, 'has a foreign key to it'
 FROM pg_constraint
-WHERE contype = 'f' AND confrelid = {table}::regclass AND conrelid <> confrelid AND conparentid = 0
+WHERE contype = 'f' AND confrelid IN (SELECT id FROM emptied) AND conrelid NOT IN (SELECT id FROM emptied)
 UNION ALL
 SELECT inhrelid::regclass::text, 'inherits from it'
 FROM pg_inherits

@@ -1,7 +1,7 @@
 // The one place that knows every connector. Each is imported on first use, with its driver.
 import type { Address } from '../core/address.js';
 import type { Source, Target } from '../core/connector.js';
-import type { Side } from '../core/errors.js';
+import { type Side, usageError } from '../core/errors.js';
 import type { Options } from '../core/options.js';
 import type { SourceDatabase, TargetDatabase } from '../tables/database.js';
 import { TableSource } from '../tables/table-source.js';
@@ -13,6 +13,8 @@ async function openDatabase(address: Address, side: Side, writes: boolean): Prom
       return (await import('../connectors/vertica/index.js')).openDatabase(address, side);
     case 'postgres':
       return (await import('../connectors/postgres/index.js')).openDatabase(address, side);
+    case 'mysql':
+      throw usageError('MySQL can be a source, but not a target');
     default:
       return (await import('../connectors/duckdb/index.js')).openDatabase(address, side, writes);
   }
@@ -33,7 +35,10 @@ export async function openSource(address: Address, options: Options, signal: Abo
     const { CsvSource } = await import('../connectors/files/csv-source.js');
     return new CsvSource(address.path, options, signal);
   }
-  const database = await openDatabase(address, 'source', false);
+  const database =
+    address.kind === 'mysql'
+      ? (await import('../connectors/mysql/index.js')).openDatabase(address)
+      : await openDatabase(address, 'source', false);
   return around(database, () => new TableSource(database, options, signal));
 }
 

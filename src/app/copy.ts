@@ -1,7 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { parseAddress } from '../core/address.js';
 import type { Source, Target } from '../core/connector.js';
+import { BulkhaulError } from '../core/errors.js';
 import type { Listener } from '../core/events.js';
+import { SNAPSHOT_LOST } from '../core/guards.js';
 import { type CopyOptions, type Options, parseOptions } from '../core/options.js';
 import type { Plan } from '../core/plan.js';
 import { execute } from '../run/execute.js';
@@ -9,6 +11,8 @@ import { makePlan } from '../run/make-plan.js';
 import { openSource, openTarget } from './connectors.js';
 import { emptyTableReport, failureOf, INTERRUPTED, type Report, type TableReport } from './report.js';
 import { savePlan } from './state.js';
+
+const RESTARTS = 2;
 
 export interface Hooks {
   /** Aborting it stops the copy, and leaves the target as it was. */
@@ -61,17 +65,31 @@ export async function copy(given: CopyOptions, hooks: Hooks = {}): Promise<Repor
     table.bytes += bytes;
     emit({ type: 'progress', rows: table.rowsRead, bytes: table.bytes });
   };
-  try {
-    const options = parseOptions(given);
-    await withPlan(run, options, signal, async (plan, source, target) => {
-      Object.assign(table, choicesOf(plan));
+  let restartable = true;
+  const load = (options: Options) =>
+    withPlan(run, options, signal, async (plan, source, target) => {
+      Object.assign(table, choicesOf(plan), options.dryRun && { plan });
       emit({ type: 'planned', plan });
       for (const message of plan.warnings) emit({ type: 'warning', message });
       if (options.dryRun) return;
       await savePlan(plan, options.state);
+      restartable = !plan.load.unstaged;
       table.rowsLoaded = await execute({ plan, source, target, signal, emit, count });
       table.status = 'succeeded';
     });
+  try {
+    const options = parseOptions(given);
+    for (let restarts = 0; ; restarts++) {
+      try {
+        await load(options);
+        break;
+      } catch (error) {
+        const lost = error instanceof BulkhaulError && error.code === SNAPSHOT_LOST;
+        if (!lost || !restartable || restarts === RESTARTS || signal.aborted) throw error;
+        emit({ type: 'warning', message: `${error.problem}. Starting the table again.` });
+        count(-table.rowsRead, -table.bytes);
+      }
+    }
   } catch (error) {
     const failure = failureOf(error);
     const interrupted = signal.aborted && failure.code !== 'publish_unknown';
@@ -86,11 +104,11 @@ export async function copy(given: CopyOptions, hooks: Hooks = {}): Promise<Repor
   return { run, status: table.status, error: table.error, tables: [table] };
 }
 
-function choicesOf({ name, load, split }: Plan): Partial<TableReport> {
+function choicesOf({ name, load, split, snapshot }: Plan): Partial<TableReport> {
   return {
     name,
     method: load.method,
     split: { kind: split.kind, by: split.by, chunks: split.chunks.length },
-    reasons: { method: load.reason, split: split.reason },
+    reasons: { method: load.reason, split: split.reason, snapshot: snapshot.reason },
   };
 }

@@ -1,4 +1,5 @@
-import { BulkhaulError, messageOf, type Side } from '../core/errors.js';
+import { BulkhaulError, hideSecrets, messageOf, type Side } from '../core/errors.js';
+import type { Plan } from '../core/plan.js';
 
 export type Status = 'planned' | 'succeeded' | 'failed' | 'skipped' | 'interrupted';
 
@@ -26,9 +27,11 @@ export interface TableReport {
   seconds: number;
   method: string | null;
   split: { kind: string; by: string[]; chunks: number } | null;
-  /** Why the method and the split were chosen. */
-  reasons: { method: string; split: string } | null;
+  /** Why the method, the split and the snapshot were chosen. */
+  reasons: { method: string; split: string; snapshot: string } | null;
   warnings: string[];
+  /** Only in a dry run. */
+  plan?: Plan;
 }
 
 export interface Report {
@@ -40,7 +43,7 @@ export interface Report {
 
 export function emptyTableReport(name: string): TableReport {
   return {
-    name,
+    name: hideSecrets(String(name)),
     status: 'planned',
     error: null,
     rowsRead: 0,

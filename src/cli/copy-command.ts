@@ -22,7 +22,7 @@ function exitCode({ status, error }: Report): number {
 /** The first signal stops the run cleanly. A second is for when that takes too long. */
 function interruptSignal(): AbortSignal {
   const interrupt = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM']) {
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
     process.on(name, () => (interrupt.signal.aborted ? process.exit(EXIT.interrupted) : interrupt.abort()));
   }
   return interrupt.signal;

@@ -13,10 +13,14 @@ export const COPY_FLAGS: Record<string, [flag: string, help: string][]> = {
     ['--allow-empty', 'let an empty source replace a target that has rows'],
   ],
   'Splitting:': [
-    ['--split <kind>', 'auto (default), hash or none'],
+    ['--split <kind>', 'auto (default), range, hash, values or none'],
     ['--split-by <list>', 'the columns or expressions to split by'],
-    ['--chunks <n>', 'how many chunks (default: as many as --parallel)'],
+    ['--chunks <n>', 'how many chunks (default: by size, and a multiple of --parallel)'],
+    ['--values-per-chunk <n>', 'how many distinct values each chunk gets'],
+    ['--values-from <TABLE:EXPR>', 'read only the values found in another table'],
+    ['--values-sql <query>', 'read only the values that a query gives'],
     ['--parallel <n>', 'how many chunks at a time (default: the cores, from 2 to 4)'],
+    ['--snapshot <rule>', 'one moment for all chunks: auto (default), required or none'],
   ],
   'Loading:': [['--method <method>', 'for Vertica: auto (default), insert, copy-auto, copy-trickle or copy-direct']],
   'Files in:': [
@@ -35,7 +39,10 @@ export const COPY_FLAGS: Record<string, [flag: string, help: string][]> = {
     ['--no-out-header', 'write no header line'],
     ['--excel', 'add a byte-order mark, and keep text from being run as a formula'],
   ],
-  'Runs:': [['--dry-run', 'print the plan with its reasons, and write nothing']],
+  'Runs:': [
+    ['--dry-run', 'print the plan with its reasons, and write nothing'],
+    ['--max-sessions <n>', 'the most connections at a time, to source and target together'],
+  ],
 };
 
 /** Flags whose every occurrence counts. Of any other, a second would silently cancel the first. */

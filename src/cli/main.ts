@@ -2,19 +2,20 @@
 // Only the parser is loaded up front, so that --help is instant.
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
-import { hideSecrets } from '../core/address.js';
+import { hideSecrets } from '../core/errors.js';
 import { COPY_FLAGS, LOG_LEVELS, REPEATABLE } from './flags.js';
 
 const EXAMPLES = `
 Addresses:
-  vertica://user:password@host:5433/db   postgres://user:password@host/db   duckdb:PATH
+  vertica://user:password@host:5433/db   postgres://user:password@host/db
+  mysql://user:password@host/db          duckdb:PATH
   env:NAME      the address in that environment variable
   data.csv      one CSV, also as .csv.gz, or - for standard input or output
   folder/       as a target: gzip segments and a manifest
 
 Examples:
   bulkhaul copy env:SHOP env:WAREHOUSE --table public.orders --into dw.orders --mode replace
-  bulkhaul copy env:SHOP export/ --table sales --split hash --split-by id --chunks 8
+  bulkhaul copy env:SHOP export/ --table sales --dry-run
   bulkhaul copy duckdb:shop.db - --sql "SELECT * FROM orders ORDER BY id"`;
 
 function optionFor(flag: string, help: string): Option {
@@ -59,6 +60,8 @@ for (const [heading, flags] of Object.entries(COPY_FLAGS)) {
 
 // A failed write is reported by whoever made it.
 process.stdout.on('error', () => {});
+// A terminal that has gone away must not stop the clean-up.
+process.stderr.on('error', () => {});
 
 try {
   await program.parseAsync();

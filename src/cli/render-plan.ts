@@ -1,6 +1,6 @@
 import { type Column, typeName } from '../core/columns.js';
-import type { Plan, Volume } from '../core/plan.js';
-import { formatBytes, plural } from '../core/units.js';
+import type { Chunk, Plan, Volume } from '../core/plan.js';
+import { formatBytes, formatCount, plural } from '../core/units.js';
 import { printable, table } from './text.js';
 
 function volumeText({ rows, bytes }: Volume): string {
@@ -16,6 +16,27 @@ function targetText({ target, load }: Plan): string {
   return load.table ? `${load.into} (${load.table.exists ? 'exists' : 'to be created'}) in ${target}` : load.into;
 }
 
+function stagingText({ volume: { bytes }, load }: Plan): string {
+  if (load.unstaged) return 'none: rows are written as they are read';
+  const size = bytes === undefined ? 'as much as the rows take' : `about ${formatBytes(bytes)} before any compression`;
+  return load.table?.exists ? `${size}, and as much again during the publish` : size;
+}
+
+const BAR_WIDTH = 20;
+const MAX_PREDICATE = 200;
+
+function chunkRows(chunks: Chunk[]): string[][] {
+  const most = chunks.reduce((largest, { rows = 0 }) => Math.max(largest, rows), 1);
+  return chunks
+    .filter(({ predicate }) => predicate)
+    .map(({ index, rows, predicate = '' }) => [
+      String(index),
+      rows === undefined ? '?' : formatCount(rows),
+      '█'.repeat(Math.ceil((BAR_WIDTH * (rows ?? 0)) / most)),
+      predicate.length > MAX_PREDICATE ? `${predicate.slice(0, MAX_PREDICATE)}… (--json has it all)` : predicate,
+    ]);
+}
+
 const describe = (column: Column) => [column.name, column.declared ?? typeName(column.type)];
 
 export function renderPlan(plan: Plan): string {
@@ -27,6 +48,8 @@ export function renderPlan(plan: Plan): string {
     ['Volume', volumeText(plan.volume)],
     ['Method', `${load.method}: ${load.reason}`],
     ['Split', `${splitText(plan)}: ${split.reason}`],
+    ['Snapshot', plan.snapshot.reason],
+    ['Staging', stagingText(plan)],
   ];
   const columns = plan.columns.map((column, position) => {
     const to = load.columns[position] as Column;
@@ -37,11 +60,11 @@ export function renderPlan(plan: Plan): string {
       load.table && !to.nullable ? 'NOT NULL' : '',
     ];
   });
-  const chunks = split.chunks.flatMap(({ index, predicate }) => (predicate ? [[String(index), predicate]] : []));
+  const chunks = chunkRows(split.chunks);
   const sections = [
     `Plan for ${printable(plan.name)}\n${table(choices, [], '  ')}`,
     `Columns\n${table(columns, [], '  ')}`,
-    chunks.length > 0 && `Chunks\n${table(chunks, [0], '  ')}`,
+    chunks.length > 0 && `Chunks, with their estimated rows\n${table(chunks, [0, 1], '  ')}`,
     plan.warnings.map((warning) => `Warning: ${printable(warning)}\n`).join(''),
     'Dry run: nothing was written.\n',
   ];

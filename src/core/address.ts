@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { usageError } from './errors.js';
 
 export interface ServerAddress {
-  kind: 'vertica' | 'postgres';
+  kind: 'vertica' | 'postgres' | 'mysql';
   host: string;
   port: number | undefined;
   user: string;
@@ -26,8 +26,10 @@ const SERVERS = new Map<string, ServerAddress['kind']>([
   ['vertica', 'vertica'],
   ['postgres', 'postgres'],
   ['postgresql', 'postgres'],
+  ['mysql', 'mysql'],
+  ['mariadb', 'mysql'],
 ]);
-const FORMS = 'Use vertica://user:password@host/db, postgres://user:password@host/db, duckdb:PATH or a file';
+const FORMS = 'Use vertica://, postgres:// or mysql:// with user:password@host/db, or duckdb:PATH or a file';
 
 /** No error here repeats the address, which may hold a password in a place where we cannot recognise it. */
 export function parseAddress(given: string, role: 'source' | 'target'): Address {
@@ -58,7 +60,7 @@ function parseServer(text: string, kind: ServerAddress['kind'], role: string): S
   try {
     const url = new URL(text);
     // A bare / ? or # in a password ends the host early, and leaves the rest of the password in what we would show.
-    if (url.hash || `${url.pathname}${url.search}`.includes('@')) throw new URIError();
+    if (url.hash || url.pathname.includes('=') || `${url.pathname}${url.search}`.includes('@')) throw new URIError();
     const { password, ...settings } = Object.fromEntries(url.searchParams);
     return {
       kind,
@@ -85,9 +87,4 @@ export function checkSettings({ settings, shown }: Address, known: string[]): vo
   // A key without a value may be the tail of a password that holds a bare &.
   const named = settings[unknown] ? ` "${unknown}"` : '';
   throw usageError(`${shown} has an unknown setting${named}`, `The settings are ${known.join(', ')}`);
-}
-
-/** Hides what looks like a secret in text that repeats a command line. */
-export function hideSecrets(text: string): string {
-  return text.replace(/(:\/\/[^\s:/]*:).*@/g, '$1***@').replace(/((?:password|token)=)[^\s']+/gi, '$1***');
 }

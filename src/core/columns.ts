@@ -5,7 +5,8 @@
 export type ColumnType =
   | { kind: 'boolean' }
   | { kind: 'uuid' }
-  | { kind: 'json' }
+  /** `parsed`: of a key that an object repeats, only the last value is kept. */
+  | { kind: 'json'; parsed?: boolean }
   | IntegerType
   | DecimalType
   | { kind: 'float'; bits: 32 | 64 }
@@ -47,6 +48,8 @@ export interface TextType {
 export interface ClockType {
   kind: 'time' | 'timetz' | 'timestamp' | 'timestamptz';
   precision: number;
+  /** 24:00:00 would become midnight. */
+  noEndOfDay?: boolean;
 }
 
 /** Each number is the smallest step that the column keeps of that part, or 0 where it keeps none. */
@@ -64,6 +67,8 @@ export interface Column {
   declared?: string;
   /** The declared type is one that another database of the same make may lack. */
   custom?: boolean;
+  /** The source can hold dates or times that do not exist. This is what becomes of them. */
+  invalid?: 'reject' | 'null';
 }
 
 /** The most that a column's values really need, where its type sets no limit. */

@@ -1,6 +1,6 @@
 import type { Column, Extent } from './columns.js';
 import type { BulkhaulError } from './errors.js';
-import type { Chunk, Load, Plan, Split, TableName, Volume, Warned } from './plan.js';
+import type { Chunk, Load, Plan, Reading, TableName, Volume, Warned } from './plan.js';
 
 /** About a mebibyte of whole records in canonical CSV. */
 export interface Batch {
@@ -46,8 +46,11 @@ export interface Receipt {
 
 export interface Source {
   describe(): Promise<Shape>;
-  split(shape: Shape, load: Load): Promise<Warned<Split>>;
+  /** Plans the chunks, and takes the snapshot that they will share. */
+  split(shape: Shape, load: Load): Promise<Warned<Reading>>;
   read(plan: Plan, chunk: Chunk, attempt: Attempt): AsyncIterable<Batch>;
+  /** Lets go of the snapshot, and throws `snapshotLost` unless the rows read were those of one moment. */
+  confirm?(plan: Plan, rowsRead: number): Promise<void>;
   close(): Promise<void>;
 }
 

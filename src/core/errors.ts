@@ -13,14 +13,19 @@ interface Details {
 /** Every failure that we can explain. Its message is one line: the cause, then the remedy. */
 export class BulkhaulError extends Error {
   override readonly name = 'BulkhaulError';
+  /** The message without its remedy. */
+  readonly problem: string;
   readonly code: string;
   readonly side: Side;
   readonly remedy: string | undefined;
   readonly retryable: boolean;
 
   constructor(problem: string, { code, side, remedy, retryable = false, cause }: Details) {
-    const sentence = problem.replace(/\s*[\r\n]\s*/g, ' ').replace(/[.\s]+$/, '');
+    const sentence = hideSecrets(problem)
+      .replace(/\s*[\r\n]\s*/g, ' ')
+      .replace(/[.\s]+$/, '');
     super(remedy ? `${sentence}. ${remedy}.` : `${sentence}.`, { cause });
+    this.problem = sentence;
     this.code = code;
     this.side = side;
     this.remedy = remedy;
@@ -46,4 +51,9 @@ export function codeOf(error: unknown): string {
 /** Shows a user's value inside a message: quoted, on one line, and short. */
 export function excerpt(text: string): string {
   return JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
+}
+
+/** Hides what looks like a secret in text that repeats what the user typed. */
+export function hideSecrets(text: string): string {
+  return text.replace(/(:\/\/[^\s:/@]*:)\S*@/g, '$1***@').replace(/((?:password|token)=)[^\s']+/gi, '$1***');
 }

@@ -1,4 +1,4 @@
-// The refusals that every kind of target makes in the same words.
+// The refusals that every connector makes in the same words.
 import { BulkhaulError } from './errors.js';
 import { formatCount } from './units.js';
 
@@ -29,4 +29,16 @@ export function reconcile(expected: number, actual: number, what: string): void 
 
 export function totalRows(parts: { rows: number }[]): number {
   return parts.reduce((sum, { rows }) => sum + rows, 0);
+}
+
+export const SNAPSHOT_LOST = 'snapshot_lost';
+
+/** The table must start again from a new snapshot, since going on would mix two moments. */
+export function snapshotLost(why: string, cause?: unknown): BulkhaulError {
+  return new BulkhaulError(`The source's snapshot was lost: ${why}`, {
+    code: SNAPSHOT_LOST,
+    side: 'source',
+    remedy: 'Run when the table is quieter, or use --split none, or --snapshot none if nothing writes to it',
+    cause,
+  });
 }

@@ -45,10 +45,14 @@ const schema = z.strictObject({
   mode: oneOf('create', 'append', 'replace').default('create'),
   allowEmpty: flag,
 
-  split: oneOf('auto', 'hash', 'none').default('auto'),
+  split: oneOf('auto', 'hash', 'range', 'values', 'none').default('auto'),
   splitBy: list.optional(),
   chunks: wholeNumber(1, 10_000).optional(),
+  valuesPerChunk: wholeNumber(1, 100_000).optional(),
+  valuesFrom: text.regex(/^("[^"]*"|[^":])+:.*\S/s, 'must be TABLE:EXPRESSION').optional(),
+  valuesSql: text.optional(),
   parallel: wholeNumber(1, 256).optional(),
+  snapshot: oneOf('auto', 'required', 'none').default('auto'),
 
   method: oneOf('auto', 'insert', 'copy-auto', 'copy-trickle', 'copy-direct').default('auto'),
 
@@ -70,12 +74,15 @@ const schema = z.strictObject({
   excel: z.boolean().optional(),
 
   dryRun: flag,
+  maxSessions: wholeNumber(1, 10_000).optional(),
   state: text.optional(),
 });
 
 export type CopyOptions = z.input<typeof schema>;
 export type Options = z.output<typeof schema>;
 export type Mode = Options['mode'];
+
+export const VALUE_OPTIONS: (keyof Options)[] = ['valuesPerChunk', 'valuesFrom', 'valuesSql'];
 
 export function parseOptions(given: unknown): Options {
   const { data: options, error } = schema.safeParse(given);
@@ -86,6 +93,13 @@ export function parseOptions(given: unknown): Options {
   }
   if (options.table && options.sql) throw usageError('--table and --sql exclude each other', 'Give one of them');
   if (options.split === 'none') refuseOptions(options, ['splitBy', 'chunks'], 'with --split none');
+  if (options.split !== 'auto' && options.split !== 'values') {
+    refuseOptions(options, VALUE_OPTIONS, `with --split ${options.split}`, 'Use --split values');
+  }
+  if (options.valuesFrom) refuseOptions(options, ['valuesSql'], 'with --values-from');
+  if (options.valuesPerChunk) refuseOptions(options, ['chunks'], 'with --values-per-chunk');
+  if (VALUE_OPTIONS.some((key) => options[key])) options.split = 'values';
+  if (options.split === 'values' && !options.splitBy) throw usageError('Value chunks need a key', 'Give --split-by');
   return options;
 }
 

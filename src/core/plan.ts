@@ -2,6 +2,8 @@ import type { Column } from './columns.js';
 import type { Mode } from './options.js';
 
 export interface TableName {
+  /** Only DuckDB needs it, where a schema can have the name of its file. */
+  catalog?: string | undefined;
   schema?: string | undefined;
   name: string;
 }
@@ -20,13 +22,39 @@ export interface Chunk {
   index: number;
   /** SQL that selects the chunk's rows. Absent where the chunk is everything. */
   predicate?: string | undefined;
+  /** An estimate. */
+  rows?: number | undefined;
 }
 
 export interface Split {
-  kind: 'none' | 'hash';
+  kind: 'none' | 'hash' | 'range' | 'values';
   by: string[];
   reason: string;
   chunks: Chunk[];
+  /** What the chunks must add up to, where that was counted. */
+  exactRows?: number | undefined;
+}
+
+/** How all chunks come to see one moment. */
+export interface Snapshot {
+  kind: 'statement' | 'exported' | 'epoch' | 'sessions' | 'file' | 'none';
+  id?: string;
+  reason: string;
+}
+
+/** How the source will be read. */
+export interface Reading {
+  split: Split;
+  snapshot: Snapshot;
+  parallel: number;
+}
+
+/** What a server says that it can take. */
+export interface Capacity {
+  /** Host and port, which tell whether source and target share a server. */
+  server: string;
+  freeSessions?: number | undefined;
+  cores?: number | undefined;
 }
 
 /** How the target will take the rows. */
@@ -41,6 +69,9 @@ export interface Load {
   oneStream?: string | undefined;
   /** The target keeps rows in their order of arrival, so it takes one chunk after another. */
   ordered?: boolean;
+  /** What is written cannot be taken back, so the table cannot start again. */
+  unstaged?: boolean;
+  capacity?: Capacity | undefined;
   table?: { target: QualifiedName; staging: QualifiedName; exists: boolean; forcedMethod: boolean };
 }
 
@@ -48,7 +79,7 @@ export interface Load {
 export type Warned<T> = T & { warnings: string[] };
 
 /** Everything decided before a row moves. Plain JSON, with no secret in it. */
-export interface Plan {
+export interface Plan extends Reading {
   version: 1;
   run: string;
   name: string;
@@ -58,8 +89,6 @@ export interface Plan {
   /** As the source names them. */
   columns: Column[];
   volume: Volume;
-  split: Split;
-  parallel: number;
   load: Load;
   warnings: string[];
 }

@@ -78,3 +78,14 @@ export function editFields(batch: Batch, edits: (FieldEdit | undefined)[]): Batc
 export function mapText(change: (text: string) => string): FieldEdit {
   return (field) => (field.isNull ? undefined : change(field.text()));
 }
+
+/** For the few rows that planning looks at. */
+export function* rowsOf({ bytes }: Batch): Generator<(string | null)[]> {
+  let row: (string | null)[] = [];
+  for (const field = new FieldCursor(bytes); field.next(); ) {
+    row.push(field.isNull ? null : field.text());
+    if (!field.endsRecord) continue;
+    yield row;
+    row = [];
+  }
+}

@@ -38,7 +38,10 @@ export class OutputFormatter {
     if (!this.style.header) return Buffer.concat(mark);
     const sink = new ByteSink(1024);
     for (const { name } of this.columns) {
-      writeText(sink, name);
+      // Bare, such a name would make one column look like two to a reader that guesses the delimiter.
+      if (this.columns.length === 1 && /[;|\t]/.test(name))
+        writeQuoted(sink, Buffer.from(name), 0, Buffer.byteLength(name));
+      else writeText(sink, name);
       sink.byte(COMMA);
     }
     sink.bytes[sink.length - 1] = LF;

@@ -3,11 +3,18 @@
 
 const MICROS_PER_DAY = 86_400_000_000n;
 
-export function floatText(value: number): string {
+export function floatText(value: number, exponentFrom = 1e15): string {
   const size = Math.abs(value);
   if (size === 0) return Object.is(value, -0) ? '-0' : '0';
-  if ((size >= 1e-4 && size < 1e15) || !Number.isFinite(size)) return String(value);
+  if ((size >= 1e-4 && size < exponentFrom) || !Number.isFinite(size)) return String(value);
   return value.toExponential().replace(/e([+-])(\d)$/, 'e$10$2');
+}
+
+/** The fewest digits that give the same 32-bit float back. */
+export function float32Text(value: number): string {
+  let digits = 1;
+  while (digits < 9 && Math.fround(Number(value.toPrecision(digits))) !== value) digits++;
+  return floatText(value === 0 ? value : Number(value.toPrecision(digits)), 1e6);
 }
 
 export function decimalText(unscaled: bigint, scale: number): string {

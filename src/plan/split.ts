@@ -1,65 +1,38 @@
-import { findNamed } from '../core/columns.js';
-import { usageError } from '../core/errors.js';
-import type { Options } from '../core/options.js';
-import type { Load, Split, Warned } from '../core/plan.js';
-import { requireColumn, unquote } from '../core/selection.js';
-import { quoteName } from '../statements/quoting.js';
-import type { Selection } from '../statements/selection.js';
-import { fragment, isOrdered, splitList, unstableWord } from '../statements/user-sql.js';
-import { defaultParallel } from './parallel.js';
+import { totalRows } from '../core/guards.js';
+import type { Chunk, Split } from '../core/plan.js';
+import { hashChunks } from './hash.js';
+import { rangeChunks } from './range.js';
+import { chunkCount, type Situation, type Strategy } from './strategy.js';
+import type { Key, Survey } from './survey.js';
+import { valueChunks } from './values.js';
 
-export function oneChunk(reason: string): Warned<Split> {
-  return { kind: 'none', by: [], reason, chunks: [{ index: 0 }], warnings: [] };
+const BALANCED = 1.3;
+
+const sizesOf = (chunks: Chunk[]) => chunks.map(({ rows = 0 }) => ({ rows }));
+
+/** The largest chunk over the mean of `count` chunks. */
+export function skewOf(chunks: Chunk[], count = chunks.length): number {
+  const largest = chunks.reduce((most, { rows = 0 }) => Math.max(most, rows), 0);
+  return largest === 0 ? 1 : (largest * count) / totalRows(sizesOf(chunks));
 }
 
-interface Key {
-  shown: string;
-  sql: string;
+function chunksOf({ kind, keys }: Strategy, survey: Survey, { options }: Situation, count: number): Promise<Chunk[]> {
+  if (kind === 'hash') return hashChunks(survey, keys, count, options.dryRun || !!survey.storage);
+  if (kind === 'range') return rangeChunks(survey, keys[0] as Key, count);
+  return valueChunks(survey, keys[0] as Key, { perChunk: options.valuesPerChunk, count });
 }
 
-function splitKeys(items: string[], { columns }: Selection): Key[] {
-  return items
-    .flatMap((item) => (findNamed(columns, item) ? [item] : splitList(item)))
-    .map((item) => {
-      if (findNamed(columns, item) || /^(\w*|"([^"]|"")*")$/.test(item)) {
-        const { name } = findNamed(columns, item) ?? requireColumn(columns, unquote(item), '--split-by');
-        return { shown: name, sql: quoteName(name) };
-      }
-      const word = unstableWord(item);
-      if (word) throw usageError(`--split-by uses ${word}, so a row could fall into two chunks or none`);
-      return { shown: item, sql: `(${fragment(item, '--split-by')})` };
-    });
-}
-
-export function planSplit(selection: Selection, load: Load, options: Options): Warned<Split> {
-  if (options.split === 'none') return oneChunk('--split none was given');
-  if (!options.splitBy) {
-    if (options.split === 'auto' && !options.chunks) return oneChunk(load.oneStream ?? 'no --split-by was given');
-    throw usageError('Hash chunks need a key', 'Name one or more columns with --split-by');
+/** Takes the first strategy that gives balanced chunks, or else the one that comes closest. */
+export async function planSplit(strategies: Strategy[], survey: Survey, situation: Situation, parallel: number) {
+  const tried: { split: Split; skew: number; strategy: Strategy }[] = [];
+  for (const strategy of strategies) {
+    const { kind, keys, reason } = strategy;
+    const count = chunkCount(strategy, situation, parallel);
+    const chunks = await chunksOf(strategy, survey, situation, count);
+    const exactRows = kind === 'values' ? totalRows(sizesOf(chunks)) : undefined;
+    const skew = skewOf(chunks, count);
+    tried.push({ split: { kind, by: keys.map(({ shown }) => shown), reason, chunks, exactRows }, skew, strategy });
+    if (skew <= BALANCED) break;
   }
-  const keys = splitKeys(options.splitBy, selection);
-  if (load.ordered && selection.query && isOrdered(selection.query)) {
-    return { ...oneChunk("chunks would break the query's order"), warnings: ['The ordered query is not split.'] };
-  }
-  const count = options.chunks ?? options.parallel ?? defaultParallel();
-  const bucket = selection.dialect.hashBucket(
-    keys.map(({ sql }) => sql),
-    count,
-  );
-  const word = unstableWord(`${selection.query ?? ''}\n${selection.where ?? ''}`);
-  const warnings = [];
-  if (word && count > 1) {
-    warnings.push(
-      `The query uses ${word.toUpperCase()} and runs once for each chunk: unless it gives the same rows every time, ` +
-        'rows are lost or doubled. Use --split none to be sure.',
-    );
-  }
-  if (load.oneStream && count > 1) warnings.push(`One chunk would serve better: ${load.oneStream}.`);
-  return {
-    kind: 'hash',
-    by: keys.map(({ shown }) => shown),
-    reason: '--split-by was given',
-    chunks: Array.from({ length: count }, (_, index) => ({ index, predicate: `${bucket} = ${index}` })),
-    warnings,
-  };
+  return tried.reduce((best, each) => (each.skew < best.skew ? each : best));
 }

@@ -7,11 +7,12 @@ import { type ChunkContext, runChunk } from './run-chunk.js';
 
 /** Stages every chunk, then publishes. Gives the number of rows published. */
 export async function execute(context: ChunkContext): Promise<number> {
-  const { plan, target, signal, emit } = context;
+  const { plan, source, target, signal, emit } = context;
   const staging = target.staging(plan);
   try {
     await staging.create();
     const receipts = await runChunks(context);
+    await source.confirm?.(plan, totalRows(receipts));
     signal.throwIfAborted();
     emit({ type: 'publishing' });
     await staging.publish(receipts);

@@ -2,7 +2,6 @@ import type { Source, Target } from '../core/connector.js';
 import type { Options } from '../core/options.js';
 import type { Plan } from '../core/plan.js';
 import { renameColumns } from '../core/selection.js';
-import { planParallel } from '../plan/parallel.js';
 import { Conformer } from '../values/conform.js';
 
 export type Identity = Pick<Plan, 'run' | 'source' | 'target'>;
@@ -12,7 +11,7 @@ export async function makePlan(identity: Identity, source: Source, target: Targe
   const shape = await source.describe();
   const load = await target.choose({ ...shape, columns: renameColumns(shape.columns, options.rename) });
   Conformer.check(shape.columns, load.columns);
-  const { warnings: splitWarnings, ...split } = await source.split(shape, load);
+  const { warnings: splitWarnings, ...reading } = await source.split(shape, load);
   const { warnings: loadWarnings, ...loadChoices } = load;
   return {
     version: 1,
@@ -21,8 +20,7 @@ export async function makePlan(identity: Identity, source: Source, target: Targe
     mode: options.mode,
     columns: shape.columns,
     volume: shape.volume,
-    split,
-    parallel: planParallel(split.chunks.length, load, options.parallel),
+    ...reading,
     load: loadChoices,
     warnings: [...splitWarnings, ...loadWarnings],
   };

@@ -4,6 +4,7 @@ import { BulkhaulError } from '../core/errors.js';
 import type { Listener } from '../core/events.js';
 import { reconcile } from '../core/guards.js';
 import type { Chunk, Plan } from '../core/plan.js';
+import { plural } from '../core/units.js';
 import { Conformer, placeOf } from '../values/conform.js';
 
 export interface ChunkContext {
@@ -72,6 +73,9 @@ async function attemptChunk(
     const receipt = await target.write(plan, chunk, batches, attempt);
     if (!exhausted) throw new Error('The target gave a receipt before the source had ended');
     reconcile(read.rows, receipt.rows, 'The target counted');
+    for (const [name, dates] of conformer.nulled) {
+      emit({ type: 'warning', message: `Column "${name}"${label}: ${plural(dates, 'invalid date')} became NULL.` });
+    }
     const seconds = (performance.now() - started) / 1000;
     emit({ type: 'chunk', chunk: chunk.index, attempt: attempt.number, rows: receipt.rows, seconds });
     return receipt;

@@ -1,14 +1,25 @@
 import type { Column, ColumnType, Extent } from '../core/columns.js';
+import { quoteName, quoteText } from './quoting.js';
+import type { Lexicon } from './user-sql.js';
 
 /** How one database spells what the shared statements need. */
-export interface Dialect {
+export interface Dialect extends Lexicon {
   /** As shown to users. */
   name: string;
-  maxNameBytes: number;
   /** Whether `a` and `"A"` name one thing. */
   ignoresCase: boolean;
   /** Whether the order of a subquery's rows survives a plain SELECT over it. */
   keepsSubqueryOrder: boolean;
+  quote(name: string): string;
+  /** A value of the column's type, from its canonical text. */
+  literal(text: string, column: Column): string;
+  isNull(expression: string): string;
+  /** A call that gives a number from 0 to 1, anew for each row. */
+  random: string;
+  /** Chunks that start late may find the snapshot gone, so there should be no more than run at once. */
+  chunksStartTogether?: boolean;
+  /** Rewrites an ordered query so that `keepsSubqueryOrder` holds for it. */
+  keepOrder?(query: string): string;
   /** The select list that the connector's reader expects for these columns. */
   selectList(columns: Column[]): string;
   /** A number from 0 to `buckets` - 1 that is never NULL. */
@@ -19,8 +30,23 @@ export interface Dialect {
 
 /** What a database adds to be a target. */
 export interface TargetDialect extends Dialect {
+  maxNameBytes: number;
   parseType(declared: string): ColumnType;
   /** Whether `declare` must know the column's real extent, since we have no type that holds all of this one. */
   needsExtent(type: ColumnType): boolean;
   declare(type: ColumnType, extent?: Extent): string;
+}
+
+/** What standard SQL settles. */
+export const STANDARD = {
+  quote: quoteName,
+  isNull: (expression: string) => `${expression} IS NULL`,
+  random: 'RANDOM()',
+};
+
+/** Leaves a string without a type, so that it takes the column's. A cast to that type could cut it. */
+export function standardLiteral(text: string, { type, declared }: Column): string {
+  if (type.kind === 'boolean' || (type.kind === 'integer' && text.length < 19)) return text;
+  const string = text.split('\0').map(quoteText).join(' || CHR(0) || ');
+  return type.kind === 'text' || type.kind === 'other' ? string : `CAST(${string} AS ${declared})`;
 }

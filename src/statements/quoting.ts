@@ -11,8 +11,8 @@ export function quoteText(text: string): string {
   return `'${text.replaceAll("'", "''")}'`;
 }
 
-export function quoteTable({ schema, name }: TableName): string {
-  return schema === undefined ? quoteName(name) : `${quoteName(schema)}.${quoteName(name)}`;
+export function quoteTable({ catalog, schema, name }: TableName, quote = quoteName): string {
+  return [catalog, schema, name].flatMap((part) => (part === undefined ? [] : quote(part))).join('.');
 }
 
 export function nameList(columns: { name: string }[]): string {
@@ -30,6 +30,8 @@ const TABLE = new RegExp(`^(?:(${PART})\\.)?(${PART})$`);
 /** Reads `name` or `schema.name`. A part that holds a dot or a quote is written in double quotes. */
 export function parseTableName(text: string, flag: string): TableName {
   const [, schema, name] = TABLE.exec(text.trim()) ?? [];
-  if (!name) throw usageError(`${flag} ${text} is not a table's name`, 'Write NAME or SCHEMA.NAME');
+  // An address in the wrong place must not be repeated.
+  if (!name || text.includes('://'))
+    throw usageError(`The value of ${flag} is not a table's name`, 'Write NAME or SCHEMA.NAME');
   return { schema: schema && unquote(schema), name: unquote(name) };
 }

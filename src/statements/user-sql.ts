@@ -1,5 +1,10 @@
 import { usageError } from '../core/errors.js';
 
+/** Where a database's strings, names or comments are not those of standard SQL, the pattern of its tokens. */
+export interface Lexicon {
+  tokens?: RegExp;
+}
+
 interface Token {
   text: string;
   start: number;
@@ -12,11 +17,11 @@ const TOKEN =
   /--[^\n\r]*|\/\*[\s\S]*?\*\/|e'(?:[^'\\]|\\[\s\S]|'')*'|'[^']*(?:''[^']*)*'|"[^"]*(?:""[^"]*)*"|(\$(?:[a-z_]\w*)?\$)[\s\S]*?\1|[\p{L}\d_][\p{L}\d_$]*|\S/giu;
 
 /** Just enough of SQL's lexical rules to tell code from strings and comments. */
-function tokenize(sql: string): Token[] {
+function tokenize(sql: string, lexicon: Lexicon): Token[] {
   const tokens: Token[] = [];
   let depth = 0;
-  for (const { 0: text, index: start } of sql.matchAll(TOKEN)) {
-    if (text.startsWith('--') || text.startsWith('/*')) continue;
+  for (const { 0: text, index: start } of sql.matchAll(lexicon.tokens ?? TOKEN)) {
+    if (/^(--|\/\*|#(?!$))/.test(text)) continue;
     if (text === ')' || text === ']') depth--;
     tokens.push({ text, start, end: start + text.length, depth });
     if (text === '(' || text === '[') depth++;
@@ -28,8 +33,8 @@ function tokenize(sql: string): Token[] {
  * Makes a user's query or expression safe to put in brackets: without the semicolon or comment that may end it,
  * and refused if it would close our bracket or start another statement.
  */
-export function fragment(sql: string, flag: string): string {
-  const tokens = tokenize(sql);
+export function fragment(sql: string, flag: string, lexicon: Lexicon = {}): string {
+  const tokens = tokenize(sql, lexicon);
   while (tokens.at(-1)?.text === ';') tokens.pop();
   const last = tokens.at(-1);
   if (!last) throw usageError(`${flag} holds no SQL`);
@@ -41,27 +46,51 @@ export function fragment(sql: string, flag: string): string {
 }
 
 /** Splits `a, f(b, c)` at the commas outside brackets and quotes. */
-export function splitList(sql: string): string[] {
-  const commas = tokenize(sql).filter(({ text, depth }) => text === ',' && depth === 0);
+export function splitList(sql: string, lexicon: Lexicon = {}): string[] {
+  const commas = tokenize(sql, lexicon).filter(({ text, depth }) => text === ',' && depth === 0);
   const starts = [0, ...commas.map(({ end }) => end)];
   return starts.map((start, index) => sql.slice(start, commas[index]?.start).trim());
 }
 
-export function isOrdered(sql: string): boolean {
-  return tokenize(sql).some(({ text, depth }) => depth === 0 && text.toLowerCase() === 'order');
+/** Whether the query itself has a clause such as `order`, whatever its subqueries have. */
+export function hasClause(sql: string, word: string, lexicon: Lexicon = {}): boolean {
+  return tokenize(sql, lexicon).some(({ text, depth }) => depth === 0 && text.toLowerCase() === word);
 }
 
 const UNSTABLE_WORDS =
-  /^(limit|offset|fetch|tablesample|sample|current_(date|time|timestamp)|localtime(stamp)?|sysdate)$/;
+  /^(limit|offset|fetch|tablesample|sample|current_(date|time|timestamp)|localtime(stamp)?|sysdate|utc_\w+)$/;
 const UNSTABLE_CALLS =
-  /^(rand|random\w*|\w*uuid\w*|nextval|now|today|getdate|getutcdate|\w+_timestamp|timeofday|row_number|ntile|any_value)$/;
+  /^(rand|random\w*|\w*uuid\w*|nextval|now|today|curdate|curtime|getdate|getutcdate|\w+_timestamp|timeofday|row_number|ntile|any_value)$/;
 
 /** The first word that could make two executions give different rows, even of unchanged data. */
-export function unstableWord(sql: string): string | undefined {
-  const words = tokenize(sql).map(({ text }) => text.toLowerCase());
+export function unstableWord(sql: string, lexicon: Lexicon = {}): string | undefined {
+  const words = tokenize(sql, lexicon).map(({ text }) => text.toLowerCase());
   return words.find((word, index) => {
     const next = words[index + 1];
     if (word === 'distinct' && next === 'on') return true;
     return UNSTABLE_WORDS.test(word) || (next === '(' && word !== 'to_timestamp' && UNSTABLE_CALLS.test(word));
   });
+}
+
+const PLAIN_CALLS = /^(select|where|and|or|not|in|when|then|else|cast|coalesce|nullif|lower|upper|trim|date|\W)$/;
+const NOT_PLAIN = /^(select|distinct|group|having|union|intersect|except|join|over|order|from)$/;
+
+/**
+ * The table of a query that only picks rows and columns from it, with no call that might be slow, unstable or
+ * an aggregate. A condition on such a query's columns reaches the table.
+ */
+export function plainTable(sql: string, lexicon: Lexicon = {}): string | undefined {
+  const tokens = tokenize(sql, lexicon).map(({ text }) => text);
+  const words = tokens.map((text) => text.toLowerCase());
+  const from = words.indexOf('from');
+  const plain = words.every((word, at) =>
+    words[at + 1] === '(' && !PLAIN_CALLS.test(word) ? false : at === 0 || at === from || !NOT_PLAIN.test(word),
+  );
+  if (!plain || words[0] !== 'select' || from < 0) return undefined;
+  const clause = tokens.slice(from + 1, words.includes('where') ? words.indexOf('where') : undefined);
+  if (clause.includes(',') || clause.includes('(')) return undefined;
+  return clause
+    .slice(0, clause[1] === '.' ? 3 : 1)
+    .join('')
+    .replaceAll('`', '"');
 }

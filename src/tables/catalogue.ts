@@ -1,5 +1,5 @@
 import type { Column } from '../core/columns.js';
-import type { TableName } from '../core/plan.js';
+import type { QualifiedName, TableName } from '../core/plan.js';
 import type { Database, Row, Session } from './database.js';
 
 export interface TableColumn extends Column {
@@ -7,9 +7,7 @@ export interface TableColumn extends Column {
   fill: 'null' | 'default' | 'computed';
 }
 
-export interface Table {
-  schema: string;
-  name: string;
+export interface Table extends QualifiedName {
   isView: boolean;
   /** Whether its name finds it without the schema. */
   visible: boolean;

@@ -1,7 +1,7 @@
 import { type Column, findNamed } from '../core/columns.js';
 import type { Shape } from '../core/connector.js';
 import { BulkhaulError } from '../core/errors.js';
-import type { Dialect, TargetDialect } from '../statements/dialect.js';
+import type { TargetDialect } from '../statements/dialect.js';
 import { showTable } from '../statements/quoting.js';
 import type { Table } from './catalogue.js';
 
@@ -10,7 +10,7 @@ function refusal(problem: string, remedy: string): BulkhaulError {
 }
 
 /** PostgreSQL would shorten a long name without a word. */
-export function checkName(name: string, dialect: Dialect, flag: string): void {
+export function checkName(name: string, dialect: TargetDialect, flag: string): void {
   if (Buffer.byteLength(name) <= dialect.maxNameBytes && !name.includes('\0')) return;
   const problem = name.includes('\0') ? 'holds a NUL character' : `is longer than ${dialect.maxNameBytes} bytes`;
   throw new BulkhaulError(`The name ${JSON.stringify(name)} ${problem}, which ${dialect.name} does not allow`, {

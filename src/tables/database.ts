@@ -1,9 +1,12 @@
 import type { Column } from '../core/columns.js';
 import type { Attempt, Batch, Shape } from '../core/connector.js';
+import { BulkhaulError } from '../core/errors.js';
 import type { Options } from '../core/options.js';
-import type { Load, Plan, TableName, Warned } from '../core/plan.js';
+import type { Capacity, Load, Plan, QualifiedName, TableName, Warned } from '../core/plan.js';
+import type { Storage } from '../plan/survey.js';
 import type { Dialect, TargetDialect } from '../statements/dialect.js';
 import type { Table } from './catalogue.js';
+import type { Pinned, PinRequest } from './snapshot.js';
 
 /** Values stay text, so none is rounded through a number or a date. */
 export type Row = (string | null)[];
@@ -25,6 +28,8 @@ export interface Database<S extends Session = Session> {
   connect(signal?: AbortSignal, reading?: Column[]): Promise<S>;
   /** Every table and view of that name, in any case and any schema. */
   findTables(session: S, name: string): Promise<Table[]>;
+  /** Absent for a database that has no server. */
+  capacity?(session: S): Promise<Capacity>;
   close?(): Promise<void>;
 }
 
@@ -34,6 +39,11 @@ export interface SourceDatabase<S extends Session = Session> extends Database<S>
   stream(session: S, sql: string, columns: Column[]): AsyncIterable<Batch>;
   /** The planner's guess, where that is much cheaper than counting. */
   estimateRows?(session: S, sql: string): Promise<number>;
+  storage(session: S, table: Table): Promise<Storage>;
+  /** How many sessions `pin` needs beside those of the readers. */
+  holders: number;
+  /** Takes a snapshot for several statements, or says why it cannot. */
+  pin(request: PinRequest): Promise<Pinned | string>;
 }
 
 export type Method = Warned<Pick<Load, 'method' | 'reason' | 'oneStream'>>;
@@ -47,7 +57,8 @@ export interface Loaded {
 
 export interface TargetDatabase<S extends Session = Session> extends Database<S> {
   dialect: TargetDialect;
-  defaultSchema(session: S): Promise<string>;
+  /** Where a table goes whose name has no schema. */
+  home(session: S): Promise<Omit<QualifiedName, 'name'>>;
   hasSchema(session: S, name: string): Promise<boolean>;
   chooseMethod(session: S, shape: Shape, asked: Options['method']): Promise<Method>;
   /** Loads the staging table inside the session's open transaction. */
@@ -79,6 +90,16 @@ export async function withSession<S extends Session, T>(
 
 export async function queryValue(session: Session, sql: string): Promise<string | undefined> {
   return (await session.query(sql))[0]?.[0] ?? undefined;
+}
+
+/** For facts that only improve a plan, and that the user may not be allowed to see. */
+export async function optionalRow(session: Session, sql: string): Promise<(number | undefined)[]> {
+  try {
+    return ((await session.query(sql))[0] ?? []).map((value) => (value === null ? undefined : Number(value)));
+  } catch (error) {
+    if (error instanceof BulkhaulError && error.code !== 'connection_lost') return [];
+    throw error;
+  }
 }
 
 /** The method of a database that has only one. */

@@ -1,22 +1,23 @@
 import type { Column, Extent } from '../core/columns.js';
 import type { Attempt, Batch, Shape, Source } from '../core/connector.js';
 import { BulkhaulError, usageError } from '../core/errors.js';
+import { snapshotLost } from '../core/guards.js';
 import { type Options, refuseOptions } from '../core/options.js';
-import type { Chunk, Load, Plan, Split, TableName, Warned } from '../core/plan.js';
+import type { Chunk, Load, Plan, Reading, Warned } from '../core/plan.js';
 import { selectColumns } from '../core/selection.js';
-import { planSplit } from '../plan/split.js';
-import { parseTableName, quoteTable, showTable } from '../statements/quoting.js';
-import { isWholeQuery, type Selection, select, selectRows, subquery } from '../statements/selection.js';
-import { fragment, isOrdered } from '../statements/user-sql.js';
-import { findTable } from './catalogue.js';
-import { type Session, type SourceDatabase, withSession } from './database.js';
+import { formatCount } from '../core/units.js';
+import { isWholeQuery, type Selection, select, selectRows } from '../statements/selection.js';
+import { hasClause } from '../statements/user-sql.js';
+import { type SourceDatabase, withSession } from './database.js';
 import { estimateVolume } from './estimate.js';
+import { Reader } from './reader.js';
+import { planReading } from './reading.js';
+import { type Resolved, resolve, selectionResolver } from './resolve.js';
 
 /** A table, view or query of any SQL database. */
 export class TableSource implements Source {
-  private readonly wanted: { table: TableName } | { query: string };
-  private readonly where: string | undefined;
-  private resolving: Promise<Selection & { table?: TableName }> | undefined;
+  private readonly reader: Reader;
+  private resolving: Promise<Resolved> | undefined;
 
   constructor(
     private readonly database: SourceDatabase,
@@ -24,17 +25,15 @@ export class TableSource implements Source {
     private readonly signal: AbortSignal,
   ) {
     refuseOptions(options, ['delimiter', 'quote', 'null', 'header', 'skipRows', 'encoding'], 'on a database source');
-    if (options.table) this.wanted = { table: parseTableName(options.table, '--table') };
-    else if (options.sql) this.wanted = { query: fragment(options.sql, '--sql') };
-    else throw usageError(`Nothing says what to read from ${database.shown}`, 'Give --table or --sql');
-    this.where = options.where && fragment(options.where, '--where');
+    this.reader = new Reader(database, signal);
   }
 
   async describe(): Promise<Shape> {
-    const selection = await this.selection();
+    const { selection, table } = await this.resolved();
     const columns = selectColumns(selection.columns, this.options.columns);
     return {
-      table: selection.table,
+      table:
+        table && !selection.query ? { schema: table.visible ? undefined : table.schema, name: table.name } : undefined,
       dialect: this.database.dialect.name,
       columns,
       volume: await estimateVolume(this.database, selection, columns, this.signal),
@@ -46,60 +45,47 @@ export class TableSource implements Source {
     };
   }
 
-  async split({ columns }: Shape, load: Load): Promise<Warned<Split>> {
-    const selection = await this.selection();
+  async split({ columns, volume }: Shape, load: Load): Promise<Warned<Reading>> {
+    const resolved = await this.resolved();
+    const { selection } = resolved;
     const { dialect, query } = selection;
-    if (load.ordered && query && isOrdered(query) && !dialect.keepsSubqueryOrder && !isWholeQuery(selection, columns)) {
-      throw usageError(
-        `${dialect.name} does not keep a query's order under --where or --columns`,
-        'Write them into the query',
-      );
+    const ordered = load.ordered && query && hasClause(query, 'order', dialect);
+    if (ordered && !dialect.keepsSubqueryOrder && !isWholeQuery(selection, columns)) {
+      const problem = `${dialect.name} does not keep a query's order under --where, --columns or a list of values`;
+      throw usageError(problem, 'Write them into the query');
     }
-    return planSplit(selection, load, this.options);
+    return planReading(this.reader, resolved, { volume, load, options: this.options });
   }
 
   async *read({ columns }: Plan, { predicate }: Chunk, { signal }: Attempt): AsyncGenerator<Batch> {
-    const sql = selectRows(await this.selection(), columns, predicate);
-    const session = await this.database.connect(signal, columns);
-    try {
-      yield* this.database.stream(session, sql, columns);
-    } finally {
-      await session.close();
+    const { selection } = await this.resolved();
+    yield* this.reader.read(selectRows(selection, columns, predicate), columns, signal);
+  }
+
+  async confirm({ columns, split: { exactRows }, snapshot }: Plan, rowsRead: number): Promise<void> {
+    await this.reader.release();
+    if (exactRows !== undefined && exactRows !== rowsRead) {
+      const problem = `${formatCount(exactRows)} rows were counted, but the chunks held ${formatCount(rowsRead)}`;
+      if (snapshot.kind !== 'none') throw snapshotLost(problem);
+      const remedy = 'The source changed meanwhile: use a snapshot, or --split range, whose chunks leave no gaps';
+      throw new BulkhaulError(problem, { code: 'count_mismatch', side: 'source', remedy });
     }
+    // Values were checked, or spared the check, by the types that the plan saw.
+    const { selection } = await withSession(this.database, this.signal, selectionResolver(this.database, this.options));
+    const altered = columns.find(({ name, declared }) =>
+      selection.columns.some((now) => now.name === name && now.declared !== declared),
+    );
+    if (altered) throw snapshotLost(`the type of column "${altered.name}" was changed`);
   }
 
   async close(): Promise<void> {
+    await this.reader.release();
     await this.database.close?.();
   }
 
-  private selection() {
-    this.resolving ??= withSession(this.database, this.signal, (session) => this.resolve(session));
+  private resolved(): Promise<Resolved> {
+    this.resolving ??= resolve(this.database, this.options, this.signal);
     return this.resolving;
-  }
-
-  private async resolve(session: Session): Promise<Selection & { table?: TableName }> {
-    const { database, wanted, where } = this;
-    const { dialect } = database;
-    if ('query' in wanted) {
-      const { query } = wanted;
-      return { dialect, where, query, from: subquery(query), columns: await database.describeQuery(session, query) };
-    }
-    const table = await findTable(database, session, wanted.table, true);
-    if (!table) {
-      const others = (await database.findTables(session, wanted.table.name)).map(showTable);
-      throw new BulkhaulError(`${database.shown} has no table or view ${showTable(wanted.table)}`, {
-        code: 'table_not_found',
-        side: 'source',
-        remedy: others.length > 0 ? `Try ${others.join(' or ')}` : "Check --table, and the user's rights",
-      });
-    }
-    return {
-      dialect,
-      where,
-      from: quoteTable(table),
-      columns: table.columns.map(({ fill: _, ...column }) => column),
-      table: { schema: table.visible ? undefined : table.schema, name: table.name },
-    };
   }
 
   private async measure(selection: Selection, columns: Column[]): Promise<Extent[]> {

@@ -100,6 +100,14 @@ export class TableStaging implements Staging {
       if (rows === 0 && !this.allowEmpty && (await hasRows(session, target))) throw emptySource(plan.load.into);
       await database.checkReplace?.(session, target);
       await session.execute(`DELETE FROM ${quoteTable(target)}`);
+      if (await hasRows(session, target)) {
+        const details = {
+          code: 'rows_kept',
+          side: 'target',
+          remedy: 'Look for a trigger or rule that keeps them',
+        } as const;
+        throw new BulkhaulError(`${plan.load.into} cannot be replaced, because its rows survive a DELETE`, details);
+      }
     }
     const names = nameList(plan.load.columns);
     const into = `INTO ${quoteTable(target)} (${names})`;

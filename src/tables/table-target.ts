@@ -35,13 +35,18 @@ export class TableTarget implements Target {
     return withSession(database, this.signal, async (session) => {
       const existing = await findTable(database, session, wanted, false);
       if (existing) await this.checkExisting(session, existing);
-      const schema = existing?.schema ?? wanted.schema ?? (await database.defaultSchema(session));
-      const target = { schema, name: existing?.name ?? wanted.name };
-      const staging = { schema, name: `bulkhaul_staging_${randomBytes(8).toString('hex')}` };
+      const home = await database.home(session);
+      const target = {
+        ...home,
+        schema: existing?.schema ?? wanted.schema ?? home.schema,
+        name: existing?.name ?? wanted.name,
+      };
+      const staging = { ...target, name: `bulkhaul_staging_${randomBytes(8).toString('hex')}` };
       return {
         into: showTable(target),
         ...(await database.chooseMethod(session, shape, this.options.method)),
         columns: existing ? matchColumns(shape.columns, existing) : await newColumns(shape, database.dialect),
+        capacity: await database.capacity?.(session),
         table: { target, staging, exists: !!existing, forcedMethod: this.options.method !== 'auto' },
       };
     });
@@ -66,7 +71,7 @@ export class TableTarget implements Target {
 
   private async checkExisting(session: Session, table: Table): Promise<void> {
     if (table.isView) {
-      throw new BulkhaulError(`${showTable(table)} is a view`, {
+      throw new BulkhaulError(`${showTable(table)} is a view, or something else that is not a table`, {
         code: 'target_is_view',
         side: 'target',
         remedy: 'Name a table with --into',

@@ -1,4 +1,4 @@
-// What the PostgreSQL and Vertica protocols have in common below the level of statements.
+// What the servers' protocols have in common below the level of statements.
 import { readFileSync } from 'node:fs';
 import { connect, isIP } from 'node:net';
 import type { ConnectionOptions } from 'node:tls';
@@ -42,7 +42,7 @@ export async function withTls<T>(
       ...(mode !== 'verify-full' && { checkServerIdentity: () => undefined }),
     });
   } catch (error) {
-    if (mode === 'prefer' && /server does not support (SSL|TLS)/.test(messageOf(error))) return open(undefined);
+    if (mode === 'prefer' && /server does not support (SSL|TLS|secure)/i.test(messageOf(error))) return open(undefined);
     throw error;
   }
 }
@@ -56,7 +56,7 @@ export interface Backend {
 
 const CANCEL_REQUEST = 80877102;
 
-/** Closing a socket does not stop a statement that is still sorting or waiting for a lock. This does. */
+/** For PostgreSQL and Vertica. Closing a socket does not stop a statement that is still sorting or waiting for a lock. This does. */
 export function requestCancel({ host, port, processID, secretKey }: Backend): Promise<void> {
   const request = Buffer.alloc(16);
   for (const [index, value] of [16, CANCEL_REQUEST, processID, secretKey].entries()) {

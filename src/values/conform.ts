@@ -1,60 +1,33 @@
-import { type Column, type ColumnType, typeName } from '../core/columns.js';
+import type { Column } from '../core/columns.js';
 import type { Batch } from '../core/connector.js';
 import { BulkhaulError, excerpt } from '../core/errors.js';
 import { formatCount } from '../core/units.js';
 import { editFields, type FieldCursor, type FieldEdit } from '../csv/fields.js';
-import { toBoolean, toDecimal, toFloat, toInteger } from './numbers.js';
-import { BadValue, type Mapping, type Rule } from './rule.js';
-import { toBinary, toText, toUuid } from './strings.js';
-import { toClock, toDate, toInterval } from './times.js';
-
-function mapping(from: ColumnType, to: ColumnType): Mapping {
-  switch (to.kind) {
-    case 'boolean':
-      return toBoolean(from);
-    case 'integer':
-      return toInteger(from, to);
-    case 'decimal':
-      return toDecimal(from, to);
-    case 'float':
-      return toFloat(from, to.bits);
-    case 'text':
-      return toText(from, to);
-    case 'binary':
-      return toBinary(from, to);
-    case 'uuid':
-      return toUuid(from);
-    case 'date':
-      return toDate(from, to.finite);
-    case 'interval':
-      return toInterval(from, to);
-    case 'json':
-      return from.kind === 'json' || from.kind === 'text' ? 'lossless' : 'refused';
-    case 'other':
-      if (from.kind === 'other' && from.name === to.name) return 'lossless';
-      return to.exact && (from.kind === 'text' || from.kind === 'other') ? 'lossless' : 'refused';
-    case 'unsupported':
-      return 'refused';
-    default:
-      return toClock(from, to);
-  }
-}
-
-const shownType = (column: Column) => column.declared ?? typeName(column.type);
+import { mapping, shownType } from './mapping.js';
+import { BadValue, type Rule } from './rule.js';
+import { existence } from './times.js';
 
 interface ColumnCheck {
+  from: Column;
   to: Column;
+  /** Whether the value is one of its own type at all. */
+  exists: Rule | undefined;
   rule: Rule | undefined;
   refusesNull: boolean;
   /** Programs that quote every field write a missing number or date as `""`. */
   emptyIsNull: boolean;
 }
 
+/** Says where the batch's row of that index came from. */
+type Place = (row: number) => string;
+
 /**
  * Keeps databases from rounding or cutting silently. It refuses columns that cannot be mapped, and checks
  * each value of those that are not provably lossless.
  */
 export class Conformer {
+  /** For each column's name, how many dates that do not exist were made NULL. */
+  readonly nulled = new Map<string, number>();
   private readonly checks: (ColumnCheck | undefined)[];
 
   constructor(source: Column[], target: Column[]) {
@@ -66,59 +39,72 @@ export class Conformer {
     new Conformer(source, target);
   }
 
-  /** `place` says where the batch's row of that index came from. */
-  conform(batch: Batch, place: (row: number) => string): Batch {
-    const edits = this.checks.map((check) => (check && applies(check, batch) ? edit(check, place) : undefined));
+  conform(batch: Batch, place: Place): Batch {
+    const edits = this.checks.map((check) => (check && applies(check, batch) ? this.edit(check, place) : undefined));
     return editFields(batch, edits);
+  }
+
+  private edit({ from, to, exists, rule, refusesNull, emptyIsNull }: ColumnCheck, place: Place): FieldEdit {
+    const refuse = (field: FieldCursor, problem: string, remedy = 'or load into a table whose column can hold it') =>
+      new BulkhaulError(`${place(field.row)}, column "${to.name}" (${shownType(to)}): ${problem}`, {
+        code: 'bad_value',
+        side: 'target',
+        remedy: `Correct the value, ${remedy}`,
+      });
+    const asNull = (field: FieldCursor) => {
+      if (refusesNull) throw refuse(field, 'the value is NULL, and the column is NOT NULL');
+      return field.isNull ? undefined : null;
+    };
+    return (field) => {
+      if (field.isNull || (emptyIsNull && field.isQuoted && field.end - field.start === 2)) return asNull(field);
+      const invalid = exists && apply(exists, field);
+      if (invalid instanceof BadValue) {
+        if (from.invalid !== 'null') {
+          const remedy =
+            from.type.kind === 'time'
+              ? 'or cast it to text in --sql'
+              : "or add ?zero_dates=null to the source's address";
+          throw refuse(field, `${excerpt(field.text())} ${invalid.message}`, remedy);
+        }
+        this.nulled.set(from.name, (this.nulled.get(from.name) ?? 0) + 1);
+        return asNull(field);
+      }
+      const converted = rule && apply(rule, field);
+      if (converted instanceof BadValue) throw refuse(field, `${excerpt(field.text())} ${converted.message}`);
+      return converted;
+    };
+  }
+}
+
+/** Undefined where the value stays as it is. */
+function apply(rule: Rule, field: FieldCursor): string | undefined | BadValue {
+  if (rule.passes?.(field)) return undefined;
+  const text = field.text();
+  try {
+    const converted = rule.convert(text);
+    return converted === text ? undefined : converted;
+  } catch (error) {
+    if (error instanceof BadValue) return error;
+    throw error;
   }
 }
 
 function columnCheck(from: Column, to: Column): ColumnCheck | undefined {
-  const found = mapping(from.type, to.type);
-  if (found === 'refused') {
-    const zoned = [from, to].some(({ type }) => type.kind.endsWith('tz'));
-    throw new BulkhaulError(`Column "${to.name}" cannot go from ${shownType(from)} to ${shownType(to)} unchanged`, {
-      code: 'column_refused',
-      side: 'target',
-      remedy: `Change the target column's type, or convert it in --sql${zoned ? ' with AT TIME ZONE' : ''}`,
-    });
-  }
-  const rule = found === 'lossless' ? undefined : found;
+  const rule = mapping(from, to);
+  const exists = from.invalid && existence(from.type);
   const refusesNull = from.nullable && !to.nullable;
   const emptyIsNull = from.type.kind === 'text' && !!from.type.untyped && !['text', 'binary'].includes(to.type.kind);
-  return rule || refusesNull || emptyIsNull ? { to, rule, refusesNull, emptyIsNull } : undefined;
+  return rule || exists || refusesNull || emptyIsNull
+    ? { from, to, exists, rule, refusesNull, emptyIsNull }
+    : undefined;
 }
 
-function applies({ rule, refusesNull }: ColumnCheck, batch: Batch): boolean {
-  return refusesNull || rule?.needle === undefined || batch.bytes.includes(rule.needle);
-}
-
-function edit({ to, rule, refusesNull, emptyIsNull }: ColumnCheck, place: (row: number) => string): FieldEdit {
-  const refuse = (field: FieldCursor, problem: string) =>
-    new BulkhaulError(`${place(field.row)}, column "${to.name}" (${shownType(to)}): ${problem}`, {
-      code: 'bad_value',
-      side: 'target',
-      remedy: 'Correct the value, or load into a table whose column can hold it',
-    });
-  return (field) => {
-    const emptied = emptyIsNull && field.isQuoted && field.end - field.start === 2;
-    if (field.isNull || emptied) {
-      if (refusesNull) throw refuse(field, 'the value is NULL, and the column is NOT NULL');
-      return emptied ? null : undefined;
-    }
-    if (!rule || rule.passes?.(field)) return undefined;
-    const text = field.text();
-    try {
-      const converted = rule.convert(text);
-      return converted === text ? undefined : converted;
-    } catch (error) {
-      throw error instanceof BadValue ? refuse(field, `${excerpt(text)} ${error.message}`) : error;
-    }
-  };
+function applies({ rule, exists, refusesNull }: ColumnCheck, batch: Batch): boolean {
+  return refusesNull || !!exists || rule?.needle === undefined || batch.bytes.includes(rule.needle);
 }
 
 /** Where a batch's row came from: its line in a file, or else its number within the chunk. */
-export function placeOf(batch: Batch, rowsBefore: number, chunkLabel: string): (row: number) => string {
+export function placeOf(batch: Batch, rowsBefore: number, chunkLabel: string): Place {
   const { origin } = batch;
   return (row) =>
     origin ? `${origin.file}, line ${origin.lines[row]}` : `Row ${formatCount(rowsBefore + row + 1)}${chunkLabel}`;

@@ -46,6 +46,12 @@ function hasDigits({ bytes, start, end }: FieldCursor, whole: number, scale: num
   return point > first && point - first <= whole && Math.max(end - point - 1, 0) <= scale;
 }
 
+/** A large float prints fewer digits than the whole number that it is. */
+function exactValue(text: string, from: ColumnType): Decimal {
+  const value = from.kind === 'float' && (from.bits === 32 ? Math.fround(Number(text)) : Number(text));
+  return parseDecimal(Number.isInteger(value) ? String(BigInt(value)) : text);
+}
+
 export function toInteger(from: ColumnType, to: IntegerType): Mapping {
   const [min, max] = [BigInt(to.min), BigInt(to.max)];
   const outOfRange = `is outside the column's range, ${min} to ${max}`;
@@ -58,7 +64,7 @@ export function toInteger(from: ColumnType, to: IntegerType): Mapping {
   return {
     passes: (field) => hasDigits(field, to.max.length - 1, 0) && (min < 0n || field.bytes[field.start] !== 0x2d),
     convert(text) {
-      const number = parseDecimal(text);
+      const number = exactValue(text, from);
       if (number.exponent < 0) throw new BadValue('has a fraction, which would be rounded away');
       const value = number.digits.length + number.exponent > 40 ? undefined : BigInt(plainText(number));
       if (value === undefined || value < min || value > max) throw new BadValue(outOfRange);
@@ -82,7 +88,7 @@ export function toDecimal(from: ColumnType, to: DecimalType): Mapping {
     convert(text) {
       const special = specialText(text);
       if (special && to.special && (special === 'NaN' || !to.size)) return special;
-      const number = parseDecimal(text);
+      const number = exactValue(text, from);
       if (!number.digits) return '0';
       if (-number.exponent > scale) throw new BadValue(`would be rounded to ${scale} decimal places`);
       if (number.digits.length + number.exponent > whole) {
@@ -108,7 +114,11 @@ export function toFloat(from: ColumnType, bits: 32 | 64): Mapping {
       // A float holds a number if it gives the same digits back when asked for as many.
       const spellings = [stored.toPrecision(Math.min(Math.max(number.digits.length, 1), 100)), String(stored)];
       const same = ({ digits, exponent }: Decimal) => digits === number.digits && exponent === number.exponent;
-      if (Number.isFinite(stored) && spellings.map(parseDecimal).some(same)) return text.trim();
+      // The zeros that end a whole number are digits too, unless a float or an exponent stands in for them.
+      const written = from.kind !== 'float' && number.exponent >= 0 && !/e/i.test(text);
+      const holds = () =>
+        written ? BigInt(stored) === BigInt(plainText(number)) : spellings.map(parseDecimal).some(same);
+      if (Number.isFinite(stored) && holds()) return text.trim();
       throw new BadValue(`would be rounded to fit a ${bits}-bit float`);
     },
   };

@@ -64,3 +64,27 @@ export function toUuid(from: ColumnType): Mapping {
     },
   };
 }
+
+export function toJson(from: ColumnType, parsed = false): Mapping {
+  if (from.kind !== 'json' && from.kind !== 'text') return 'refused';
+  if (!parsed || (from.kind === 'json' && from.parsed)) return 'lossless';
+  return {
+    convert(text) {
+      try {
+        JSON.parse(text);
+      } catch {
+        throw new BadValue('is not JSON');
+      }
+      const open: Set<string>[] = [];
+      for (const [token, string, colon] of text.matchAll(/("[^"\\]*(?:\\.[^"\\]*)*")\s*(:)?|[{}]/g)) {
+        if (token === '{') open.push(new Set());
+        if (token === '}') open.pop();
+        if (!colon) continue;
+        const key = JSON.parse(String(string));
+        if (open.at(-1)?.has(key)) throw new BadValue(`repeats the key ${string}, and the column would keep one`);
+        open.at(-1)?.add(key);
+      }
+      return text;
+    },
+  };
+}

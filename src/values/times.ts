@@ -1,17 +1,17 @@
 import type { ClockType, ColumnType, IntervalType } from '../core/columns.js';
-import { intervalText, offsetText, parseInterval, totalMicros } from '../csv/scalars.js';
-import { allBut, BadValue, type Mapping } from './rule.js';
+import { intervalOfMicros, intervalText, offsetText, parseInterval, totalMicros } from '../csv/scalars.js';
+import { allBut, BadValue, type Mapping, type Rule } from './rule.js';
 
 const TIME = /^(\d\d?):([0-5]\d)(?::([0-5]\d)(?:\.(\d+))?)? ?(Z|UTC|[+-]\d\d(?::?[0-5]\d){0,2})?$/;
 const MOMENT = /^(\d{4,7})-(\d\d)-(\d\d)(?:[T ](\d.*?))?( BC)?$/;
 const INFINITE = /^-?infinity$/;
 
-function convertTime(text: string, { kind, precision }: ClockType): string {
+function convertTime(text: string, { kind, precision, noEndOfDay }: ClockType): string {
   const [, hours, minutes, seconds = '00', digits = '', zone] = TIME.exec(text) ?? [];
   if (hours === undefined) throw new BadValue('has no time in the form HH:MM:SS');
   const fraction = digits.replace(/0+$/, '');
   const clock = `${hours.padStart(2, '0')}:${minutes}:${seconds}${fraction && `.${fraction}`}`;
-  const endOfDay = clock === '24:00:00' && !kind.startsWith('timestamp');
+  const endOfDay = clock === '24:00:00' && !kind.startsWith('timestamp') && !noEndOfDay;
   if (Number(hours) > 23 && !endOfDay) throw new BadValue('has an hour past 23');
   if (fraction.length > precision) throw new BadValue(`would be rounded to ${precision} digits of a second`);
   if (!kind.endsWith('tz')) {
@@ -50,7 +50,11 @@ export function toDate(from: ColumnType, finite = false): Mapping {
 
 /** Between zoned and zoneless types there is no mapping: either way a time zone would be a guess. */
 export function toClock(from: ColumnType, to: ClockType): Mapping {
-  if (from.kind === to.kind && from.precision <= to.precision) return 'lossless';
+  if (from.kind === to.kind && from.precision <= to.precision) {
+    return to.noEndOfDay && !from.noEndOfDay
+      ? { needle: '24:00:00', convert: (text) => convertTime(text, to) }
+      : 'lossless';
+  }
   if (from.kind !== to.kind && from.kind !== 'text' && !(from.kind === 'date' && to.kind === 'timestamp')) {
     return 'refused';
   }
@@ -74,8 +78,37 @@ export function toInterval(from: ColumnType, to: IntervalType): Mapping {
     convert(text) {
       const interval = parseInterval(text.trim());
       if (!interval) throw new BadValue('is not an interval in the form P1Y2M3DT4H5M6S');
-      if (keeps(interval.months, to.months) && keeps(totalMicros(interval), to.micros)) return intervalText(interval);
-      throw new BadValue('has a part that the column would drop');
+      const micros = totalMicros(interval);
+      if (!keeps(interval.months, to.months) || !keeps(micros, to.micros)) {
+        throw new BadValue('has a part that the column would drop');
+      }
+      // A column of whole days drops the hours, even 48 of them.
+      const wholeDays = to.micros === 0 || to.micros === 86_400e6;
+      return intervalText(wholeDays ? { ...intervalOfMicros(micros), months: interval.months } : interval);
+    },
+  };
+}
+
+/** Finds the dates and times that MySQL can hold though they do not exist, such as 0000-00-00 and 838:00:00. */
+export function existence({ kind }: ColumnType): Rule {
+  const twoDigits = (bytes: Buffer, at: number) => ((bytes[at] as number) - 48) * 10 + (bytes[at + 1] as number) - 48;
+  if (kind === 'time') {
+    return {
+      passes: ({ bytes, start }) => bytes[start + 2] === 0x3a && twoDigits(bytes, start) < 24,
+      convert(text) {
+        if (text !== '24:00:00') throw new BadValue('is not a time of day');
+        return text;
+      },
+    };
+  }
+  return {
+    passes({ bytes, start }) {
+      const day = twoDigits(bytes, start + 8);
+      return twoDigits(bytes, start) > 0 && twoDigits(bytes, start + 5) > 0 && day > 0 && day < 29;
+    },
+    convert(text) {
+      parseMoment(text);
+      return text;
     },
   };
 }

@@ -121,6 +121,7 @@ test.each([
   'vertica://u:hunter2%@127.0.0.1/db',
   'vertica://u:hunter2@127.0.0.1:port/db',
   'vertica://u@127.0.0.1/db?password=a&hunter2',
+  'postgres://u@127.0.0.1/db;password=hunter2',
   'host=127.0.0.1 password=hunter2',
   'env:postgres://u:hunter2@127.0.0.1/db',
 ])('the wrong address %s is bad usage, and is not repeated', async (address) => {
@@ -140,7 +141,11 @@ test.each([
 
 test('a command line that cannot be parsed does not repeat its password', async () => {
   const address = 'postgres://u:hunter2@127.0.0.1/db';
-  for (const args of [[address], ['copy', 'a', 'b', `--source=${address}`, '--json']]) {
+  for (const args of [
+    [address],
+    ['copy', 'duckdb::memory:', 'unwritten/', '--table', address, '--json'],
+    ['copy', 'a', 'b', `--source=${address}`, '--json'],
+  ]) {
     const { code, stdout, stderr } = await cli(args);
     expect(code).toBe(2);
     expect(stdout + stderr).not.toContain('hunter2');

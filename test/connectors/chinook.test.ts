@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { usePostgres, useVertica } from '../support/databases.js';
-import { copied } from '../support/run.js';
+import { useMysql, usePostgres, useVertica } from '../support/databases.js';
+import { cli, copied } from '../support/run.js';
 import { sharedData } from '../support/scratch.js';
 
 const script = sharedData('chinook-postgresql.sql');
@@ -30,4 +30,23 @@ describe.runIf(script)('Chinook', () => {
       }
     },
   );
+});
+
+const mysqlScript = sharedData('chinook-mysql.sql');
+
+describe.runIf(mysqlScript)('Chinook in MariaDB', () => {
+  const mysql = useMysql();
+  // The tables land in the default schema, which a shared server's is no place for.
+  const vertica = useVertica({});
+
+  test('goes to Vertica with no option but the table', async () => {
+    await mysql.sql(readFileSync(mysqlScript, 'utf8').split('USE `Chinook`;')[1]);
+    const tables = (await mysql.sql('SHOW TABLES')).flat();
+    expect(tables).toHaveLength(11);
+    for (const table of tables) {
+      expect(await cli(['copy', mysql.url, vertica.url, '--table', table])).toMatchObject({ code: 0, stderr: '' });
+      const sql = `SELECT * FROM ${table} ORDER BY 1, 2`;
+      expect(await vertica.sql(sql)).toEqual(await mysql.sql(sql));
+    }
+  });
 });

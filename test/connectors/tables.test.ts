@@ -1,7 +1,7 @@
 // What every database must do, as a source and as a target.
 import { describe, expect, test } from 'vitest';
 import { copy, plan } from '../../src/app/index.js';
-import { createTable, useDatabases } from '../support/databases.js';
+import { createTable, useDatabases, useMysql } from '../support/databases.js';
 import { copied, exported, parseCsv, refused } from '../support/run.js';
 import { fresh, scratchFile } from '../support/scratch.js';
 
@@ -12,7 +12,7 @@ const sortedRows = async (options) =>
     .map(String)
     .sort();
 
-describe.each(databases)('%s as a source', (_, database) => {
+describe.each([...databases, ['mysql', useMysql()]])('%s as a source', (_, database) => {
   const from = async (definition, rows) => ({
     source: database.url,
     table: await createTable(database, fresh(), definition, rows),
@@ -27,14 +27,21 @@ describe.each(databases)('%s as a source', (_, database) => {
     );
     const whole = await sortedRows(table);
     expect(whole).toHaveLength(keys.length);
-    for (const splitBy of ['k', 't', 'k,t', 'MOD(k, 7), "t"']) {
+    for (const splitBy of ['k', 't', 'k,t', 'MOD(k, 7), t']) {
       expect(await sortedRows({ ...table, split: 'hash', splitBy, chunks: 3 })).toEqual(whole);
     }
   });
 
   test('chunks select the remainders 0 to N-1', async () => {
     const table = await from('k INT', ['1']);
-    const { split, parallel } = await plan({ ...table, target: 'unwritten/', splitBy: 'k', chunks: 4, parallel: 3 });
+    const { split, parallel } = await plan({
+      ...table,
+      target: 'unwritten/',
+      split: 'hash',
+      splitBy: 'k',
+      chunks: 4,
+      parallel: 3,
+    });
     expect(split.chunks.map(({ predicate }) => predicate.split(' = ')[1])).toEqual(['0', '1', '2', '3']);
     expect(parallel).toBe(3);
   });
@@ -206,7 +213,20 @@ describe.each(databases)('%s as a target', (_, database) => {
   });
 
   test('floats have one text form', async () => {
-    const values = ['NaN', '-0', '0', '100', '0.0001', '1e-05', '123456789012345.6', '1e+15', '-1.25e+15', '1e+100'];
+    const values = [
+      'NaN',
+      'Infinity',
+      '-Infinity',
+      '-0',
+      '0',
+      '100',
+      '0.0001',
+      '1e-05',
+      '123456789012345.6',
+      '1e+15',
+      '-1.25e+15',
+      '1e+100',
+    ];
     const table = await createTable(database, fresh(), 'n INT, f DOUBLE PRECISION');
     const csv = `n,f\n${values.map((value, at) => `${at},${value}\n`).join('')}`;
     await copied(load(csv, table));

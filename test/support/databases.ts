@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { DuckDBInstance } from '@duckdb/node-api';
+import mysql from 'mysql2/promise';
 import pg from 'pg';
 import vertica from 'vertica-nodejs';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
@@ -57,6 +58,34 @@ export function usePostgres() {
     psql: (args, options = {}) =>
       execFileSync(process.env.BULKHAUL_TEST_PSQL ?? 'psql', ['-XAqt', '-v', 'ON_ERROR_STOP=1', url, ...args], options),
   });
+}
+
+export function useMysql() {
+  const name = uniqueName();
+  const server = process.env.BULKHAUL_TEST_MYSQL_URL;
+  if (!server) throw new Error('Run the tests with npm test, or set BULKHAUL_TEST_MYSQL_URL');
+  const url = Object.assign(new URL(server), { pathname: name }).href;
+  const typeCast = (field) => field.string('utf8');
+  async function connect(uri = url) {
+    const connection = await mysql.createConnection({ uri, rowsAsArray: true, multipleStatements: true, typeCast });
+    await connection.query(
+      "SET sql_mode = 'ANSI_QUOTES,ALLOW_INVALID_DATES', time_zone = '+00:00', sql_select_limit = 1000000",
+    );
+    return connection;
+  }
+  async function run(uri, statements) {
+    const connection = await connect(uri);
+    try {
+      let rows;
+      for (const sql of statements) [rows] = await connection.query(sql);
+      return rows;
+    } finally {
+      await connection.end();
+    }
+  }
+  beforeAll(() => run(server, [`CREATE DATABASE ${name} CHARACTER SET utf8mb4`]));
+  afterAll(() => run(server, [`DROP DATABASE ${name}`]));
+  return withHelpers({ kind: 'mysql', url, name, connect, sql: (...statements) => run(url, statements) });
 }
 
 export function useDuckdb() {

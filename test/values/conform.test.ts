@@ -3,6 +3,7 @@ import { integerType } from '../../src/core/columns.js';
 import { Conformer } from '../../src/values/conform.js';
 
 const text = { kind: 'text' };
+const jsonb = { kind: 'json', parsed: true };
 const decimal = (precision, scale) => ({ kind: 'decimal', size: { precision, scale } });
 const [float32, float64] = [32, 64].map((bits) => ({ kind: 'float', bits }));
 const conformer = (from, to) => new Conformer(...[from, to].map((type) => [{ name: 'v', nullable: true, type }]));
@@ -20,6 +21,8 @@ test.each([
   [text, decimal(2, -2), '1200', '1200'],
   [text, float64, '0.10000000000000001', '0.10000000000000001'],
   [float64, float32, '0.1', '0.1'],
+  [float64, integerType(64), '4.611686018427388e+18', '4611686018427387904'],
+  [text, jsonb, '"{""a"": {""a"": ""a""}}"', '"{""a"": {""a"": ""a""}}"'],
   [text, float64, '-inf', '-Infinity'],
   [integerType(32), { kind: 'boolean' }, '0', 'false'],
   [text, { kind: 'text', maxChars: 2 }, '😀😀', '😀😀'],
@@ -40,6 +43,10 @@ test.each([
   [{ ...decimal(5, 2), special: true }, decimal(5, 2), 'NaN'],
   [integerType(32), float32, '16777217'],
   [float64, float32, '0.30000000000000004'],
+  [integerType(32), float32, '1000000100'],
+  [text, float64, '1234567890123456800'],
+  [text, jsonb, '"{""a"": 1, ""b"": {}, ""a"": 2}"'],
+  [{ kind: 'time', precision: 6 }, { kind: 'time', precision: 6, noEndOfDay: true }, '24:00:00'],
   [text, float64, '1e-400'],
   [text, float64, '1e400'],
   [text, { kind: 'text', maxBytes: 3 }, 'éé'],

@@ -1,13 +1,18 @@
-import type { TargetDialect } from '../../statements/dialect.js';
+import { STANDARD, standardLiteral, type TargetDialect } from '../../statements/dialect.js';
 import { quoteName } from '../../statements/quoting.js';
 import { lineExpression } from './lines.js';
-import { declare, needsExtent, parseType } from './types.js';
+import { declare, hasEra, moveEra, needsExtent, parseType } from './types.js';
 
 export const dialect: TargetDialect = {
+  ...STANDARD,
   name: 'DuckDB',
   maxNameBytes: Infinity,
   ignoresCase: true,
   keepsSubqueryOrder: true,
+  literal(text, column) {
+    if (column.type.kind === 'binary') return `unhex('${text}')`;
+    return standardLiteral(hasEra(column.type) ? moveEra(text) : text, column);
+  },
   selectList: lineExpression,
   hashBucket: (keys, buckets) => `hash(${keys.join(', ')}) % ${buckets}`,
   extent: ({ name, type }) => [

@@ -1,14 +1,17 @@
 import { existsSync, realpathSync } from 'node:fs';
+import { totalmem } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { checkSettings, type LocalAddress } from '../../core/address.js';
 import { BulkhaulError, messageOf, type Side } from '../../core/errors.js';
 
 /** Unless it is limited, DuckDB's memory grows with the data. */
-const DEFAULTS = { memory_limit: '256MB', autoinstall_known_extensions: 'false' };
+const MEMORY_LIMIT = 256e6;
+const DEFAULTS = { memory_limit: `${MEMORY_LIMIT}B`, autoinstall_known_extensions: 'false' };
 
 interface Shared {
   users: Set<DuckFile>;
+  memoryLimit?: number;
   open?: { instance: Promise<DuckDBInstance>; writable: boolean } | undefined;
 }
 
@@ -61,6 +64,20 @@ export class DuckFile {
       const locked = /lock/i.test(messageOf(error));
       throw this.error(messageOf(error), locked ? 'Close the other program that has it open' : 'Check the address');
     });
+  }
+
+  get memoryLimit(): number {
+    return this.shared.memoryLimit ?? MEMORY_LIMIT;
+  }
+
+  /** The new limit, where work of this size needs a higher one and the user has set none. */
+  raiseMemoryLimit(needed: number): number | undefined {
+    const { shared } = this;
+    const limit = Math.ceil(Math.min(needed, totalmem() / 2));
+    if (limit <= this.memoryLimit) return undefined;
+    if ([...shared.users].some((user) => user.address.settings.memory_limit)) return undefined;
+    shared.memoryLimit = limit;
+    return limit;
   }
 
   async release(): Promise<void> {

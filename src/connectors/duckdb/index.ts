@@ -1,18 +1,22 @@
 import type { LocalAddress } from '../../core/address.js';
+import { type Column, findNamed, integerType } from '../../core/columns.js';
 import type { Side } from '../../core/errors.js';
 import { quoteText } from '../../statements/quoting.js';
 import { subquery } from '../../statements/selection.js';
 import { sqlFile } from '../../statements/sql-file.js';
 import { groupTables } from '../../tables/catalogue.js';
-import { onlyMethod, type Row, type SourceDatabase, type TargetDatabase } from '../../tables/database.js';
+import { onlyMethod, queryValue, type Row, type SourceDatabase, type TargetDatabase } from '../../tables/database.js';
 import { dialect } from './dialect.js';
 import { DuckFile } from './file.js';
 import { loadSpooled } from './load.js';
 import { streamLines } from './read.js';
 import { DuckSession } from './session.js';
+import { beginTogether } from './snapshot.js';
 import { parseType } from './types.js';
 
 const typeOf = ([declared]: Row) => ({ declared: String(declared), type: parseType(String(declared)) });
+
+const catalogOf = (session: DuckSession) => queryValue(session, 'SELECT current_database()');
 
 export function openDatabase(
   address: LocalAddress,
@@ -21,14 +25,17 @@ export function openDatabase(
 ): SourceDatabase<DuckSession> & TargetDatabase<DuckSession> {
   const { shown } = address;
   const file = new DuckFile(address, side, writes);
+  const connect = async (signal?: AbortSignal) => DuckSession.open(file, { shown, side }, signal);
   return {
     dialect,
     shown,
-    connect: async (signal) => DuckSession.open(await file.instance(), { shown, side }, signal),
+    connect,
     close: () => file.release(),
 
     async findTables(session, name) {
-      return groupTables(await session.query(sqlFile('duckdb/columns.sql', { name })), typeOf);
+      const catalog = await catalogOf(session);
+      const tables = groupTables(await session.query(sqlFile('duckdb/columns.sql', { name })), typeOf);
+      return tables.map((table) => ({ ...table, catalog }));
     },
 
     async describeQuery(session, query) {
@@ -40,7 +47,16 @@ export function openDatabase(
 
     stream: streamLines,
 
-    defaultSchema: async () => 'main',
+    // Rows are numbered in the order in which they are stored, so a range of row ids reads only its own blocks.
+    async storage(_session, { columns }) {
+      const position: Column = { name: 'rowid', type: integerType(64), nullable: false, declared: 'BIGINT' };
+      return { pruning: [], position: findNamed(columns, 'rowid') ? undefined : position };
+    },
+
+    holders: 0,
+    pin: (request) => beginTogether(connect, request),
+
+    home: async (session) => ({ catalog: await catalogOf(session), schema: 'main' }),
 
     async hasSchema(session, name) {
       const sql = `SELECT 1 FROM duckdb_schemas() WHERE database_name = current_database() AND schema_name = ${quoteText(name)}`;

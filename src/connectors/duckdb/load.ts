@@ -8,11 +8,9 @@ import { editFields, type FieldEdit, mapText } from '../../csv/fields.js';
 import { type Interval, parseInterval } from '../../csv/scalars.js';
 import { nameList, quoteTable, quoteText } from '../../statements/quoting.js';
 import type { DuckSession } from './session.js';
+import { hasEra, moveEra } from './types.js';
 
 const SPOOL_BYTES = 32 << 20;
-
-/** DuckDB reads `0044-03-15 BC` as the year 44 of our era, without complaint. */
-const moveEra = mapText((text) => (text.endsWith(' BC') ? text.slice(0, -3).replace(/^\S+/, '$& (BC)') : text));
 
 const spellInterval = mapText((text) => {
   const { months, days, micros } = parseInterval(text) as Interval;
@@ -21,9 +19,9 @@ const spellInterval = mapText((text) => {
 
 function editsFor(columns: Column[], batch: Batch): (FieldEdit | undefined)[] {
   const ancient = batch.bytes.includes(' BC');
-  return columns.map(({ type: { kind } }) => {
-    if (kind === 'interval') return spellInterval;
-    return ancient && (kind === 'date' || kind.startsWith('timestamp')) ? moveEra : undefined;
+  return columns.map(({ type }) => {
+    if (type.kind === 'interval') return spellInterval;
+    return ancient && hasEra(type) ? mapText(moveEra) : undefined;
   });
 }
 
@@ -47,17 +45,18 @@ export async function loadSpooled(
   batches: AsyncIterable<Batch>,
 ): Promise<number> {
   const folder = await mkdtemp(join(tmpdir(), 'bulkhaul-'));
-  let spool: { file: FileHandle; path: string; bytes: number; longest: number } | undefined;
+  let spool: { file: FileHandle; path: string; bytes: number; rows: number; longest: number } | undefined;
   let turn = 0;
   let loaded = Promise.resolve(0);
 
   async function flush(): Promise<void> {
     if (!spool) return;
-    const { file, path, longest } = spool;
+    const { file, path, bytes, rows, longest } = spool;
     spool = undefined;
     await file.close();
     const before = await loaded;
-    loaded = session.execute(insertFrom(path, table, columns, longest)).then((rows) => before + rows);
+    await session.makeRoom(columns.length, bytes / rows);
+    loaded = session.execute(insertFrom(path, table, columns, longest)).then((more) => before + more);
     // Its failure is seen at the next flush, or at the end.
     loaded.catch(() => {});
   }
@@ -66,9 +65,10 @@ export async function loadSpooled(
     for await (const batch of batches) {
       const { bytes } = editFields(batch, editsFor(columns, batch));
       const path = join(folder, `${turn % 2}.csv`);
-      spool ??= { file: await open(path, 'w'), path, bytes: 0, longest: 0 };
+      spool ??= { file: await open(path, 'w'), path, bytes: 0, rows: 0, longest: 0 };
       await spool.file.writeFile(bytes);
       spool.bytes += bytes.length;
+      spool.rows += batch.rows;
       spool.longest = Math.max(spool.longest, bytes.length);
       if (spool.bytes < SPOOL_BYTES) continue;
       await flush();

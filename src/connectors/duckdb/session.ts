@@ -1,30 +1,36 @@
-import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import type { DuckDBConnection } from '@duckdb/node-api';
 import { BulkhaulError, messageOf } from '../../core/errors.js';
 import type { Row, Session } from '../../tables/database.js';
 import type { Server } from '../../tables/server-errors.js';
+import type { DuckFile } from './file.js';
 
 export class DuckSession implements Session {
+  /** Set once the session has held a snapshot, which a failure takes from it for good. */
+  pinned = false;
+  private closed = false;
   private running: Promise<unknown> = Promise.resolve();
 
   private constructor(
     private readonly connection: DuckDBConnection,
+    private readonly file: DuckFile,
     private readonly server: Server,
     private readonly signal: AbortSignal | undefined,
   ) {}
 
-  static async open(instance: DuckDBInstance, server: Server, signal?: AbortSignal): Promise<DuckSession> {
+  static async open(file: DuckFile, server: Server, signal?: AbortSignal): Promise<DuckSession> {
     signal?.throwIfAborted();
-    const connection = await instance.connect();
+    const connection = await (await file.instance()).connect();
     await connection.run("SET TimeZone = 'UTC'");
-    return new DuckSession(connection, server, signal);
+    return new DuckSession(connection, file, server, signal);
   }
 
   /** Every call into DuckDB goes through here, so that an abort interrupts it and an error is explained. */
   async call<T>(work: (connection: DuckDBConnection) => Promise<T>): Promise<T> {
     const { signal } = this;
     signal?.throwIfAborted();
+    if (this.closed) throw this.explain('The session was closed');
     // An interrupt that comes before the statement has started is forgotten, so it is repeated.
-    const watch = signal && setInterval(() => signal.aborted && this.connection.interrupt(), 50);
+    const watch = setInterval(() => (signal?.aborted || this.closed) && this.connection.interrupt(), 50);
     try {
       const result = work(this.connection);
       this.running = result.catch(() => {});
@@ -45,20 +51,37 @@ export class DuckSession implements Session {
     return (await this.call((connection) => connection.run(sql))).rowsChanged;
   }
 
+  /** DuckDB holds some blocks for each column and a few vectors of 2,048 rows, so its need follows a row's width. */
+  async makeRoom(columns: number, rowBytes: number): Promise<void> {
+    await this.raiseMemoryLimit(columns * 4e6 + rowBytes * 2048 * 16);
+  }
+
+  /** False where the limit cannot rise. */
+  growMemory(): Promise<boolean> {
+    return this.raiseMemoryLimit(4 * this.file.memoryLimit);
+  }
+
+  private async raiseMemoryLimit(needed: number): Promise<boolean> {
+    const limit = this.file.raiseMemoryLimit(needed);
+    if (limit) await this.execute(`SET memory_limit = '${limit}B'`);
+    return !!limit;
+  }
+
   explain(error: unknown): BulkhaulError {
     // What follows the first blank line is an excerpt of our statement, or general advice.
     const [message = ''] = messageOf(error).split('\n\n');
     const { shown, side } = this.server;
     const explained = (code: string, remedy?: string) =>
       new BulkhaulError(`${shown}: ${message}`, { code, side, remedy, cause: error });
-    if (message.startsWith('Out of Memory')) {
-      return explained('out_of_memory', 'Lower --parallel, or add ?memory_limit=2GB to the address');
+    if (/^Out of Memory|failed to (pin|allocate)/.test(message)) {
+      return explained('out_of_memory', 'Raise the limit in the address, as with ?memory_limit=4GB');
     }
     if (/^Catalog Error: Table .* does not exist/.test(message)) return explained('table_not_found');
     return explained(/^(Conversion|Constraint) Error/.test(message) ? 'bad_value' : 'statement_failed');
   }
 
   async close(): Promise<void> {
+    this.closed = true;
     await this.running;
     this.connection.closeSync();
   }

@@ -44,8 +44,8 @@ export function parseType(declared: string): ColumnType {
   const [, precision, scale] = /^DECIMAL\((\d+),(\d+)\)$/.exec(declared) ?? [];
   if (precision) return { kind: 'decimal', size: { precision: Number(precision), scale: Number(scale) } };
   const isEnum = /^ENUM\(.*\)$/s.test(declared);
-  // The text of these does not say which type its value had.
-  if (!isEnum && /\b(UNION|VARIANT|GEOMETRY)\b/.test(declared)) {
+  // The text of these does not say which type its value had, or misprints an offset's seconds.
+  if (!isEnum && /\b(UNION|VARIANT|GEOMETRY|TIME WITH TIME ZONE)\b/.test(declared)) {
     return { kind: 'unsupported', remedy: 'Cast it to another type in --sql' };
   }
   return { kind: 'other', name: `DuckDB ${declared}`, exact: isEnum || declared === 'BIT' };
@@ -80,4 +80,11 @@ export function declare(type: ColumnType, extent?: Extent): string {
     default:
       return type.kind.toUpperCase();
   }
+}
+
+export const hasEra = ({ kind }: ColumnType) => kind === 'date' || kind.startsWith('timestamp');
+
+/** DuckDB reads `0044-03-15 BC` as the year 44 of our era, without complaint. */
+export function moveEra(text: string): string {
+  return text.endsWith(' BC') ? text.slice(0, -3).replace(/^\S+/, '$& (BC)') : text;
 }

@@ -3,12 +3,12 @@ import type { Column, Extent } from '../../core/columns.js';
 import type { Attempt, Batch, Shape, Source } from '../../core/connector.js';
 import { BulkhaulError, usageError } from '../../core/errors.js';
 import { type Options, refuseOptions } from '../../core/options.js';
-import type { Chunk, Plan, Split, Warned } from '../../core/plan.js';
+import type { Chunk, Plan, Reading, Warned } from '../../core/plan.js';
 import { selectColumns } from '../../core/selection.js';
 import { FieldCursor } from '../../csv/fields.js';
 import { CsvError } from '../../csv/parser.js';
 import { pickFields, type Records, readCsv } from '../../csv/reader.js';
-import { oneChunk } from '../../plan/split.js';
+import { oneChunk } from '../../plan/strategy.js';
 import { fileError } from './disk.js';
 import { InputFile } from './input-file.js';
 
@@ -27,7 +27,9 @@ export class CsvSource implements Source {
     refuseOptions(options, ['table'], 'on a file source', 'To name the target table, use --into');
     refuseOptions(options, ['sql', 'where'], 'on a file source', 'Load the file into DuckDB, and select from there');
     refuseOptions(options, ['splitBy', 'chunks'], 'on a file source, which is read in one pass');
-    if (options.split === 'hash') throw usageError('A file cannot be split by hash', 'Leave --split out');
+    if (options.split !== 'auto' && options.split !== 'none') {
+      throw usageError(`A file cannot be split by ${options.split}`, 'Leave --split out');
+    }
     if (options.delimiter === (options.quote ?? '"')) throw usageError('--delimiter and --quote must differ');
     this.file = new InputFile(path, options.encoding, signal);
     this.shown = path === '-' ? 'standard input' : path;
@@ -55,8 +57,9 @@ export class CsvSource implements Source {
     };
   }
 
-  async split(): Promise<Warned<Split>> {
-    return oneChunk('a file is read in one pass');
+  async split(): Promise<Warned<Reading>> {
+    const snapshot = { kind: 'file', reason: 'the file is read once, from start to end' } as const;
+    return { split: oneChunk('a file is read in one pass'), snapshot, parallel: 1, warnings: [] };
   }
 
   read({ columns }: Plan, _chunk: Chunk, { signal }: Attempt): AsyncGenerator<Batch> {

@@ -8,7 +8,7 @@ import type { Chunk, Load, Plan, Warned } from '../../core/plan.js';
 import { OutputFormatter, type OutputStyle } from '../../csv/output-style.js';
 import { Compressor } from '../../segments/compressor.js';
 import { fileOutput, gzipOutput, type Output, standardOutput } from './csv-output.js';
-import { ifMissing, syncFolder, writing } from './disk.js';
+import { claimPlace, ifMissing, syncFolder, writing } from './disk.js';
 import { outputStyle } from './output-options.js';
 
 /** One CSV, in a file or on standard output. A file is written beside its place, and renamed into it. */
@@ -40,7 +40,15 @@ export class CsvTarget implements Target {
   async choose({ columns }: Shape): Promise<Warned<Load>> {
     if (this.path !== '-') await writing(this.path, () => this.replacedFile());
     const reason = "the target is one file, written in the query's order";
-    return { into: this.shown, method: 'csv', reason, columns, ordered: true, warnings: [] };
+    return {
+      into: this.shown,
+      method: 'csv',
+      reason,
+      columns,
+      ordered: true,
+      unstaged: this.path === '-',
+      warnings: [],
+    };
   }
 
   staging(plan: Plan): Staging {
@@ -63,7 +71,8 @@ export class CsvTarget implements Target {
       const wipes = old?.size && totalRows(receipts) === 0 && old.size !== (await stat(temporary())).size;
       if (wipes && !this.options.allowEmpty) throw emptySource(this.path);
       if (old) await chmod(temporary(), old.mode);
-      await rename(temporary(), final);
+      if (old) await rename(temporary(), final);
+      else if (!(await claimPlace(temporary(), final))) throw targetNotEmpty(this.path, '--mode replace');
       await syncFolder(dirname(final));
     };
 

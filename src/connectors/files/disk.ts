@@ -1,4 +1,4 @@
-import { open } from 'node:fs/promises';
+import { link, open, rename } from 'node:fs/promises';
 import { BulkhaulError, codeOf, messageOf, type Side } from '../../core/errors.js';
 
 const REMEDIES: Record<string, string> = {
@@ -42,4 +42,16 @@ export async function syncFolder(path: string): Promise<void> {
   const folder = await open(path).catch(() => undefined);
   await folder?.sync().catch(() => {});
   await folder?.close();
+}
+
+/** Renames a file into a place that must be free. False where another run took it first. */
+export async function claimPlace(from: string, to: string): Promise<boolean> {
+  try {
+    await link(from, to);
+  } catch (error) {
+    if (codeOf(error) === 'EEXIST') return false;
+    // Some file systems have no links.
+    await rename(from, to);
+  }
+  return true;
 }

@@ -10,7 +10,7 @@ import { OutputFormatter, type OutputStyle } from '../../csv/output-style.js';
 import { Compressor } from '../../segments/compressor.js';
 import { type Cut, DEFAULT_SEGMENT_SIZE, SegmentCutter, type SizeRange } from '../../segments/cutter.js';
 import { MANIFEST_NAME, type Manifest, manifestText, parseManifest, SEGMENT_NAME } from '../../segments/manifest.js';
-import { ifMissing, syncFolder, writing } from './disk.js';
+import { claimPlace, ifMissing, syncFolder, writing } from './disk.js';
 import { outputStyle } from './output-options.js';
 
 /** A local folder of gzip segments. They are made in a hidden folder within it, and the manifest publishes them. */
@@ -65,7 +65,9 @@ export class SegmentTarget implements Target {
       for (const [at, { name }] of staged.entries())
         await rename(join(work, name), join(this.folder, String(moved[at])));
       await syncFolder(this.folder);
-      await rename(join(work, MANIFEST_NAME), join(this.folder, MANIFEST_NAME));
+      const manifest = [join(work, MANIFEST_NAME), join(this.folder, MANIFEST_NAME)] as const;
+      if (old) await rename(...manifest);
+      else if (!(await claimPlace(...manifest))) throw targetNotEmpty(this.folder, '--mode replace');
       moved = [];
       replaced = old?.files.map(({ name }) => name) ?? [];
       await syncFolder(this.folder);

@@ -1,5 +1,5 @@
 import type { Column } from '../../core/columns.js';
-import type { TargetDialect } from '../../statements/dialect.js';
+import { STANDARD, standardLiteral, type TargetDialect } from '../../statements/dialect.js';
 import { quoteName } from '../../statements/quoting.js';
 import { declare, parseType } from './types.js';
 
@@ -12,10 +12,12 @@ function canonical({ name, type, declared }: Column): string {
 }
 
 export const dialect: TargetDialect = {
+  ...STANDARD,
   name: 'PostgreSQL',
   maxNameBytes: 63,
   ignoresCase: false,
   keepsSubqueryOrder: true,
+  literal: (text, column) => standardLiteral(column.type.kind === 'binary' ? `\\x${text}` : text, column),
   selectList: (columns) => columns.map(canonical).join(', '),
   // Every type has a text form, but not every type a hash. The mask drops the sign without abs(), which can overflow.
   hashBucket: (keys, buckets) => `(hashtext(ROW(${keys.join(', ')})::text) & 2147483647) % ${buckets}`,

@@ -5,10 +5,19 @@ import { quoteTable, quoteText, showTable } from '../../statements/quoting.js';
 import { subquery } from '../../statements/selection.js';
 import { sqlFile } from '../../statements/sql-file.js';
 import { groupTables } from '../../tables/catalogue.js';
-import { onlyMethod, queryValue, type Row, type SourceDatabase, type TargetDatabase } from '../../tables/database.js';
+import {
+  onlyMethod,
+  optionalRow,
+  queryValue,
+  type Row,
+  type SourceDatabase,
+  type TargetDatabase,
+} from '../../tables/database.js';
 import { copyIn, copyOut } from './copy.js';
 import { dialect } from './dialect.js';
 import { type PostgresSession, postgresConnector } from './session.js';
+import { exportSnapshot } from './snapshot.js';
+import { storage } from './storage.js';
 import { parseType } from './types.js';
 
 export function openDatabase(
@@ -19,13 +28,23 @@ export function openDatabase(
     const declared = String(name);
     // The text of money depends on the server's locale, so it is read as a number and never written.
     if (declared === 'money' && side === 'source') return { declared, custom: true, type: { kind: 'decimal' } };
+    // The same name in another database may stand for other fields, which could round.
+    if (origin === 'compound') {
+      return { declared, custom: true, type: { kind: 'other', name: `${declared} of ${address.shown}`, exact: false } };
+    }
     return { declared, type: parseType(declared, origin === 'enum'), ...(origin !== 'builtin' && { custom: true }) };
   }
 
+  const connect = postgresConnector(address, side);
   return {
     dialect,
     shown: address.shown,
-    connect: postgresConnector(address, side),
+    connect,
+
+    async capacity(session) {
+      const [freeSessions] = await optionalRow(session, sqlFile('postgres/capacity.sql'));
+      return { server: `${session.client.host}:${session.client.port}`, freeSessions };
+    },
 
     async findTables(session, name) {
       return groupTables(await session.query(sqlFile('postgres/columns.sql', { name })), typeOf);
@@ -48,8 +67,11 @@ export function openDatabase(
     },
 
     stream: copyOut,
+    storage,
+    holders: 1,
+    pin: (request) => exportSnapshot(connect, request),
 
-    defaultSchema: async (session) => (await queryValue(session, 'SELECT current_schema()')) ?? 'public',
+    home: async (session) => ({ schema: (await queryValue(session, 'SELECT current_schema()')) ?? 'public' }),
 
     async hasSchema(session, name) {
       return (await session.query(`SELECT 1 FROM pg_namespace WHERE nspname = ${quoteText(name)}`)).length > 0;

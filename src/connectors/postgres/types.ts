@@ -16,7 +16,7 @@ const PLAIN: Record<string, ColumnType> = {
   date: { kind: 'date' },
   uuid: { kind: 'uuid' },
   json: { kind: 'json' },
-  jsonb: { kind: 'json' },
+  jsonb: { kind: 'json', parsed: true },
 };
 
 /** Types that read a text exactly or fail. Others, such as `numeric(5,2)[]` or `name`, may round or cut. */

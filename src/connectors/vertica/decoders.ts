@@ -1,6 +1,7 @@
 // Turns one value of a DataRow into its canonical text, in either of the formats that a server may send.
-import { BACKSLASH, type ByteSink } from '../../csv/bytes.js';
+import { BACKSLASH } from '../../csv/bytes.js';
 import { writeField } from '../../csv/canonical.js';
+import { type Decoder, hex, verbatim, viaText } from '../../csv/decoding.js';
 import {
   dateText,
   decimalText,
@@ -14,23 +15,12 @@ import {
 import type { Field } from './messages.js';
 import { OID } from './types.js';
 
-export type Decoder = (sink: ByteSink, bytes: Buffer, start: number, end: number) => void;
-
 const JULIAN_2000 = 2_451_545;
 const DAY_SECONDS = 86_400;
 /** No finite timestamp comes this close to the ends of 64 bits. */
 const INFINITE = 2n ** 63n - 3n;
 
-const viaText =
-  (decode: (bytes: Buffer, start: number, end: number) => string): Decoder =>
-  (sink, bytes, start, end) =>
-    sink.ascii(decode(bytes, start, end));
-
-const verbatim: Decoder = (sink, bytes, start, end) => sink.copy(bytes, start, end);
-
 const boolean = (truth: number) => viaText((bytes, start) => (bytes[start] === truth ? 'true' : 'false'));
-
-const hex = viaText((bytes, start, end) => bytes.toString('hex', start, end) || '""');
 
 /** In text, a binary value is literal bytes, `\\` and `\ooo`. */
 const unescapedHex = viaText((bytes, start, end) => {

@@ -4,13 +4,14 @@ import { quoteTable, quoteText } from '../../statements/quoting.js';
 import { subquery } from '../../statements/selection.js';
 import { sqlFile } from '../../statements/sql-file.js';
 import { groupTables } from '../../tables/catalogue.js';
-import { queryValue, type Row, type SourceDatabase, type TargetDatabase } from '../../tables/database.js';
+import { optionalRow, queryValue, type Row, type SourceDatabase, type TargetDatabase } from '../../tables/database.js';
 import { verticaConnector } from './connect.js';
 import { dialect } from './dialect.js';
 import { audits, loadStaging } from './load.js';
 import { chooseMethod, hasWos } from './method.js';
 import { streamRows } from './read.js';
 import type { VerticaSession } from './session.js';
+import { pinEpoch } from './snapshot.js';
 import { declaredType, parseType } from './types.js';
 
 const typeOf = ([declared]: Row) => ({ declared: String(declared), type: parseType(String(declared)) });
@@ -25,10 +26,16 @@ export function openDatabase(
     return knownVersion;
   }
 
+  const connect = verticaConnector(address, side);
   return {
     dialect,
     shown: address.shown,
-    connect: verticaConnector(address, side),
+    connect,
+
+    async capacity(session) {
+      const [freeSessions, cores] = await optionalRow(session, sqlFile('vertica/capacity.sql'));
+      return { server: `${address.host}:${address.port}`, freeSessions, cores };
+    },
 
     async findTables(session, name) {
       return groupTables(await session.query(sqlFile('vertica/columns.sql', { name })), typeOf);
@@ -41,7 +48,17 @@ export function openDatabase(
 
     stream: streamRows,
 
-    defaultSchema: async (session) => (await queryValue(session, 'SELECT CURRENT_SCHEMA()')) ?? 'public',
+    async storage(session, { schema, name }) {
+      const facts = await session.query(sqlFile('vertica/storage.sql', { schema, name }));
+      const named = (kind: string) => facts.filter(([fact]) => fact === kind).map(([, column]) => String(column));
+      const unpinnable = named('external').length > 0 ? 'an epoch does not cover an external table' : undefined;
+      return { pruning: named('sort'), hashKey: named('key'), unpinnable };
+    },
+
+    holders: 0,
+    pin: (request) => pinEpoch(connect, request),
+
+    home: async (session) => ({ schema: (await queryValue(session, 'SELECT CURRENT_SCHEMA()')) ?? 'public' }),
 
     async hasSchema(session, name) {
       const sql = `SELECT 1 FROM v_catalog.schemata WHERE LOWER(schema_name) = LOWER(${quoteText(name)})`;

@@ -1,15 +1,15 @@
-import { isUtf8 } from 'node:buffer';
 import type { Column } from '../../core/columns.js';
 import { BATCH_BYTES, type Batch } from '../../core/connector.js';
-import { BulkhaulError, excerpt } from '../../core/errors.js';
+import { BulkhaulError } from '../../core/errors.js';
 import { ByteSink, COMMA, LF } from '../../csv/bytes.js';
-import { FieldCursor } from '../../csv/fields.js';
-import { type Decoder, decoderFor } from './decoders.js';
+import { checkUtf8, type Decoder } from '../../csv/decoding.js';
+import { decoderFor } from './decoders.js';
 import { type FrameReader, HEADER } from './frames.js';
 import { type Field, parseRowDescription } from './messages.js';
 import type { VerticaSession } from './session.js';
 
 const DATA_ROW = 0x44;
+const UTF8_REMEDY = 'Find such rows with ISUTF8, or read the column through MAKEUTF8 or as VARBINARY in --sql';
 
 /** A session's results are all text or all binary. Text is cheaper, but cannot carry these exactly. */
 export function needsBinary(columns: Column[]): boolean {
@@ -58,21 +58,6 @@ function appendRows(frames: FrameReader, decoders: Decoder[], sink: ByteSink): n
   return rows;
 }
 
-/** Vertica stores whatever bytes it was given. */
-function checkUtf8(batch: Batch, columns: Column[]): Batch {
-  if (isUtf8(batch.bytes)) return batch;
-  const field = new FieldCursor(batch.bytes);
-  while (field.next() && isUtf8(batch.bytes.subarray(field.start, field.end)));
-  throw new BulkhaulError(
-    `Column "${columns[field.column]?.name}" holds ${excerpt(field.text())}, which is not UTF-8`,
-    {
-      code: 'bad_value',
-      side: 'source',
-      remedy: 'Find such rows with ISUTF8, or read the column through MAKEUTF8 or as VARBINARY in --sql',
-    },
-  );
-}
-
 export async function* streamRows(session: VerticaSession, sql: string, columns: Column[]): AsyncGenerator<Batch> {
   const sink = new ByteSink(BATCH_BYTES + (BATCH_BYTES >> 4));
   let decoders: Decoder[] = [];
@@ -82,7 +67,7 @@ export async function* streamRows(session: VerticaSession, sql: string, columns:
     if ((await session.guard(session.frames.peek())) === 'D') {
       rows += appendRows(session.frames, decoders, sink);
       if (sink.length < BATCH_BYTES) continue;
-      yield checkUtf8({ bytes: sink.take(), rows }, columns);
+      yield checkUtf8({ bytes: sink.take(), rows }, columns, UTF8_REMEDY);
       rows = 0;
       continue;
     }
@@ -91,5 +76,5 @@ export async function* streamRows(session: VerticaSession, sql: string, columns:
     if (frame.type === 'T') decoders = decodersFor(parseRowDescription(frame.body));
     else session.expectNoRequest(frame);
   }
-  if (rows > 0) yield checkUtf8({ bytes: sink.take(), rows }, columns);
+  if (rows > 0) yield checkUtf8({ bytes: sink.take(), rows }, columns, UTF8_REMEDY);
 }

@@ -56,7 +56,8 @@ export function parseType(spelling: string): ColumnType {
   if (name === 'numeric') return { kind: 'decimal', size: { precision: Number(first), scale: Number(second ?? 0) } };
   if (/^(char|(long )?varchar)$/.test(name)) return { kind: 'text', maxBytes: length, padded: name === 'char' };
   if (/^(binary|(long )?varbinary)$/.test(name)) return { kind: 'binary', maxBytes: length, padded: name === 'binary' };
-  if (/^time(stamp)?(tz)?$/.test(name)) return { kind: name as ClockType['kind'], precision: Number(first ?? 6) };
+  if (/^time(stamp)?(tz)?$/.test(name))
+    return { kind: name as ClockType['kind'], precision: Number(first ?? 6), noEndOfDay: !name.includes('stamp') };
   const conversion = name.startsWith('geo') ? 'ST_AsText' : 'TO_JSON or a cast';
   return { kind: 'unsupported', remedy: `Convert it with ${conversion} in --sql` };
 }

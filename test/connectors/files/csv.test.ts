@@ -111,6 +111,12 @@ describe('writing', () => {
     expect(readdirSync(dirname(target)).filter((name) => name.endsWith('.tmp'))).toEqual([]);
   });
 
+  test('one column whose name holds a delimiter is never read back as two', async () => {
+    const written = await exported({ source: 'duckdb::memory:', sql: `SELECT 'x|y' AS "k|v"` });
+    expect(await failure(written)).toContain('--delimiter');
+    expect(parseCsv(await read(written, { delimiter: ',' }))).toEqual([['k|v'], ['x|y']]);
+  });
+
   test('a target of no known kind is refused', async () => {
     const target = scratchPath('.duckdb');
     expect((await refused({ source: scratchFile('v\n1\n'), target })).message).toContain('duckdb:');

@@ -4,6 +4,7 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { inflateRawSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { copy } from '../../../src/app/index.js';
 import { cli, copied, readManifest, readRecords, refused } from '../../support/run.js';
 import { scratchFile, scratchPath } from '../../support/scratch.js';
 
@@ -112,4 +113,12 @@ test('a row that no segment can hold is an error', async () => {
   const sql = "SELECT string_agg(md5(i::VARCHAR), '') AS t FROM range(1000) AS r (i)";
   const error = await refused({ source: 'duckdb::memory:', sql, target: scratchPath('/'), segmentSize: '1kB-5kB' });
   expect(error.code).toBe('row_too_large');
+});
+
+test('of several runs that create one export at once, one succeeds', async () => {
+  const target = scratchPath('/');
+  const source = scratchFile('i,t\n0,x\n');
+  const reports = await Promise.all([1, 2, 3, 4].map(() => copy({ source, target })));
+  expect(reports.filter(({ status }) => status === 'succeeded')).toHaveLength(1);
+  expectSound(target, 1, 100e6, 250e6);
 });

@@ -5,6 +5,7 @@ import { copied, refused } from '../../support/run.js';
 import { fresh, scratchFile } from '../../support/scratch.js';
 
 const database = usePostgres();
+const other = usePostgres();
 const many = { sql: 'SELECT g AS v, md5(g::text) AS t FROM generate_series(1, 300000) g' };
 const replace = (csv, into) => ({ source: scratchFile(csv), target: database.url, into, mode: 'replace' });
 
@@ -98,4 +99,35 @@ test('a query cannot change the source', async () => {
   await database.sql('CREATE SEQUENCE counter');
   const error = await refused({ source: database.url, sql: "SELECT nextval('counter')", target: 'unwritten.csv' });
   expect(error.message).toContain('read-only');
+});
+
+test('foreign keys are found through partitions, in both directions', async () => {
+  await database.sql(
+    'CREATE TABLE up (id INT PRIMARY KEY) PARTITION BY RANGE (id)',
+    'CREATE TABLE up_part PARTITION OF up DEFAULT',
+    'CREATE TABLE to_parent (id INT REFERENCES up ON DELETE CASCADE)',
+    'CREATE TABLE down (id INT PRIMARY KEY) PARTITION BY RANGE (id)',
+    'CREATE TABLE down_part PARTITION OF down DEFAULT',
+    'CREATE TABLE to_part (id INT REFERENCES down_part ON DELETE CASCADE)',
+  );
+  for (const table of ['up_part', 'down'])
+    expect((await refused(replace('id\n1\n', table))).code).toBe('target_referenced');
+});
+
+test('replace fails where the old rows survive its DELETE', async () => {
+  const table = await createTable(database, fresh(), 'v INT', ['7']);
+  await database.sql(`CREATE RULE keep AS ON DELETE TO ${table} DO INSTEAD NOTHING`);
+  expect((await refused(replace('v\n1\n', table))).code).toBe('rows_kept');
+});
+
+test('hours reach an interval of whole days as days', async () => {
+  const table = await createTable(database, fresh(), 'v interval day');
+  await copied(replace('v\nP1DT48H\n', table));
+  expect(await database.value(`SELECT v FROM ${table}`)).toBe('3 days');
+});
+
+test("a composite type is not trusted for having another database's name", async () => {
+  await other.sql('CREATE TYPE amount AS (v numeric)', "CREATE TABLE amounts AS SELECT '(1.005)'::amount AS a");
+  await database.sql('CREATE TYPE amount AS (v numeric(5,2))', 'CREATE TABLE amounts (a amount)');
+  expect((await refused({ source: other.url, target: database.url, table: 'amounts' })).code).toBe('column_refused');
 });

@@ -1,0 +1,78 @@
+import type { ServerAddress } from '../../core/address.js';
+import { usageError } from '../../core/errors.js';
+import { quoteTable } from '../../statements/quoting.js';
+import { subquery } from '../../statements/selection.js';
+import { sqlFile } from '../../statements/sql-file.js';
+import { groupTables } from '../../tables/catalogue.js';
+import { optionalRow, type SourceDatabase } from '../../tables/database.js';
+import { dialect, quoteString } from './dialect.js';
+import { streamRows } from './read.js';
+import { type MysqlSession, mysqlConnector } from './session.js';
+import { beginTogether } from './snapshot.js';
+import { declaredType, typeOf } from './types.js';
+
+export function openDatabase(address: ServerAddress): SourceDatabase<MysqlSession> {
+  const connect = mysqlConnector(address);
+  const { zero_dates: zeroDates = 'reject' } = address.settings;
+  if (zeroDates !== 'reject' && zeroDates !== 'null') throw usageError('zero_dates must be reject or null');
+  const ask = (session: MysqlSession, file: string, values: Record<string, string>) =>
+    session.query(sqlFile(`mysql/${file}.sql`, values, quoteString));
+
+  async function describeQuery(session: MysqlSession, query: string) {
+    const { fields } = await session.run(`SELECT * FROM ${subquery(query)} LIMIT 0`);
+    return fields.map((field) => ({ name: field.name, nullable: true, ...typeOf(declaredType(field), zeroDates) }));
+  }
+
+  return {
+    dialect,
+    shown: address.shown,
+    connect,
+
+    async capacity(session) {
+      const [limit = Infinity, ownLimit] = await optionalRow(
+        session,
+        'SELECT @@max_connections, NULLIF(@@max_user_connections, 0)',
+      );
+      const [, connected = 1] = await optionalRow(session, "SHOW GLOBAL STATUS LIKE 'Threads_connected'");
+      const freeSessions = Math.min(limit - connected + 1, ownLimit ?? Infinity);
+      return {
+        server: `${address.host}:${address.port}`,
+        freeSessions: Number.isFinite(freeSessions) ? freeSessions : undefined,
+      };
+    },
+
+    async findTables(session, name) {
+      const rows = await ask(session, 'columns', { name });
+      const tables = groupTables(rows, ([declared]) => typeOf(String(declared), zeroDates));
+      // MariaDB's catalogue calls JSON longtext, and only a result tells the two apart.
+      for (const table of tables) {
+        for (const column of table.columns.filter(({ declared }) => declared === 'longtext')) {
+          const query = `SELECT ${dialect.quote(column.name)} FROM ${quoteTable(table, dialect.quote)}`;
+          const [described] = await describeQuery(session, query).catch(() => []);
+          if (described?.type.kind === 'json') column.type = described.type;
+        }
+      }
+      return tables;
+    },
+
+    describeQuery,
+
+    async estimateRows(session, sql) {
+      const { rows, fields } = await session.run(`EXPLAIN ${sql}`);
+      return Number(rows[0]?.[fields.findIndex(({ name }) => name === 'rows')] ?? 0);
+    },
+
+    stream: streamRows,
+
+    async storage(session, { schema, name }) {
+      const [[engine, transactional] = []] = await ask(session, 'engine', { schema, name });
+      const keys = await ask(session, 'keys', { schema, name });
+      const indexed = [...new Set(keys.map(([column]) => String(column)))];
+      const unpinnable = transactional === 'YES' ? undefined : `the ${engine} engine has no snapshots`;
+      return { pruning: indexed, indexed, unpinnable };
+    },
+
+    holders: 1,
+    pin: (request) => beginTogether(connect, request),
+  };
+}

@@ -1,0 +1,158 @@
+import type { Socket } from 'node:net';
+import mysql from 'mysql2';
+import { checkSettings, type ServerAddress } from '../../core/address.js';
+import { usageError } from '../../core/errors.js';
+import type { Row, Session } from '../../tables/database.js';
+import { connectError, type Server, statementError } from '../../tables/server-errors.js';
+import { connectTimeoutMs, withTls } from '../../tables/transport.js';
+
+const SETTINGS = ['ssl-mode', 'ssl-ca', 'ssl-cert', 'ssl-key', 'socket', 'connect-timeout', 'zero_dates'];
+const SSL_MODES = new Map([
+  ['DISABLED', 'disable'],
+  ['PREFERRED', 'prefer'],
+  ['REQUIRED', 'require'],
+  ['VERIFY_CA', 'verify-ca'],
+  ['VERIFY_IDENTITY', 'verify-full'],
+]);
+
+// A server-wide sql_select_limit would cut results short, and a slow target must not look like a dead client.
+// sql_mode stays as it is, since the user's SQL was written for it.
+const SESSION_SETUP = `SET NAMES utf8mb4, time_zone = '+00:00', sql_select_limit = 18446744073709551615,
+  net_write_timeout = 86400, wait_timeout = 86400`;
+
+/** Checks the address at once, and gives the function that opens a session on it. */
+export function mysqlConnector(address: ServerAddress) {
+  checkSettings(address, SETTINGS);
+  const { settings } = address;
+  const server: Server = { shown: address.shown, side: 'source' };
+  const mode = SSL_MODES.get(settings['ssl-mode']?.toUpperCase() ?? 'PREFERRED');
+  if (!mode)
+    throw usageError(
+      `ssl-mode=${settings['ssl-mode']} is not a TLS mode`,
+      `Use one of ${[...SSL_MODES.keys()].join(', ')}`,
+    );
+  const tls = { mode, caFile: settings['ssl-ca'], certFile: settings['ssl-cert'], keyFile: settings['ssl-key'] };
+  const host = address.host || 'localhost';
+  const config: mysql.ConnectionOptions = {
+    host,
+    port: address.port,
+    socketPath: settings.socket,
+    user: address.user,
+    password: address.password,
+    database: address.database || undefined,
+    connectTimeout: connectTimeoutMs(settings['connect-timeout'], 'connect-timeout'),
+    charset: 'utf8mb4',
+    flags: ['-LOCAL_FILES'],
+    rowsAsArray: true,
+    typeCast: false,
+  };
+  return (signal?: AbortSignal): Promise<MysqlSession> =>
+    withTls(tls, host, (options) => {
+      const ssl = options && ({ ...options, verifyIdentity: mode === 'verify-full' } as mysql.SslOptions);
+      return new MysqlSession({ ...config, ssl }, server, signal).open();
+    }).catch((error) => {
+      throw connectError(error, server);
+    });
+}
+
+export class MysqlSession implements Session {
+  readonly connection: mysql.Connection;
+  /** Whether a statement may still be running on the server. */
+  busy = false;
+  /** The driver tells a streaming query nothing of a lost connection, so the current statement hears of it here. */
+  onLost: ((error: unknown) => void) | undefined;
+  private lost: unknown;
+  private closing: Promise<void> | undefined;
+  private readonly onAbort = () => void this.close();
+
+  constructor(
+    private readonly config: mysql.ConnectionOptions,
+    private readonly server: Server,
+    private readonly signal: AbortSignal | undefined,
+  ) {
+    signal?.throwIfAborted();
+    signal?.addEventListener('abort', this.onAbort);
+    this.connection = mysql.createConnection(config).on('error', (error) => this.lose(error));
+  }
+
+  async open(): Promise<this> {
+    try {
+      await this.send(SESSION_SETUP);
+      await this.send('SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY');
+      return this;
+    } catch (error) {
+      await this.close();
+      throw error;
+    }
+  }
+
+  /** Throws why the connection has ended, if it has. */
+  checkAlive(): void {
+    if (this.lost) throw this.lost;
+  }
+
+  async run(sql: string): Promise<{ rows: Row[]; fields: mysql.FieldPacket[] }> {
+    this.busy = true;
+    try {
+      const { rows, fields } = await this.send(sql);
+      const decoded = Array.isArray(rows) ? (rows as (Buffer | null)[][]) : [];
+      return { fields, rows: decoded.map((row) => row.map((value) => value?.toString() ?? null)) };
+    } catch (error) {
+      throw this.explain(error);
+    } finally {
+      this.busy = false;
+    }
+  }
+
+  async query(sql: string): Promise<Row[]> {
+    return (await this.run(sql)).rows;
+  }
+
+  /** A source changes no rows. */
+  async execute(sql: string): Promise<number> {
+    await this.run(sql);
+    return 0;
+  }
+
+  explain(error: unknown): Error {
+    return statementError(error, this.server);
+  }
+
+  close(): Promise<void> {
+    this.closing ??= this.end();
+    return this.closing;
+  }
+
+  private send(sql: string): Promise<{ rows: unknown; fields: mysql.FieldPacket[] }> {
+    return new Promise((resolve, reject) => {
+      this.checkAlive();
+      this.onLost = reject;
+      this.connection.query(sql, (error, rows, fields) => (error ? reject(error) : resolve({ rows, fields })));
+    });
+  }
+
+  private lose(error: unknown): void {
+    this.lost ??= error;
+    this.onLost?.(this.lost);
+  }
+
+  private async end(): Promise<void> {
+    this.signal?.removeEventListener('abort', this.onAbort);
+    const { busy, connection } = this;
+    const { stream } = connection as unknown as { stream: Socket };
+    const sayGoodbye = !busy && !this.lost && connection.authorized;
+    this.lose(new Error('the session was closed'));
+    if (sayGoodbye) await new Promise((resolve) => connection.end(resolve));
+    connection.destroy();
+    stream.destroy();
+    if (busy) await this.killQuery();
+  }
+
+  /** Closing the socket does not stop a statement that is still sorting or waiting for a lock. */
+  private async killQuery(): Promise<void> {
+    const killer = new MysqlSession(this.config, this.server, AbortSignal.timeout(2000));
+    // The session is being abandoned anyway, so a request that cannot be delivered changes nothing.
+    await killer.send(`KILL ${this.connection.threadId}`).catch(() => {});
+    await killer.close();
+  }
+}

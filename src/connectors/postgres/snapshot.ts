@@ -1,0 +1,51 @@
+import { BulkhaulError, codeOf } from '../../core/errors.js';
+import { snapshotLost } from '../../core/guards.js';
+import { quoteText } from '../../statements/quoting.js';
+import { select } from '../../statements/selection.js';
+import { queryValue } from '../../tables/database.js';
+import { type Connect, type Pinned, type PinRequest, readOnce, type Stream } from '../../tables/snapshot.js';
+import { copyOut } from './copy.js';
+import type { PostgresSession } from './session.js';
+
+const LOCK_NOT_AVAILABLE = '55P03';
+
+/** One session exports its snapshot and stays in its transaction, so that the chunks' sessions can adopt it. */
+export async function exportSnapshot(
+  connect: Connect<PostgresSession>,
+  { selection, signal }: PinRequest,
+): Promise<Pinned> {
+  const holder = await connect(signal);
+  let id: string;
+  try {
+    // A TRUNCATE would empty the table even for an older snapshot. Planning the query locks each table in it
+    // against that, and under READ COMMITTED the snapshot is taken only after the locks.
+    await holder.execute('BEGIN ISOLATION LEVEL READ COMMITTED');
+    await holder.execute(`${select(selection, '1')} LIMIT 0`);
+    id = String(await queryValue(holder, 'SELECT pg_export_snapshot()'));
+  } catch (error) {
+    await holder.close();
+    throw error;
+  }
+
+  const stream: Stream<PostgresSession> = async function* (session, sql, columns) {
+    // Whatever makes us wait for a lock is itself waiting for the holder, and would do so for ever.
+    await session.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL lock_timeout = '1s'");
+    await session.execute(`SET TRANSACTION SNAPSHOT ${quoteText(id)}`).catch((error) => {
+      const lost = error instanceof BulkhaulError && error.code !== 'connection_lost';
+      throw lost ? snapshotLost('the session that held it was ended', error) : error;
+    });
+    try {
+      yield* copyOut(session, sql, columns);
+    } catch (error) {
+      const blocked = codeOf((error as Error).cause) === LOCK_NOT_AVAILABLE;
+      throw blocked
+        ? snapshotLost('an ALTER, TRUNCATE or other exclusive lock is waiting for the table', error)
+        : error;
+    }
+  };
+  return {
+    snapshot: { kind: 'exported', id, reason: 'every chunk adopts one exported snapshot' },
+    read: (sql, columns, chunkSignal) => readOnce({ connect, stream }, sql, columns, chunkSignal),
+    release: () => holder.close(),
+  };
+}

@@ -1,0 +1,34 @@
+import type { Column } from '../../core/columns.js';
+import type { Storage } from '../../plan/survey.js';
+import { quoteTable } from '../../statements/quoting.js';
+import { sqlFile } from '../../statements/sql-file.js';
+import type { Table } from '../../tables/catalogue.js';
+import type { PostgresSession } from './session.js';
+
+/** Below this, a range of an index jumps between pages, and a range of pages is far cheaper. */
+const CORRELATED = 0.8;
+
+const CTID: Column = {
+  name: 'ctid',
+  nullable: false,
+  declared: 'tid',
+  type: { kind: 'other', name: 'tid', exact: true },
+};
+
+export async function storage(session: PostgresSession, table: Table): Promise<Storage> {
+  const values = { table: quoteTable(table) };
+  const [[pages, foreign, byPage] = []] = await session.query(sqlFile('postgres/storage.sql', values));
+  const keys = await session.query(sqlFile('postgres/keys.sql', values));
+  const ordered = keys.filter(([, correlation]) => byPage !== 't' || Number(correlation ?? 1) >= CORRELATED);
+  const names = (rows: typeof keys) => [...new Set(rows.map(([name]) => String(name)))];
+  if (foreign === 't') return { pruning: [], unpinnable: 'a snapshot does not cover a foreign table' };
+  return {
+    pruning: names(ordered),
+    indexed: names(keys),
+    position: byPage === 't' ? CTID : undefined,
+    samplePages(wanted) {
+      const share = Math.min(wanted / Number(pages), 1);
+      return { clause: `TABLESAMPLE SYSTEM (${100 * share})`, share };
+    },
+  };
+}

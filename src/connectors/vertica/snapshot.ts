@@ -1,0 +1,52 @@
+import { BulkhaulError } from '../../core/errors.js';
+import { snapshotLost } from '../../core/guards.js';
+import { sqlFile } from '../../statements/sql-file.js';
+import { optionalRow, queryValue } from '../../tables/database.js';
+import { type Connect, type Pinned, type PinRequest, readOnce, type Stream } from '../../tables/snapshot.js';
+import { streamRows } from './read.js';
+import type { VerticaSession } from './session.js';
+
+/** A cautious guess at a copy's speed. */
+const BYTES_PER_SECOND = 30e6;
+
+/** An epoch needs no session to hold it, and nothing that we can do keeps it from expiring. */
+export async function pinEpoch(connect: Connect<VerticaSession>, { signal }: PinRequest): Promise<Pinned> {
+  const session = await connect(signal);
+  let epoch: string;
+  let history: (number | undefined)[];
+  try {
+    // The current epoch is still open to commits.
+    epoch = String(await queryValue(session, 'SELECT GET_CURRENT_EPOCH() - 1'));
+    history = await optionalRow(session, sqlFile('vertica/history.sql'));
+  } finally {
+    await session.close();
+  }
+  const [keptSeconds = 0, keptEpochs = -1, advanceSeconds = 180] = history;
+
+  const stream: Stream<VerticaSession> = async function* (reader, sql, columns) {
+    try {
+      yield* streamRows(reader, `AT EPOCH ${epoch} ${sql}`, columns);
+    } catch (error) {
+      const expired =
+        error instanceof BulkhaulError && /\bAHM\b|ancient history|epoch.* (range|prior)/i.test(error.problem);
+      throw expired ? snapshotLost(`epoch ${epoch} has expired`, error) : error;
+    }
+  };
+  return {
+    snapshot: { kind: 'epoch', id: epoch, reason: `every chunk reads AT EPOCH ${epoch}` },
+    // TRUNCATE empties past epochs too. Counting now, rather than at the end, needs no epoch that lasts that long.
+    needsCount: true,
+    warnings({ chunks }, parallel, { bytes = Infinity }) {
+      const forever = keptSeconds < 0 && keptEpochs < 0;
+      const safeSeconds = Math.max(keptSeconds, 0) + (chunks.length > parallel ? 0 : advanceSeconds);
+      if (forever || bytes / BYTES_PER_SECOND <= safeSeconds) return [];
+      return [
+        `The server keeps ${Math.max(keptSeconds, 0)} s of history, so epoch ${epoch} may expire before the copy ends ` +
+          'and restart it. Raise HistoryRetentionTime, use no more --chunks than --parallel, or use --snapshot none ' +
+          'for a table at rest.',
+      ];
+    },
+    read: (sql, columns, chunkSignal) => readOnce({ connect, stream }, sql, columns, chunkSignal),
+    release: async () => {},
+  };
+}

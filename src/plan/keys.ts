@@ -1,0 +1,43 @@
+import { type Column, findNamed } from '../core/columns.js';
+import { usageError } from '../core/errors.js';
+import { requireColumn, unquote } from '../core/selection.js';
+import { type Selection, select } from '../statements/selection.js';
+import { fragment, splitList, unstableWord } from '../statements/user-sql.js';
+import { KEY, type Key } from './survey.js';
+
+export function columnKey(column: Column, { dialect }: Selection): Key {
+  return { shown: column.name, sql: dialect.quote(column.name), column: { ...column, name: KEY } };
+}
+
+export function isRangeable({ type: { kind } }: Column): boolean {
+  return ['integer', 'decimal', 'float', 'date', 'timestamp', 'timestamptz'].includes(kind);
+}
+
+/** Reads a list of columns and expressions. The source itself tells the type of an expression. */
+export async function parseKeys(
+  items: string[],
+  selection: Selection,
+  describe: (query: string) => Promise<Column[]>,
+  flag: string,
+): Promise<Key[]> {
+  const { columns, dialect } = selection;
+  const keys: Key[] = [];
+  for (const item of items.flatMap((given) => (findNamed(columns, given) ? [given] : splitList(given, dialect)))) {
+    if (findNamed(columns, item) || /^(\w*|"([^"]|"")*")$/.test(item)) {
+      keys.push(columnKey(findNamed(columns, item) ?? requireColumn(columns, unquote(item), flag), selection));
+      continue;
+    }
+    const word = unstableWord(item, dialect);
+    if (word) throw usageError(`${flag} uses ${word}, so a row could fall into two chunks or none`);
+    const sql = `(${fragment(item, flag, dialect)})`;
+    const [column] = await describe(select(selection, `${sql} AS ${KEY}`));
+    keys.push({ shown: item, sql, column: column as Column });
+  }
+  return keys;
+}
+
+export function onlyKey(keys: Key[], kind: string): Key {
+  const [key] = keys;
+  if (!key || keys.length > 1) throw usageError(`--split ${kind} takes one key`, 'Name one, or use --split hash');
+  return key;
+}

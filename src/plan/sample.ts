@@ -1,0 +1,27 @@
+import { select } from '../statements/selection.js';
+import { KEY, type Survey } from './survey.js';
+
+/** Enough rows, and enough pages, to judge a chunk's size to within a tenth or so. */
+const ROWS_PER_CHUNK = 200;
+const PAGES_PER_CHUNK = 250;
+const MIN_ROWS = 20_000;
+const MAX_ROWS = 400_000;
+
+export function sampleRows(chunks: number): number {
+  return Math.min(Math.max(ROWS_PER_CHUNK * chunks, MIN_ROWS), MAX_ROWS);
+}
+
+/** A query for an expression's value in a random sample of the rows, and the share of them that it takes. */
+export async function sampleOf(survey: Survey, expression: string, chunks: number) {
+  const { selection, storage } = survey;
+  const list = `${expression} AS ${KEY}`;
+  const share = Math.min(sampleRows(chunks) / (await survey.rows()), 1);
+  if (share === 1) return { query: select(selection, list), share };
+  // A condition's rows may lie on few pages, which a sample of pages would miss.
+  const whole = !selection.query && !selection.where && !selection.slice;
+  const pages = whole ? storage?.samplePages?.(PAGES_PER_CHUNK * Math.max(chunks, 8)) : undefined;
+  const from = pages ? `${selection.from} ${pages.clause}` : selection.from;
+  const ofPages = Math.min(share / (pages?.share ?? 1), 1);
+  const query = select({ ...selection, from }, list, `${selection.dialect.random} < ${ofPages.toFixed(12)}`);
+  return { query, share: ofPages * (pages?.share ?? 1) };
+}

@@ -1,0 +1,46 @@
+import type { Column } from '../core/columns.js';
+import type { Batch } from '../core/connector.js';
+import { ROW_COUNT } from '../plan/hash.js';
+import { type Selection, select } from '../statements/selection.js';
+import type { Row, SourceDatabase } from './database.js';
+import { type Pinned, type PinRequest, readOnce } from './snapshot.js';
+import { sortedRows } from './sorted-rows.js';
+
+/** Reads a source, within its snapshot while one is pinned. */
+export class Reader {
+  private pinned: Pinned | undefined;
+
+  constructor(
+    readonly database: SourceDatabase,
+    readonly signal: AbortSignal,
+  ) {}
+
+  /** Gives the snapshot, or why there can be none. */
+  async pin(request: Omit<PinRequest, 'signal'>): Promise<Pinned | string> {
+    const pinned = await this.database.pin({ ...request, signal: this.signal });
+    if (typeof pinned !== 'string') this.pinned = pinned;
+    return pinned;
+  }
+
+  read(sql: string, columns: Column[], signal = this.signal): AsyncIterable<Batch> {
+    return this.pinned?.read(sql, columns, signal) ?? readOnce(this.database, sql, columns, signal);
+  }
+
+  sorted(query: string, columns: Column[]): AsyncIterable<Row> {
+    return sortedRows(this.database.dialect, query, columns, (sql) => this.read(sql, columns));
+  }
+
+  async count(selection: Selection): Promise<number> {
+    let count = 0;
+    for await (const [rows] of this.sorted(select(selection, `COUNT(*) AS ${ROW_COUNT.name}`), [ROW_COUNT])) {
+      count = Number(rows);
+    }
+    return count;
+  }
+
+  async release(): Promise<void> {
+    const { pinned } = this;
+    this.pinned = undefined;
+    await pinned?.release();
+  }
+}

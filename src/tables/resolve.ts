@@ -1,0 +1,98 @@
+// From what the user typed to the rows that it means.
+import type { Column } from '../core/columns.js';
+import { BulkhaulError, usageError } from '../core/errors.js';
+import type { Options } from '../core/options.js';
+import type { TableName } from '../core/plan.js';
+import { onlyKey, parseKeys } from '../plan/keys.js';
+import type { Key } from '../plan/survey.js';
+import { checkValueKey, collectValues, isAmong } from '../plan/values.js';
+import { parseTableName, quoteTable, showTable } from '../statements/quoting.js';
+import { type Selection, subquery } from '../statements/selection.js';
+import { fragment, hasClause, plainTable } from '../statements/user-sql.js';
+import { findTable, type Table } from './catalogue.js';
+import { type Session, type SourceDatabase, withSession } from './database.js';
+import { readOnce } from './snapshot.js';
+import { sortedRows } from './sorted-rows.js';
+
+export interface Resolved {
+  selection: Selection;
+  /** The table or view of `--table`, or the one that a plain query picks from. */
+  table: Table | undefined;
+  keys: Key[] | undefined;
+}
+
+async function requireTable(database: SourceDatabase, session: Session, name: TableName, flag: string): Promise<Table> {
+  const table = await findTable(database, session, name, true);
+  if (table) return table;
+  const others = (await database.findTables(session, name.name)).map(showTable);
+  throw new BulkhaulError(`${database.shown} has no table or view ${showTable(name)}`, {
+    code: 'table_not_found',
+    side: 'source',
+    remedy: others.length > 0 ? `Try ${others.join(' or ')}` : `Check ${flag}, and the user's rights`,
+  });
+}
+
+/** Checks the options at once, and gives the function that looks them up in the database. */
+export function selectionResolver(database: SourceDatabase, options: Options) {
+  const { dialect } = database;
+  const where = options.where && fragment(options.where, '--where', dialect);
+  if (options.table) {
+    const name = parseTableName(options.table, '--table');
+    return async (session: Session): Promise<Omit<Resolved, 'keys'>> => {
+      const table = await requireTable(database, session, name, '--table');
+      const columns = table.columns.map(({ fill: _, ...column }) => column);
+      return { table, selection: { dialect, where, from: quoteTable(table, dialect.quote), columns } };
+    };
+  }
+  if (!options.sql) throw usageError(`Nothing says what to read from ${database.shown}`, 'Give --table or --sql');
+  const query = fragment(options.sql, '--sql', dialect);
+  const from = subquery(dialect.keepOrder && hasClause(query, 'order', dialect) ? dialect.keepOrder(query) : query);
+  return async (session: Session): Promise<Omit<Resolved, 'keys'>> => {
+    const columns = await database.describeQuery(session, query);
+    const folded = columns.map(({ name }) => name.toLowerCase());
+    const twin = dialect.ignoresCase && columns.find(({ name }, at) => folded.indexOf(name.toLowerCase()) !== at);
+    if (twin)
+      throw usageError(`To ${dialect.name}, two columns are named "${twin.name}"`, 'Give each a name of its own');
+    const plain = plainTable(query, dialect);
+    const table = plain ? await findTable(database, session, parseTableName(plain, '--sql'), false) : undefined;
+    return { table, selection: { dialect, where, query, from, columns } };
+  };
+}
+
+/** The query of `--values-from` or `--values-sql`. */
+async function valuesQuery(database: SourceDatabase, session: Session, options: Options): Promise<string | undefined> {
+  const { dialect } = database;
+  if (options.valuesSql) return fragment(options.valuesSql, '--values-sql', dialect);
+  const [, name, expression = ''] = /^((?:"[^"]*"|[^":])+):(.*)$/s.exec(options.valuesFrom ?? '') ?? [];
+  if (!name) return undefined;
+  const table = await requireTable(database, session, parseTableName(name, '--values-from'), '--values-from');
+  const from = quoteTable(table, dialect.quote);
+  const keys = await parseKeys(
+    [expression],
+    { dialect, from, columns: table.columns },
+    (query) => database.describeQuery(session, query),
+    '--values-from',
+  );
+  return `SELECT ${onlyKey(keys, 'values').sql} AS given_value FROM ${from}`;
+}
+
+export async function resolve(database: SourceDatabase, options: Options, signal: AbortSignal): Promise<Resolved> {
+  const resolver = selectionResolver(database, options);
+  const { given, ...resolved } = await withSession(database, signal, async (session) => {
+    const describe = (query: string) => database.describeQuery(session, query);
+    const found = await resolver(session);
+    const keys = options.splitBy && (await parseKeys(options.splitBy, found.selection, describe, '--split-by'));
+    const query = await valuesQuery(database, session, options);
+    return { ...found, keys, given: query && { query, columns: await describe(query) } };
+  });
+  if (!given) return resolved;
+  const { dialect } = database;
+  if (given.columns.length !== 1) throw usageError('--values-sql must give one column');
+  const column = given.columns[0] as Column;
+  checkValueKey(column, 'The list of values');
+  const distinct = `SELECT DISTINCT ${dialect.quote(column.name)} FROM ${subquery(given.query)}`;
+  const rows = sortedRows(dialect, distinct, [column], (sql) => readOnce(database, sql, [column], signal));
+  const values = await collectValues(rows, 'The list of values');
+  const slice = isAmong(onlyKey(resolved.keys ?? [], 'values'), values, column, dialect);
+  return { ...resolved, selection: { ...resolved.selection, slice } };
+}

@@ -1,0 +1,77 @@
+import type { Column } from '../core/columns.js';
+import type { Batch } from '../core/connector.js';
+import { snapshotLost } from '../core/guards.js';
+import type { Snapshot, Split, Volume } from '../core/plan.js';
+import type { Selection } from '../statements/selection.js';
+import type { Table } from './catalogue.js';
+import type { Session } from './database.js';
+
+export interface PinRequest {
+  selection: Selection;
+  /** The table or view that is read, if it is known. */
+  table: Table | undefined;
+  /** How many statements will run at a time. */
+  streams: number;
+  signal: AbortSignal;
+}
+
+export type Stream<S> = (session: S, sql: string, columns: Column[]) => AsyncIterable<Batch>;
+export type Connect<S> = (signal?: AbortSignal, reading?: Column[]) => Promise<S>;
+
+/** One moment of a database, held for several statements. */
+export interface Pinned {
+  snapshot: Snapshot;
+  /** Where fewer statements can run at a time than were asked for. */
+  streams?: number;
+  /** Rows can vanish from this snapshot without an error, so they must be counted first. */
+  needsCount?: boolean;
+  warnings?(split: Split, parallel: number, volume: Volume): string[];
+  /** Throws `snapshotLost` where the moment can no longer be read. */
+  read(sql: string, columns: Column[], signal: AbortSignal): AsyncIterable<Batch>;
+  release(): Promise<void>;
+}
+
+/** Streams a statement on a session of its own. */
+export async function* readOnce<S extends Session>(
+  { connect, stream }: { connect: Connect<S>; stream: Stream<S> },
+  sql: string,
+  columns: Column[],
+  signal: AbortSignal,
+): AsyncGenerator<Batch> {
+  const session = await connect(signal, columns);
+  try {
+    yield* stream(session, sql, columns);
+  } finally {
+    await session.close();
+  }
+}
+
+/** For databases whose snapshot cannot be shared: sessions that each hold the same one, lent out in turn. */
+export function sessionPool<S extends Session>(sessions: S[], stream: Stream<S>, reason: string): Pinned {
+  const idle = [...sessions];
+  return {
+    snapshot: { kind: 'sessions', reason },
+    streams: sessions.length,
+    async *read(sql, columns, signal) {
+      signal.throwIfAborted();
+      const session = idle.pop();
+      if (!session) throw snapshotLost('a session that held it has ended');
+      const close = () => void session.close();
+      let whole = false;
+      signal.addEventListener('abort', close);
+      try {
+        yield* stream(session, sql, columns);
+        whole = true;
+      } finally {
+        signal.removeEventListener('abort', close);
+        if (whole) idle.push(session);
+        else await session.close();
+      }
+    },
+    release: () => closeAll(sessions),
+  };
+}
+
+export async function closeAll(sessions: Session[]): Promise<void> {
+  await Promise.all(sessions.map((session) => session.close()));
+}

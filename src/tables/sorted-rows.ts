@@ -1,0 +1,18 @@
+import type { Column } from '../core/columns.js';
+import type { Batch } from '../core/connector.js';
+import { rowsOf } from '../csv/fields.js';
+import type { Dialect } from '../statements/dialect.js';
+import type { Row } from './database.js';
+
+/** Reads a query by the bulk path, whose text is exact, in the order of its first column. */
+export async function* sortedRows(
+  dialect: Dialect,
+  query: string,
+  columns: Column[],
+  read: (sql: string) => AsyncIterable<Batch>,
+): AsyncGenerator<Row> {
+  const order = `listed.${dialect.quote(columns[0]?.name ?? '')}`;
+  for await (const batch of read(`SELECT ${dialect.selectList(columns)} FROM (${query}) AS listed ORDER BY ${order}`)) {
+    yield* rowsOf(batch);
+  }
+}
