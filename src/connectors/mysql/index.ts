@@ -13,14 +13,15 @@ import { declaredType, typeOf } from './types.js';
 
 export function openDatabase(address: ServerAddress): SourceDatabase<MysqlSession> {
   const connect = mysqlConnector(address);
-  const { zero_dates: zeroDates = 'reject' } = address.settings;
-  if (zeroDates !== 'reject' && zeroDates !== 'null') throw usageError('zero_dates must be reject or null');
+  const zeroDates = (['reject', 'null'] as const).find((each) => each === (address.settings.zero_dates ?? 'reject'));
+  if (!zeroDates) throw usageError('zero_dates must be reject or null');
+  const typed = (declared: string) => typeOf(declared, zeroDates);
   const ask = (session: MysqlSession, file: string, values: Record<string, string>) =>
     session.query(sqlFile(`mysql/${file}.sql`, values, quoteString));
 
   async function describeQuery(session: MysqlSession, query: string) {
     const { fields } = await session.run(`SELECT * FROM ${subquery(query)} LIMIT 0`);
-    return fields.map((field) => ({ name: field.name, nullable: true, ...typeOf(declaredType(field), zeroDates) }));
+    return fields.map((field) => ({ name: field.name, nullable: true, ...typed(declaredType(field)) }));
   }
 
   return {
@@ -43,7 +44,7 @@ export function openDatabase(address: ServerAddress): SourceDatabase<MysqlSessio
 
     async findTables(session, name) {
       const rows = await ask(session, 'columns', { name });
-      const tables = groupTables(rows, ([declared]) => typeOf(String(declared), zeroDates));
+      const tables = groupTables(rows, ([declared]) => typed(String(declared)));
       // MariaDB's catalogue calls JSON longtext, and only a result tells the two apart.
       for (const table of tables) {
         for (const column of table.columns.filter(({ declared }) => declared === 'longtext')) {
