@@ -10,7 +10,9 @@ WITH RECURSIVE typed AS (
   JOIN pg_type t ON t.oid = typed.type_id AND t.typtype = 'd'
 )
 SELECT n.nspname, c.relname, c.relkind IN ('v', 'm', 'S'), pg_table_is_visible(c.oid),
-       a.attname, NOT a.attnotnull,
+       a.attname,
+       -- A child table may drop NOT NULL, and a foreign one does not enforce it.
+       NOT a.attnotnull OR c.relkind = 'f' OR (c.relkind = 'r' AND c.relhassubclass),
        CASE WHEN a.attgenerated <> '' THEN 'computed'
             WHEN a.atthasdef OR a.attidentity <> '' THEN 'default'
             ELSE 'null' END,

@@ -4,19 +4,24 @@ import type { Source, Target } from '../core/connector.js';
 import { type Side, usageError } from '../core/errors.js';
 import type { Options } from '../core/options.js';
 import type { SourceDatabase, TargetDatabase } from '../tables/database.js';
+import type { Server } from '../tables/server-errors.js';
 import { TableSource } from '../tables/table-source.js';
 import { TableTarget } from '../tables/table-target.js';
 
-async function openDatabase(address: Address, side: Side, writes: boolean): Promise<SourceDatabase & TargetDatabase> {
+function serverOf({ shown }: Address, side: Side, { timeout }: Options): Server {
+  return { shown, side, timeoutMs: timeout * 1000 };
+}
+
+async function openDatabase(address: Address, server: Server, writes: boolean): Promise<TargetDatabase> {
   switch (address.kind) {
     case 'vertica':
-      return (await import('../connectors/vertica/index.js')).openDatabase(address, side);
+      return (await import('../connectors/vertica/index.js')).openDatabase(address, server);
     case 'postgres':
-      return (await import('../connectors/postgres/index.js')).openDatabase(address, side);
+      return (await import('../connectors/postgres/index.js')).openDatabase(address, server);
     case 'mysql':
       throw usageError('MySQL can be a source, but not a target');
     default:
-      return (await import('../connectors/duckdb/index.js')).openDatabase(address, side, writes);
+      return (await import('../connectors/duckdb/index.js')).openDatabase(address, server, writes);
   }
 }
 
@@ -35,21 +40,22 @@ export async function openSource(address: Address, options: Options, signal: Abo
     const { CsvSource } = await import('../connectors/files/csv-source.js');
     return new CsvSource(address.path, options, signal);
   }
+  const server = serverOf(address, 'source', options);
   const database =
     address.kind === 'mysql'
-      ? (await import('../connectors/mysql/index.js')).openDatabase(address)
-      : await openDatabase(address, 'source', false);
+      ? (await import('../connectors/mysql/index.js')).openDatabase(address, server)
+      : await openDatabase(address, server, false);
   return around(database, () => new TableSource(database, options, signal));
 }
 
 export async function openTarget(address: Address, options: Options, signal: AbortSignal): Promise<Target> {
   if (address.kind !== 'file') {
-    const database = await openDatabase(address, 'target', !options.dryRun);
+    const database = await openDatabase(address, serverOf(address, 'target', options), !options.dryRun);
     return around(database, () => new TableTarget(database, options, signal));
   }
   if (/[/\\]$/.test(address.path)) {
     const { SegmentTarget } = await import('../connectors/files/segment-target.js');
-    return new SegmentTarget(address.path, options);
+    return new SegmentTarget(address.path, options, signal);
   }
   const { CsvTarget } = await import('../connectors/files/csv-target.js');
   return new CsvTarget(address.path, options, signal);

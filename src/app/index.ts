@@ -1,5 +1,7 @@
 export { BulkhaulError } from '../core/errors.js';
 export type { CopyOptions } from '../core/options.js';
 export type { Plan } from '../core/plan.js';
-export { copy, type Hooks, plan } from './copy.js';
-export type { Report } from './report.js';
+export type { Report } from '../core/report.js';
+export { copy, plan } from './copy.js';
+export { type ResumeOptions, resume } from './resume.js';
+export type { Hooks } from './table-run.js';

@@ -9,8 +9,20 @@ export const COPY_FLAGS: Record<string, [flag: string, help: string][]> = {
     ['--into <name>', "the target table (default: the source's name)"],
   ],
   'Mode:': [
-    ['--mode <mode>', 'create (default: refuses a target that has rows), append or replace'],
+    [
+      '--mode <mode>',
+      'create (default: refuses a target that has rows), append, replace, replace-slice, merge, update or delete-keys',
+    ],
+    ['--key <list>', 'the columns that identify a row'],
+    ['--delete-missing', 'in a merge, also remove the keys that the source no longer has'],
+    ['--on-new-column <rule>', 'for a column that the target lacks: fail (default), ignore or add'],
     ['--allow-empty', 'let an empty source replace a target that has rows'],
+  ],
+  'Incremental loads:': [
+    ['--cursor <column>', "read only the rows from the last load's highest value on"],
+    ['--lookback <amount>', 'also read this far before it, such as 10m, for late commits'],
+    ['--cursor-from <value>', 'start from this value in place of the stored one'],
+    ['--full-reload', 'read every row again'],
   ],
   'Splitting:': [
     ['--split <kind>', 'auto (default), range, hash, values or none'],
@@ -22,7 +34,15 @@ export const COPY_FLAGS: Record<string, [flag: string, help: string][]> = {
     ['--parallel <n>', 'how many chunks at a time (default: the cores, from 2 to 4)'],
     ['--snapshot <rule>', 'one moment for all chunks: auto (default), required or none'],
   ],
-  'Loading:': [['--method <method>', 'for Vertica: auto (default), insert, copy-auto, copy-trickle or copy-direct']],
+  'Loading:': [
+    ['--method <method>', 'for Vertica: auto (default), insert, copy-auto, copy-trickle or copy-direct'],
+    ['--work-schema <name>', "where staging, receipts and the log go (default: the target's schema)"],
+    ['--max-rejects <n>', 'how many bad rows to set aside, or a share such as 0.5% (default: 0)'],
+    ['--rejects-dir <dir>', 'where their file goes (default: in the state folder)'],
+    ['--retries <n>', 'how often to try again after a passing fault (default: 3)'],
+    ['--timeout <time>', 'how long a server may stay silent (default: 1h)'],
+    ['--verify', 'read staging back, and compare it with what was read, before the publish'],
+  ],
   'Files in:': [
     ['--delimiter <char>', 'default: whichever of comma, semicolon, tab and bar fits'],
     ['--quote <char>', 'default: the double quote'],
@@ -46,6 +66,17 @@ export const COPY_FLAGS: Record<string, [flag: string, help: string][]> = {
 };
 
 /** Flags whose every occurrence counts. Of any other, a second would silently cancel the first. */
-export const REPEATABLE = ['--columns', '--rename', '--split-by'];
+export const REPEATABLE = ['--columns', '--rename', '--split-by', '--key'];
 
 export const LOG_LEVELS = ['silent', 'error', 'warn', 'info', 'debug'];
+
+const copyFlags = (...names: string[]) =>
+  Object.values(COPY_FLAGS)
+    .flat()
+    .filter(([flag]) => names.includes(flag.split(' ')[0] ?? ''));
+
+export const RESUME_FLAGS: [flag: string, help: string][] = [
+  ['--source <address>', 'the same source again, if its password was typed in the address'],
+  ['--target <address>', 'the same target again, likewise'],
+  ...copyFlags('--parallel', '--max-rejects', '--retries', '--timeout'),
+];

@@ -1,6 +1,6 @@
 import pino from 'pino';
-import type { Report } from '../app/report.js';
 import type { RunEvent } from '../core/events.js';
+import type { Report } from '../core/report.js';
 
 export function createLog(level: string) {
   const logger = pino({ level, base: null }, pino.destination({ fd: 2, sync: true }));

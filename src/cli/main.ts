@@ -3,7 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { hideSecrets } from '../core/errors.js';
-import { COPY_FLAGS, LOG_LEVELS, REPEATABLE } from './flags.js';
+import { COPY_FLAGS, LOG_LEVELS, REPEATABLE, RESUME_FLAGS } from './flags.js';
 
 const EXAMPLES = `
 Addresses:
@@ -35,7 +35,7 @@ const program = new Command('bulkhaul')
   .version(version)
   .option('--json', 'print the result as one JSON object')
   .addOption(new Option('--log-level <level>', 'write JSON logs to standard error').choices(LOG_LEVELS))
-  .option('--state <dir>', "where plans are kept (default: BULKHAUL_STATE, else the user's state directory)")
+  .option('--state <dir>', "where runs are recorded (default: BULKHAUL_STATE, else the user's state directory)")
   .configureHelp({ showGlobalOptions: true })
   .configureOutput({ outputError: (text, write) => write(`${hideSecrets(text).trim().replaceAll('\n', ' ')}\n`) })
   .exitOverride();
@@ -47,7 +47,7 @@ const copy = program
   .argument('<target>', 'a database, a CSV file or a folder')
   .addHelpText('after', EXAMPLES)
   .action(async (source: string, target: string) => {
-    const { copyCommand } = await import('./copy-command.js');
+    const { copyCommand } = await import('./load-command.js');
     // A negated flag that was not given has no value, rather than commander's true.
     const given = Object.entries(copy.optsWithGlobals()).filter(
       ([key]) => copy.getOptionValueSource(key) !== 'default',
@@ -57,6 +57,27 @@ const copy = program
 for (const [heading, flags] of Object.entries(COPY_FLAGS)) {
   for (const [flag, help] of flags) copy.addOption(optionFor(flag, help).helpGroup(heading));
 }
+
+const resume = program
+  .command('resume')
+  .description('finish a stopped run')
+  .argument('[run]', 'needed when several could be resumed')
+  .action(async (run?: string) => {
+    const { resumeCommand } = await import('./load-command.js');
+    process.exitCode = await resumeCommand({ ...resume.optsWithGlobals(), run });
+  });
+for (const [flag, help] of RESUME_FLAGS) resume.addOption(optionFor(flag, help));
+
+const runs = program
+  .command('runs')
+  .description("list the latest runs, or show one run's chunks, timings and errors")
+  .argument('[run]')
+  .option('--job <name>', "only this job's runs; a copy's job is its table")
+  .option('--failed', 'only those that failed or were interrupted')
+  .action(async (run?: string) => {
+    const { runsCommand } = await import('./runs-command.js');
+    process.exitCode = runsCommand({ ...runs.optsWithGlobals(), run });
+  });
 
 // A failed write is reported by whoever made it.
 process.stdout.on('error', () => {});
@@ -71,6 +92,6 @@ try {
   if (error.exitCode !== 0 && process.argv.includes('--json')) {
     const message = hideSecrets(error.message).replace(/^error: /, '');
     const failure = { code: 'usage', side: 'usage', message, remedy: null };
-    console.log(JSON.stringify({ run: null, status: 'failed', error: failure, tables: [] }, null, 2));
+    console.log(JSON.stringify({ run: null, status: 'failed', error: failure, resumable: false, tables: [] }, null, 2));
   }
 }

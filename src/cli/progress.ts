@@ -17,6 +17,7 @@ export class Progress {
     if (event.type === 'planned') {
       this.expected = event.plan.volume.rows;
       this.started = performance.now();
+      this.bar.stop();
       this.bar.start(100, 0, { status: this.status(0) });
     } else if (event.type === 'progress') {
       this.bar.update(this.percent(event.rows), { status: this.status(event.rows) });

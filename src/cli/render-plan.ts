@@ -45,6 +45,10 @@ export function renderPlan(plan: Plan): string {
     ['Source', plan.source],
     ['Target', targetText(plan)],
     ['Mode', plan.mode],
+    ...(plan.increment
+      ? [['Cursor', `from ${plan.increment.from ?? 'the start'} to ${plan.increment.next ?? 'nothing yet'}`]]
+      : []),
+    ...(plan.mode === 'replace-slice' ? [['Slice', load.table?.covered ?? '']] : []),
     ['Volume', volumeText(plan.volume)],
     ['Method', `${load.method}: ${load.reason}`],
     ['Split', `${splitText(plan)}: ${split.reason}`],

@@ -1,6 +1,6 @@
-import type { Report } from '../app/report.js';
-import { formatBytes, formatCount } from '../core/units.js';
-import { duration, table } from './text.js';
+import type { Report } from '../core/report.js';
+import { formatBytes, formatCount, plural } from '../core/units.js';
+import { duration, printable, table } from './text.js';
 
 export function renderSummary({ tables }: Report): string {
   const rows = tables.map(({ name, status, rowsLoaded, bytes, seconds, method, split }) => [
@@ -13,5 +13,12 @@ export function renderSummary({ tables }: Report): string {
     method ?? '',
     split?.kind === 'none' ? '1' : `${split?.chunks} by ${split?.kind}`,
   ]);
-  return table([['Table', 'Status', 'Rows', 'Size', 'Time', 'Rows/s', 'Method', 'Chunks'], ...rows], [2, 3, 4, 5]);
+  const notes = tables.flatMap(({ rowsRejected, rejectsFile, cursor }) => [
+    ...(rejectsFile ? [`${plural(rowsRejected, 'rejected row')}: ${printable(rejectsFile)}\n`] : []),
+    ...(cursor ? [`The cursor is now ${cursor}.\n`] : []),
+  ]);
+  return (
+    table([['Table', 'Status', 'Rows', 'Size', 'Time', 'Rows/s', 'Method', 'Chunks'], ...rows], [2, 3, 4, 5]) +
+    notes.join('')
+  );
 }

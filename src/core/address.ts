@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { resolve, sep } from 'node:path';
 import { usageError } from './errors.js';
 
 export interface ServerAddress {
@@ -87,4 +88,22 @@ export function checkSettings({ settings, shown }: Address, known: string[]): vo
   // A key without a value may be the tail of a password that holds a bare &.
   const named = settings[unknown] ? ` "${unknown}"` : '';
   throw usageError(`${shown} has an unknown setting${named}`, `The settings are ${known.join(', ')}`);
+}
+
+/** The same for every way of writing one database or file, and whoever logs in. */
+export function identityOf(address: Address): string {
+  if ('host' in address) {
+    const { kind, host, port, database, settings } = address;
+    return `${kind}://${settings.host ?? host}:${settings.port ?? port ?? ''}/${settings.dbname ?? database}`;
+  }
+  const { kind, path } = address;
+  const full = ['-', ':memory:'].includes(path) ? path : resolve(path) + (/[/\\]$/.test(path) ? sep : '');
+  return kind === 'duckdb' ? `duckdb:${full}` : full;
+}
+
+/** The address as it may be stored: without its password, and good from any working folder. */
+export function storableAddress(given: string, address: Address): string {
+  if (given.startsWith('env:')) return given;
+  const query = String(new URLSearchParams(address.settings));
+  return ('host' in address ? address.shown : identityOf(address)) + (query && `?${query}`);
 }

@@ -63,6 +63,8 @@ export interface Column {
   name: string;
   type: ColumnType;
   nullable: boolean;
+  /** The name that it had before `--rename`. */
+  sourceName?: string | undefined;
   /** The type as the column's own database spells it. */
   declared?: string;
   /** The declared type is one that another database of the same make may lack. */

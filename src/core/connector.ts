@@ -1,13 +1,31 @@
 import type { Column, Extent } from './columns.js';
 import type { BulkhaulError } from './errors.js';
-import type { Chunk, Load, Plan, Reading, TableName, Volume, Warned } from './plan.js';
+import type { Chunk, Increment, Load, Plan, Reading, TableName, Volume, Warned } from './plan.js';
 
 /** About a mebibyte of whole records in canonical CSV. */
 export interface Batch {
   bytes: Buffer;
   rows: number;
   /** The file, and the line on which each record starts. */
-  origin?: { file: string; lines: number[] };
+  origin?: { file: string; lines: number[] } | undefined;
+  /** Records that the source read but cannot deliver. `rows` does not count them. */
+  rejects?: Reject[] | undefined;
+}
+
+export interface Reject {
+  /** One record of canonical CSV, though it may have too few or too many fields. */
+  record: Buffer;
+  /** Says where the row is and what is wrong with it. It ends the run unless rejects are allowed. */
+  error: BulkhaulError;
+}
+
+/** A piece of a user's condition, or a column that it names. */
+export type SqlPart = string | { column: string };
+
+/** The rows that `replace-slice` stands in for, in a form that the target can put into its own SQL. */
+export interface Slice {
+  where?: SqlPart[] | undefined;
+  values?: { key: SqlPart[]; column: Column; list: (string | null)[] } | undefined;
 }
 
 export const BATCH_BYTES = 1 << 20;
@@ -20,53 +38,86 @@ export interface Shape {
   dialect?: string;
   columns: Column[];
   volume: Volume;
-  /** Only rows past a cursor are read. */
-  incremental?: boolean;
+  /** Present where only rows past a cursor are read. */
+  increment?: Increment | undefined;
+  /** The source's own SQL for the cursor's window and the given values. */
+  filter?: string | undefined;
+  slice?: Slice | undefined;
+  /** The columns have no names of their own, so they go to a table's columns in order. */
+  positional?: boolean;
   /** Scans the source for the real extent of the columns at these positions. */
   measure(positions: number[]): Promise<Extent[]>;
 }
 
-export interface Attempt {
-  /** Counts from 1. */
-  number: number;
-  /** Why the attempt before this one failed. */
-  after?: BulkhaulError | undefined;
+export interface ReadAttempt {
   signal: AbortSignal;
 }
 
-/** The target's word that it holds one attempt at a chunk. */
+export interface Attempt extends ReadAttempt {
+  /** Unique, and safe in a name. */
+  id: string;
+  /** Why the attempt before this one failed. */
+  after?: BulkhaulError | undefined;
+  /** Whether to single out the rows that the server refuses, and pass them to `reject`. */
+  screen: boolean;
+  /** Throws where no more rejects are allowed. */
+  reject(reject: Reject): void;
+  /** Checks the target's count against the rows read. The target stores the result together with the rows. */
+  receipt(rows: number, details?: unknown): Promise<Receipt>;
+}
+
+/** The target's word that it holds one attempt at a chunk. Plain JSON. */
 export interface Receipt {
   chunk: number;
-  attempt: number;
+  attempt: string;
   /** As counted by the target. */
   rows: number;
-  /** Whatever else the target needs in order to publish the chunk. Plain JSON. */
+  rejected: number;
+  bytes: number;
+  /** Of the rows as they were sent, under `--verify`. */
+  digest?: unknown;
+  /** Whatever else the target needs in order to publish the chunk. */
   details?: unknown;
 }
 
+/** Gives the cursor that the target holds for a source of this name. */
+export type Checkpoint = (table: TableName | undefined) => Promise<string | undefined>;
+
 export interface Source {
-  describe(): Promise<Shape>;
+  describe(checkpoint?: Checkpoint): Promise<Shape>;
   /** Plans the chunks, and takes the snapshot that they will share. */
   split(shape: Shape, load: Load): Promise<Warned<Reading>>;
-  read(plan: Plan, chunk: Chunk, attempt: Attempt): AsyncIterable<Batch>;
+  /** Takes up a saved plan's snapshot again, or throws `snapshotLost`. */
+  resume?(plan: Plan): Promise<void>;
+  read(plan: Plan, chunk: Chunk, attempt: ReadAttempt): AsyncIterable<Batch>;
   /** Lets go of the snapshot, and throws `snapshotLost` unless the rows read were those of one moment. */
   confirm?(plan: Plan, rowsRead: number): Promise<void>;
   close(): Promise<void>;
 }
 
 export interface Target {
+  /** `feed` tells apart the sources that load one table. */
+  checkpoint?(table: TableName | undefined, feed: string): Promise<string | undefined>;
   /** Decides how to take the rows, or refuses them. Writes nothing. */
   choose(shape: Shape): Promise<Warned<Load>>;
-  /** The staging area for a plan. Nothing exists until its `create` is called. */
+  /** The staging area for a plan. Nothing exists until its `open` is called. */
   staging(plan: Plan): Staging;
-  write(plan: Plan, chunk: Chunk, batches: AsyncIterable<Batch>, attempt: Attempt): Promise<Receipt>;
   close(): Promise<void>;
 }
 
+/** Each step may be repeated after a failure, or by a later process, and takes effect once. */
 export interface Staging {
-  create(): Promise<void>;
+  /** Claims the target, clears what an abandoned run staged, and gives what this plan has staged so far. */
+  open(): Promise<Receipt[] | 'published'>;
+  write(chunk: Chunk, batches: AsyncIterable<Batch>, attempt: Attempt): Promise<Receipt>;
+  /** Stops what is left of a failed attempt, and gives its receipt if it was stored after all. */
+  recover?(chunk: Chunk): Promise<Receipt | undefined>;
+  /** Reads the receipted rows back. */
+  read?(receipts: Receipt[]): AsyncIterable<Batch>;
   /** Makes the receipted rows visible in one step, or none of them. */
   publish(receipts: Receipt[]): Promise<void>;
   /** Removes whatever is left, after a publish or in place of one. */
   discard(): Promise<void>;
+  /** Lets go of the claim. */
+  close(): Promise<void>;
 }

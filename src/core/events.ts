@@ -1,11 +1,25 @@
 import type { Plan } from './plan.js';
 
+/** What all of a table's chunks came to. */
+export interface Totals {
+  rowsRead: number;
+  rowsLoaded: number;
+  rowsRejected: number;
+  rejectsFile: string | null;
+  bytes: number;
+}
+
 export type RunEvent =
   | { type: 'planned'; plan: Plan }
   /** Totals for the whole table. */
   | { type: 'progress'; rows: number; bytes: number }
-  | { type: 'chunk'; chunk: number; attempt: number; rows: number; seconds: number }
-  | { type: 'publishing' }
+  /** One attempt at a chunk has ended. */
+  | { type: 'chunk'; chunk: number; attempt: number; rows: number; seconds: number; error?: string }
+  /** Every chunk is staged, and the source is no longer needed. */
+  | { type: 'publishing'; totals: Totals }
+  | { type: 'published' }
+  /** The run has stopped, and its staging stays for a resume. */
+  | { type: 'kept'; chunks: number }
   | { type: 'warning'; message: string };
 
 export type Listener = (event: RunEvent) => void;

@@ -42,3 +42,19 @@ export function snapshotLost(why: string, cause?: unknown): BulkhaulError {
     cause,
   });
 }
+
+export function runInProgress(shown: string): BulkhaulError {
+  return new BulkhaulError(`Another run is loading ${shown}`, {
+    code: 'run_in_progress',
+    side: 'target',
+    remedy: 'Wait for it to end',
+  });
+}
+
+export function overtaken(shown: string): BulkhaulError {
+  return new BulkhaulError(`Another run has taken over ${shown} since this one was planned`, {
+    code: 'overtaken',
+    side: 'target',
+    remedy: 'Start a new copy if one is still needed',
+  });
+}

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { usageError } from './errors.js';
-import { parseBytes } from './units.js';
+import { parseBytes, parseSeconds } from './units.js';
 
 const text = z.string('must be text').min(1, 'must not be empty');
 const flag = z.boolean('must be true or false').default(false);
@@ -31,6 +31,16 @@ const sizeRange = text
 /** One string with commas between its items, or an array of such strings. */
 const list = z.union([text, z.array(text).min(1)], 'must be a list').transform((given) => [given].flat());
 
+const scalar = z.union([text, z.number().transform(String)], 'must be text or a number');
+
+const rejectLimit = scalar
+  .pipe(z.string().regex(/^(\d+|(100|\d\d?(\.\d+)?)%)$/, 'must be a number of rows, or a share such as 0.5%'))
+  .transform((given) => ({ amount: Number.parseFloat(given), percent: given.endsWith('%') }));
+
+const seconds = scalar
+  .transform((given) => Number(given) || parseSeconds(given))
+  .refine((given) => given > 0 && given <= 20 * 86_400, 'must be a duration such as 90s, 10m or 2h');
+
 const schema = z.strictObject({
   source: text,
   target: text,
@@ -42,8 +52,16 @@ const schema = z.strictObject({
   rename: list.optional(),
   into: text.optional(),
 
-  mode: oneOf('create', 'append', 'replace').default('create'),
+  mode: oneOf('create', 'append', 'replace', 'replace-slice', 'merge', 'update', 'delete-keys').default('create'),
+  key: list.optional(),
+  deleteMissing: z.boolean().optional(),
+  onNewColumn: oneOf('fail', 'ignore', 'add').optional(),
   allowEmpty: flag,
+
+  cursor: text.optional(),
+  lookback: scalar.optional(),
+  cursorFrom: scalar.optional(),
+  fullReload: z.boolean().optional(),
 
   split: oneOf('auto', 'hash', 'range', 'values', 'none').default('auto'),
   splitBy: list.optional(),
@@ -55,6 +73,12 @@ const schema = z.strictObject({
   snapshot: oneOf('auto', 'required', 'none').default('auto'),
 
   method: oneOf('auto', 'insert', 'copy-auto', 'copy-trickle', 'copy-direct').default('auto'),
+  workSchema: text.optional(),
+  maxRejects: rejectLimit.optional(),
+  rejectsDir: text.optional(),
+  retries: wholeNumber(0, 100).default(3),
+  timeout: seconds.default(3600),
+  verify: z.boolean().optional(),
 
   delimiter: character.optional(),
   quote: character.optional(),
@@ -100,12 +124,33 @@ export function parseOptions(given: unknown): Options {
   if (options.valuesPerChunk) refuseOptions(options, ['chunks'], 'with --values-per-chunk');
   if (VALUE_OPTIONS.some((key) => options[key])) options.split = 'values';
   if (options.split === 'values' && !options.splitBy) throw usageError('Value chunks need a key', 'Give --split-by');
+  checkMode(options);
   return options;
+}
+
+/** Refuses each combination that would lose or double rows. */
+function checkMode(options: Options): void {
+  const { mode, key, cursor } = options;
+  const withMode = `with --mode ${mode}`;
+  if (['merge', 'update', 'delete-keys'].includes(mode)) {
+    if (!key) throw usageError(`--mode ${mode} needs a key`, 'Name its columns with --key');
+  } else if (mode !== 'append' || !cursor) {
+    refuseOptions(options, ['key'], withMode, 'Use --mode merge, or --mode append with --cursor');
+  }
+  if (cursor && ['create', 'replace', 'replace-slice'].includes(mode)) {
+    throw usageError(`--cursor reads only new rows, which does not suit --mode ${mode}`, 'Use --mode append or merge');
+  }
+  if (!cursor) refuseOptions(options, ['lookback', 'cursorFrom', 'fullReload'], 'without --cursor');
+  if (options.fullReload) refuseOptions(options, ['cursorFrom'], 'with --full-reload');
+  if (mode !== 'merge') refuseOptions(options, ['deleteMissing'], withMode, 'Use --mode merge');
+  if (mode === 'replace-slice' && !options.where && options.split !== 'values') {
+    throw usageError('--mode replace-slice needs a slice', 'Give --where, or --split values');
+  }
 }
 
 /** An option that cannot take effect is an error: ignoring it would load something else than was asked for. */
 export function refuseOptions(options: Options, keys: (keyof Options)[], when: string, remedy?: string): void {
-  const key = keys.find((name) => options[name] !== undefined);
+  const key = keys.find((name) => options[name] !== undefined && (options[name] !== false || /header/i.test(name)));
   if (key) throw usageError(`${flagName(key, options[key])} has no effect ${when}`, remedy ?? 'Leave it out');
 }
 

@@ -24,6 +24,8 @@ export interface Chunk {
   predicate?: string | undefined;
   /** An estimate. */
   rows?: number | undefined;
+  /** It reads the keys of all the source's rows, whatever the conditions, for `--delete-missing`. */
+  keysOnly?: boolean;
 }
 
 export interface Split {
@@ -38,8 +40,18 @@ export interface Split {
 /** How all chunks come to see one moment. */
 export interface Snapshot {
   kind: 'statement' | 'exported' | 'epoch' | 'sessions' | 'file' | 'none';
-  id?: string;
+  id?: string | undefined;
+  /** Another process could take it up, so finished chunks are worth keeping. */
+  resumable?: boolean;
   reason: string;
+}
+
+/** Cursor values, as canonical text. */
+export interface Increment {
+  /** The lowest that is read: the stored cursor less the look-back. Absent where everything is read. */
+  from?: string | undefined;
+  /** What the publish will store. */
+  next?: string | undefined;
 }
 
 /** How the source will be read. */
@@ -72,7 +84,30 @@ export interface Load {
   /** What is written cannot be taken back, so the table cannot start again. */
   unstaged?: boolean;
   capacity?: Capacity | undefined;
-  table?: { target: QualifiedName; staging: QualifiedName; exists: boolean; forcedMethod: boolean };
+  /** The positions of the source's columns that the target takes, where it does not take them all. */
+  taken?: number[] | undefined;
+  /** The positions of the key among `columns`. */
+  key?: number[] | undefined;
+  /** Stands for the target's last publish. If that changes, another run has overtaken this one. */
+  baseline: string;
+  table?: TableLoad;
+}
+
+export interface TableLoad {
+  target: QualifiedName;
+  exists: boolean;
+  /** Names this load's tables and sessions. */
+  id: string;
+  workSchema: string;
+  forcedMethod: boolean;
+  /** The target's own conditions on a row, so that staging refuses the same rows. */
+  checks: string[];
+  /** The positions of the columns that the publish adds to the target. */
+  added: number[];
+  /** The position of the cursor among the columns. */
+  cursor?: number | undefined;
+  /** Selects the target's rows that the read covers: the slice, or the cursor's window. */
+  covered?: string | undefined;
 }
 
 /** A choice, with what the user should know about it. */
@@ -86,9 +121,23 @@ export interface Plan extends Reading {
   source: string;
   target: string;
   mode: Mode;
+  /** Stands for the source and its selection, wherever a cursor is stored. */
+  feed: string;
+  increment?: Increment | undefined;
+  /** The source's SQL for the cursor's window and the given values. */
+  filter?: string | undefined;
+  /** One more chunk, of keys only. */
+  keysChunk?: Chunk | undefined;
   /** As the source names them. */
   columns: Column[];
   volume: Volume;
   load: Load;
   warnings: string[];
+}
+
+/** The plan as one chunk sees it: a chunk of keys has only those columns. */
+export function planFor(plan: Plan, { keysOnly }: Chunk): Plan {
+  if (!keysOnly) return plan;
+  const keysOf = (columns: Column[]) => (plan.load.key ?? []).map((position) => columns[position] as Column);
+  return { ...plan, columns: keysOf(plan.columns), load: { ...plan.load, columns: keysOf(plan.load.columns) } };
 }

@@ -2,7 +2,7 @@ import { type Column, findNamed } from './columns.js';
 import { BulkhaulError, usageError } from './errors.js';
 
 /** Splits `a,"b,c"` into names. An item that is itself a column's name stays whole, commas and all. */
-function splitNames(items: string[], columns: Column[]): string[] {
+export function splitNames(items: string[], columns: Column[]): string[] {
   return items.flatMap((item) => (findNamed(columns, item) ? [item] : splitAtCommas(item).map(unquote)));
 }
 

@@ -5,6 +5,7 @@ import type { Batch } from '../core/connector.js';
 import { BulkhaulError, excerpt } from '../core/errors.js';
 import type { ByteSink } from './bytes.js';
 import { FieldCursor } from './fields.js';
+import { rejectRows } from './records.js';
 
 /** Writes the value at `bytes[start..end]` as one field. */
 export type Decoder = (sink: ByteSink, bytes: Buffer, start: number, end: number) => void;
@@ -21,8 +22,11 @@ export const hex = viaText((bytes, start, end) => bytes.toString('hex', start, e
 /** For servers that store whatever bytes they were given. */
 export function checkUtf8(batch: Batch, columns: Column[], remedy: string): Batch {
   if (isUtf8(batch.bytes)) return batch;
-  const field = new FieldCursor(batch.bytes);
-  while (field.next() && isUtf8(batch.bytes.subarray(field.start, field.end)));
-  const problem = `Column "${columns[field.column]?.name}" holds ${excerpt(field.text())}, which is not UTF-8`;
-  throw new BulkhaulError(problem, { code: 'bad_value', side: 'source', remedy });
+  const errors = new Map<number, BulkhaulError>();
+  for (const field = new FieldCursor(batch.bytes); field.next(); ) {
+    if (isUtf8(batch.bytes.subarray(field.start, field.end))) continue;
+    const problem = `Column "${columns[field.column]?.name}" holds ${excerpt(field.text())}, which is not UTF-8`;
+    errors.set(field.row, new BulkhaulError(problem, { code: 'bad_value', side: 'source', remedy }));
+  }
+  return rejectRows(batch, errors);
 }

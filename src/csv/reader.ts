@@ -5,14 +5,19 @@ import { BOM, ByteSink, COMMA, LF } from './bytes.js';
 import { FieldCursor } from './fields.js';
 import { findLayout, type Layout, type LayoutOptions } from './layout.js';
 import { CsvError, CsvParser, type Parsed } from './parser.js';
+import { recordStarts } from './records.js';
 
 const MAX_RECORD_BYTES = 64e6;
+const WIDTH_REMEDY =
+  'Quote any field that holds the delimiter; if titles come before the header, give their number with --skip-rows';
 
 export interface Records {
   layout: Layout;
   /** Canonical CSV, in which each record has the header's number of fields. */
   bytes: Buffer;
   lines: number[];
+  /** The records that have not. */
+  misfits: { record: Buffer; error: CsvError }[];
 }
 
 function checkUtf8(bytes: Buffer, firstLine: number, lineEnd: string): void {
@@ -43,25 +48,26 @@ export function pickFields(bytes: Buffer, positions: number[], kept: (row: numbe
 /** A blank line is a NULL where there is one column, and no record where there are more. */
 function checkWidths({ bytes, lines, widths }: Parsed, layout: Layout): Records {
   const length = layout.names.length + (layout.trailing ? 1 : 0);
-  const odd = widths.findIndex((width) => width !== length && width !== 0);
-  if (odd >= 0) {
-    throw new CsvError(
-      lines[odd] as number,
-      `the record has ${plural(widths[odd] as number, 'field')} where the first line has ${length}`,
-      'Quote any field that holds the delimiter; if titles come before the header, give their number with --skip-rows',
-    );
-  }
-  for (const field = new FieldCursor(bytes); layout.trailing && field.next(); ) {
-    if (field.column < length - 1 || field.text() === '') continue;
-    throw new CsvError(lines[field.row] as number, 'the last field has a value but no name', 'Name it in the header');
-  }
-  if (length === 1 || !(layout.trailing || widths.includes(0))) return { layout, bytes, lines };
-  const kept = (row: number) => widths[row] !== 0;
-  return {
-    layout,
-    bytes: pickFields(bytes, [...layout.names.keys()], kept),
-    lines: lines.filter((_, row) => kept(row)),
-  };
+  const fits = (width: number) => width === length || (width === 0 && length === 1);
+  if (!layout.trailing && widths.every(fits)) return { layout, bytes, lines, misfits: [] };
+  const starts = recordStarts(bytes);
+  const misfits: Records['misfits'] = [];
+  const kept = widths.map((width, row) => {
+    if (width === 0) return length === 1;
+    const [record, line] = [bytes.subarray(starts[row], starts[row + 1]), lines[row] as number];
+    if (width !== length) {
+      const problem = `the record has ${plural(width, 'field')} where the first line has ${length}`;
+      misfits.push({ record, error: new CsvError(line, problem, WIDTH_REMEDY) });
+    } else if (layout.trailing && !/,("")?\n$/.test(record.subarray(-4).toString('latin1'))) {
+      misfits.push({
+        record,
+        error: new CsvError(line, 'the last field has a value but no name', 'Name it in the header'),
+      });
+    }
+    return misfits.at(-1)?.record !== record;
+  });
+  const picked = pickFields(bytes, [...layout.names.keys()], (row) => kept[row] === true);
+  return { layout, bytes: picked, lines: lines.filter((_, row) => kept[row]), misfits };
 }
 
 /** Reads UTF-8 CSV that arrives in arbitrary pieces. It yields at least once, though perhaps no records. */

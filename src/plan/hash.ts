@@ -8,10 +8,7 @@ export const ROW_COUNT = integer('row_count');
 
 /** `measured`: whether the chunks' sizes are worth one more pass over the source. */
 export async function hashChunks(survey: Survey, keys: Key[], count: number, measured: boolean): Promise<Chunk[]> {
-  const bucket = survey.selection.dialect.hashBucket(
-    keys.map(({ sql }) => sql),
-    count,
-  );
+  const bucket = survey.selection.dialect.hashBucket(keys, count);
   const chunks: Chunk[] = Array.from({ length: count }, (_, index) => ({ index, predicate: `${bucket} = ${index}` }));
   if (!measured) return chunks;
   const { query, share } = await sampleOf(survey, bucket, count);

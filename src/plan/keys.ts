@@ -6,7 +6,7 @@ import { fragment, splitList, unstableWord } from '../statements/user-sql.js';
 import { KEY, type Key } from './survey.js';
 
 export function columnKey(column: Column, { dialect }: Selection): Key {
-  return { shown: column.name, sql: dialect.quote(column.name), column: { ...column, name: KEY } };
+  return { shown: column.name, sql: dialect.exact?.(column) ?? dialect.quote(column.name), column: { ...column, name: KEY } };
 }
 
 export function isRangeable({ type: { kind } }: Column): boolean {

@@ -23,18 +23,26 @@ export class SessionBudget {
     private readonly options: Options,
   ) {
     this.servers = [source, load.capacity].flatMap((capacity) => capacity ?? []);
-    if ((options.maxSessions ?? Infinity) < this.servers.length) throw this.tooFew(this.servers.length);
+    const unsplit = this.servers.length + this.owners;
+    if ((options.maxSessions ?? Infinity) < unsplit) throw this.tooFew(unsplit);
+  }
+
+  /** A target on a server keeps one session for its claim. */
+  private get owners(): number {
+    return this.load.capacity ? 1 : 0;
   }
 
   /** How many chunks to run at a time. It is 0 where there is no room for a holder beside one stream. */
   streams(): number {
     const { options, load, servers } = this;
-    const allowed = Math.floor(((options.maxSessions ?? Infinity) - this.holders) / Math.max(servers.length, 1));
+    const allowed = Math.floor(
+      ((options.maxSessions ?? Infinity) - this.holders - this.owners) / Math.max(servers.length, 1),
+    );
     const wanted = options.parallel ?? Math.min(load.oneStream ? 1 : defaultParallel(), ...servers.map(this.room));
     return Math.max(Math.min(load.ordered ? Math.min(wanted, 1) : wanted, allowed), 0);
   }
 
-  tooFew(needed = this.holders + this.servers.length): Error {
+  tooFew(needed = this.holders + this.owners + this.servers.length): Error {
     const limit = (this.options.maxSessions ?? Infinity) < needed ? '--max-sessions allows' : 'the server has free';
     return usageError(
       `This copy needs ${plural(needed, 'session')}, which is more than ${limit}`,
@@ -57,7 +65,8 @@ export class SessionBudget {
 
   /** How many streams a server's free sessions are enough for. */
   private readonly room = ({ server, freeSessions = Infinity }: Capacity): number => {
-    const holders = server === this.source?.server ? this.holders : 0;
+    const holders =
+      (server === this.source?.server ? this.holders : 0) + (server === this.load.capacity?.server ? 1 : 0);
     return Math.floor((freeSessions - holders) / this.servers.filter((each) => each.server === server).length);
   };
 }

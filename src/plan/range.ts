@@ -64,7 +64,8 @@ export async function rangeChunks(survey: Survey, key: Key, count: number): Prom
   function predicate(at: number): string | undefined {
     const last = at === ranges.length - 1;
     if (at === 0 && last) return nullsApart ? `NOT (${isNull})` : undefined;
-    if (at === 0) return key.column.nullable && !nullsApart ? `${below(1)} OR ${isNull}` : below(1);
+    // NOT NULL is not taken on trust: a child table, or the outer join in a view, can break it.
+    if (at === 0) return !nullsApart && key.shown !== survey.storage?.position?.name ? `${below(1)} OR ${isNull}` : below(1);
     if (!last) return `${key.sql} >= ${bound(at)} AND ${below(at + 1)}`;
     // In Vertica, NaN is neither below a bound nor above it.
     return key.column.type.kind === 'float' ? `NOT (${below(at)})` : `${key.sql} >= ${bound(at)}`;

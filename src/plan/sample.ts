@@ -18,7 +18,7 @@ export async function sampleOf(survey: Survey, expression: string, chunks: numbe
   const share = Math.min(sampleRows(chunks) / (await survey.rows()), 1);
   if (share === 1) return { query: select(selection, list), share };
   // A condition's rows may lie on few pages, which a sample of pages would miss.
-  const whole = !selection.query && !selection.where && !selection.slice;
+  const whole = !selection.query && !selection.where && !selection.filter;
   const pages = whole ? storage?.samplePages?.(PAGES_PER_CHUNK * Math.max(chunks, 8)) : undefined;
   const from = pages ? `${selection.from} ${pages.clause}` : selection.from;
   const ofPages = Math.min(share / (pages?.share ?? 1), 1);

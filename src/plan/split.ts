@@ -11,7 +11,7 @@ const BALANCED = 1.3;
 const sizesOf = (chunks: Chunk[]) => chunks.map(({ rows = 0 }) => ({ rows }));
 
 /** The largest chunk over the mean of `count` chunks. */
-export function skewOf(chunks: Chunk[], count = chunks.length): number {
+function skewOf(chunks: Chunk[], count: number): number {
   const largest = chunks.reduce((most, { rows = 0 }) => Math.max(most, rows), 0);
   return largest === 0 ? 1 : (largest * count) / totalRows(sizesOf(chunks));
 }
@@ -30,7 +30,7 @@ export async function planSplit(strategies: Strategy[], survey: Survey, situatio
     const count = chunkCount(strategy, situation, parallel);
     const chunks = await chunksOf(strategy, survey, situation, count);
     const exactRows = kind === 'values' ? totalRows(sizesOf(chunks)) : undefined;
-    const skew = skewOf(chunks, count);
+    const skew = skewOf(chunks, kind === 'values' ? chunks.length : count);
     tried.push({ split: { kind, by: keys.map(({ shown }) => shown), reason, chunks, exactRows }, skew, strategy });
     if (skew <= BALANCED) break;
   }

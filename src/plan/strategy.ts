@@ -68,6 +68,8 @@ function hashColumns({ columns }: Selection, storage: Storage | undefined): Colu
 }
 
 function ownStrategies({ selection, storage, options }: Situation): Strategy[] {
+  // A computed column, such as a sum of floats, may differ between executions. Only the user knows which do not.
+  if (!storage) throw usageError('We choose no key for a view, or a query that computes', 'Name one with --split-by');
   const keyOf = (column: Column) => columnKey(column, selection);
   const ranges = (storage?.pruning ?? [])
     .flatMap((name) => findNamed(selection.columns, name) ?? [])
@@ -129,7 +131,7 @@ export function chooseStrategies(situation: Situation): Strategy[] | string {
   const reason = isAsked(options) ? undefined : whyNotUnasked(situation);
   if (reason) return reason;
   const strategies = ownStrategies(situation);
-  return strategies.length > 0 ? strategies : 'no index lets a chunk read only its own rows';
+  return strategies.length > 0 ? strategies : 'no number, date or timestamp has an index that would let a chunk read only its own rows';
 }
 
 export function chunkCount({ kind }: Strategy, { selection, volume, options }: Situation, parallel: number): number {

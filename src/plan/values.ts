@@ -37,7 +37,7 @@ export async function collectValues(rows: AsyncIterable<Row>, what: string): Pro
 }
 
 /** Selects the rows whose key is one of the values. `column` is the values' own type. */
-export function isAmong(key: Key, values: Row[], column: Column, dialect: Dialect): string {
+export function isAmong(key: Pick<Key, 'sql'>, values: Row[], column: Column, dialect: Dialect): string {
   const literals = values.flatMap(([value = null]) => (value === null ? [] : dialect.literal(value, column)));
   const tests = literals.length > 0 ? [`${key.sql} IN (${literals.join(', ')})`] : [];
   if (literals.length < values.length) tests.push(dialect.isNull(key.sql));

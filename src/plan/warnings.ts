@@ -1,17 +1,15 @@
 import { mostBytes } from '../core/columns.js';
 import type { Split } from '../core/plan.js';
 import { formatCount } from '../core/units.js';
-import { skewOf } from './split.js';
 import { type Situation, type Strategy, unstableIn } from './strategy.js';
 
 const MANY_CHUNKS = 500;
 const LONG_TEXT = 255;
 
 /** What is worth knowing about a split, each with its remedy. */
-export function splitWarnings({ chunks }: Split, { kind, keys: [key] }: Strategy, situation: Situation): string[] {
+export function splitWarnings({ chunks }: Split, { kind, keys: [key] }: Strategy, skew: number, situation: Situation): string[] {
   const { selection, storage, load, options } = situation;
-  const wanted = kind === 'range' ? (options.chunks ?? chunks.length) : chunks.length;
-  if (wanted < 2 || !key) return [];
+  if (!key || (chunks.length < 2 && skew === 1)) return [];
   const warnings: string[] = [];
   const word = unstableIn(selection);
   if (word) {
@@ -20,7 +18,6 @@ export function splitWarnings({ chunks }: Split, { kind, keys: [key] }: Strategy
         'rows are lost or doubled. Use --split none to be sure.',
     );
   }
-  const skew = skewOf(chunks, wanted);
   if (skew > 2 && chunks.some(({ rows = 0 }) => rows > 10)) {
     warnings.push(
       `The largest chunk is ${skew.toFixed(1)} times the mean, so the others will wait for it. ` +

@@ -1,41 +1,88 @@
 import { setMaxListeners } from 'node:events';
 import PQueue from 'p-queue';
 import type { Receipt } from '../core/connector.js';
-import { messageOf } from '../core/errors.js';
-import { totalRows } from '../core/guards.js';
-import { type ChunkContext, runChunk } from './run-chunk.js';
+import { codeOf, messageOf } from '../core/errors.js';
+import { SNAPSHOT_LOST, snapshotLost, totalRows } from '../core/guards.js';
+import type { Chunk } from '../core/plan.js';
+import type { LoadContext } from './context.js';
+import { isTransient, retrying } from './retry.js';
+import { countStored, runChunk } from './run-chunk.js';
+import { verifyStaged } from './verify-staged.js';
 
-/** Stages every chunk, then publishes. Gives the number of rows published. */
-export async function execute(context: ChunkContext): Promise<number> {
-  const { plan, source, target, signal, emit } = context;
-  const staging = target.staging(plan);
+/** How far an earlier process got with the plan. */
+export type Phase = 'new' | 'loading' | 'publishing' | 'published';
+
+/** Stages the chunks that have no receipt yet, then publishes. */
+export async function execute(context: LoadContext, from: Phase): Promise<void> {
+  const { staging, emit } = context;
+  const state = { phase: from, receipts: [] as Receipt[], opened: false };
+  let keep = false;
   try {
-    await staging.create();
-    const receipts = await runChunks(context);
-    await source.confirm?.(plan, totalRows(receipts));
-    signal.throwIfAborted();
-    emit({ type: 'publishing' });
-    await staging.publish(receipts);
-    return totalRows(receipts);
+    const found = from === 'published' ? from : await retrying('to claim the target', context, () => staging.open());
+    state.opened = true;
+    if (found !== 'published') {
+      state.receipts = found.map((receipt) => countStored(receipt, context));
+      await stageAndPublish(context, state);
+    }
+    emit({ type: 'published' });
+  } catch (error) {
+    // Until the claim is ours, what an earlier process staged is not ours to remove.
+    keep = state.opened ? worthKeeping(error, state, context) : from !== 'new' && codeOf(error) !== 'overtaken';
+    if (keep && state.opened) emit({ type: 'kept', chunks: state.receipts.length });
+    throw error;
   } finally {
-    await staging.discard().catch((error) => {
-      const left = plan.load.table ? `The staging table ${plan.load.table.staging.name}` : 'Temporary files';
-      emit({ type: 'warning', message: `${left} could not be removed: ${messageOf(error)}` });
-    });
+    if (!keep) await discard(context);
+    await staging.close();
   }
 }
 
+interface State {
+  phase: Phase;
+  receipts: Receipt[];
+}
+
+async function stageAndPublish(context: LoadContext, state: State): Promise<void> {
+  const { plan, source, staging, rejects, options, signal, emit } = context;
+  const all = [...plan.split.chunks, ...(plan.keysChunk ? [plan.keysChunk] : [])];
+  const waiting = all.filter(({ index }) => !state.receipts.some(({ chunk }) => chunk === index));
+  const staged = state.phase === 'publishing' && waiting.length === 0;
+  if (state.phase !== 'new' && !staged) {
+    if (state.receipts.length === 0) throw snapshotLost('no finished chunk was kept');
+    await retrying('the source', context, async () => source.resume?.(plan));
+  }
+  state.phase = 'loading';
+  await runChunks(waiting, state.receipts, context);
+
+  const receipts = state.receipts.toSorted((a, b) => a.chunk - b.chunk);
+  const ofRows = receipts.filter(({ chunk }) => chunk !== plan.keysChunk?.index);
+  const sum = (part: 'rejected' | 'bytes') => ofRows.reduce((total, receipt) => total + receipt[part], 0);
+  const rowsRead = totalRows(ofRows) + sum('rejected');
+  if (!staged) await retrying('the source', context, async () => source.confirm?.(plan, rowsRead));
+  const rejectsFile = await rejects.finish(ofRows, rowsRead);
+  if (options.verify && !staged) await retrying('to verify', context, () => verifyStaged(ofRows, context));
+  signal.throwIfAborted();
+  state.phase = 'publishing';
+  const totals = {
+    rowsRead,
+    rowsLoaded: totalRows(ofRows),
+    rowsRejected: sum('rejected'),
+    rejectsFile,
+    bytes: sum('bytes'),
+  };
+  emit({ type: 'publishing', totals });
+  await retrying('the publish', context, () => staging.publish(receipts));
+}
+
 /** The first failure stops the other chunks, and is thrown once they have all let go of the staging area. */
-async function runChunks(context: ChunkContext): Promise<Receipt[]> {
+async function runChunks(chunks: Chunk[], receipts: Receipt[], context: LoadContext): Promise<void> {
   const failure = new AbortController();
   const signal = AbortSignal.any([context.signal, failure.signal]);
   setMaxListeners(0, signal);
   const queue = new PQueue({ concurrency: context.plan.parallel });
-  const receipts: Receipt[] = [];
-  for (const chunk of context.plan.split.chunks) {
+  for (const chunk of chunks) {
     void queue.add(async () => {
       try {
-        receipts[chunk.index] = await runChunk(chunk, { ...context, signal });
+        if (!signal.aborted) receipts.push(await runChunk(chunk, { ...context, signal }));
       } catch (error) {
         failure.abort(error);
       }
@@ -43,5 +90,29 @@ async function runChunks(context: ChunkContext): Promise<Receipt[]> {
   }
   await queue.onIdle();
   signal.throwIfAborted();
-  return receipts;
+}
+
+/** Whether a resume could use what is staged. A full disk is better off without it. */
+function worthKeeping(error: unknown, { phase, receipts }: State, { plan, signal }: LoadContext): boolean {
+  const code = codeOf(error);
+  if (plan.load.ordered || receipts.length === 0) return false;
+  if (phase === 'publishing') return signal.aborted || isTransient(error) || code === 'permission_denied';
+  const spoiled = [SNAPSHOT_LOST, 'file_failed', 'contents_differ', 'count_mismatch'].includes(code);
+  return !!plan.snapshot.resumable && !spoiled;
+}
+
+async function discard(context: LoadContext): Promise<void> {
+  const { staging, rejects, options, emit } = context;
+  try {
+    // It goes on after an interrupt, but does not keep the user waiting for a server that is gone.
+    const patient = {
+      options: { ...options, retries: Math.min(options.retries, 1) },
+      signal: new AbortController().signal,
+      emit() {},
+    };
+    await retrying('to clean up', patient, () => staging.discard());
+    await rejects.discard();
+  } catch (error) {
+    emit({ type: 'warning', message: `What was staged is left for the next run to remove: ${messageOf(error)}` });
+  }
 }

@@ -1,27 +1,36 @@
+import type { Column } from '../core/columns.js';
 import type { Source, Target } from '../core/connector.js';
 import type { Options } from '../core/options.js';
 import type { Plan } from '../core/plan.js';
 import { renameColumns } from '../core/selection.js';
 import { Conformer } from '../values/conform.js';
 
-export type Identity = Pick<Plan, 'run' | 'source' | 'target'>;
+export type Identity = Pick<Plan, 'run' | 'source' | 'target' | 'feed'>;
 
 /** Makes every decision, and every refusal that can be made before a write. */
 export async function makePlan(identity: Identity, source: Source, target: Target, options: Options): Promise<Plan> {
-  const shape = await source.describe();
-  const load = await target.choose({ ...shape, columns: renameColumns(shape.columns, options.rename) });
-  Conformer.check(shape.columns, load.columns);
-  const { warnings: splitWarnings, ...reading } = await source.split(shape, load);
-  const { warnings: loadWarnings, ...loadChoices } = load;
+  const shape = await source.describe(async (table) => target.checkpoint?.(table, identity.feed));
+  const renamed = renameColumns(shape.columns, options.rename);
+  const { warnings: loadWarnings, ...load } = await target.choose({
+    ...shape,
+    columns: renamed.map((column, position) => ({ ...column, sourceName: shape.columns[position]?.name })),
+  });
+  const columns = load.taken?.map((position) => shape.columns[position] as Column) ?? shape.columns;
+  Conformer.check(columns, load.columns);
+  const { warnings: splitWarnings, ...reading } = await source.split({ ...shape, columns }, load);
+  const deletesMissing = options.deleteMissing && load.table?.exists;
   return {
     version: 1,
     ...identity,
     name: options.table ?? options.into ?? shape.table?.name ?? 'query',
     mode: options.mode,
-    columns: shape.columns,
+    increment: shape.increment,
+    filter: shape.filter,
+    columns,
     volume: shape.volume,
     ...reading,
-    load: loadChoices,
+    keysChunk: deletesMissing ? { index: reading.split.chunks.length, keysOnly: true } : undefined,
+    load,
     warnings: [...splitWarnings, ...loadWarnings],
   };
 }

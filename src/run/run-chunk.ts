@@ -1,84 +1,112 @@
-import pRetry from 'p-retry';
-import type { Attempt, Batch, Receipt, Source, Target } from '../core/connector.js';
-import { BulkhaulError } from '../core/errors.js';
-import type { Listener } from '../core/events.js';
+import { randomBytes } from 'node:crypto';
+import type { Attempt, Batch, Receipt } from '../core/connector.js';
+import { type BulkhaulError, codeOf, messageOf } from '../core/errors.js';
 import { reconcile } from '../core/guards.js';
-import type { Chunk, Plan } from '../core/plan.js';
+import { type Chunk, planFor } from '../core/plan.js';
 import { plural } from '../core/units.js';
-import { Conformer, placeOf } from '../values/conform.js';
+import { placeOf, withoutRejects } from '../csv/records.js';
+import { ROW_REFUSED } from '../tables/server-errors.js';
+import { Conformer } from '../values/conform.js';
+import { Digester } from '../verify/digest.js';
+import type { LoadContext } from './context.js';
+import { retrying } from './retry.js';
 
-export interface ChunkContext {
-  plan: Plan;
-  source: Source;
-  target: Target;
-  signal: AbortSignal;
-  emit: Listener;
-  /** Told of the rows and bytes read. A failed attempt that is retried takes its share back. */
-  count(rows: number, bytes: number): void;
+/** Moves one chunk into staging, however many attempts that takes. */
+export function runChunk(chunk: Chunk, context: LoadContext): Promise<Receipt> {
+  const { plan, options, staging, rejects } = context;
+  // One file cannot take back a part of a chunk, so there the whole table starts again.
+  const retries = plan.load.ordered ? 0 : options.retries;
+  return retrying(`chunk ${chunk.index}`, { ...context, options: { ...options, retries } }, async (number, after) => {
+    const stored = after && (await staging.recover?.(chunk));
+    if (stored) return countStored(stored, context);
+    try {
+      return await attemptChunk(chunk, { number, after, screen: rejects.allowed || !!chunk.keysOnly }, context);
+    } catch (error) {
+      if (codeOf(error) !== ROW_REFUSED || rejects.allowed) throw error;
+      // A server seldom says which row it refused, so a second pass looks for it.
+      return attemptChunk(chunk, { number, after, screen: true }, context).catch((located) => {
+        throw codeOf(located) === 'bad_value' ? located : error;
+      });
+    }
+  });
 }
 
-const RETRIES = 3;
-
-/** Moves one chunk into staging. This is the only place that retries. */
-export function runChunk(chunk: Chunk, context: ChunkContext): Promise<Receipt> {
-  const { signal, emit } = context;
-  let after: BulkhaulError | undefined;
-  let read = { rows: 0, bytes: 0 };
-  return pRetry(
-    (number) => {
-      signal.throwIfAborted();
-      context.count(-read.rows, -read.bytes);
-      read = { rows: 0, bytes: 0 };
-      return attemptChunk(chunk, { number, after, signal }, read, context);
-    },
-    {
-      retries: RETRIES,
-      minTimeout: 200,
-      signal,
-      shouldRetry({ error }) {
-        if (!(error instanceof BulkhaulError) || !error.retryable) return false;
-        after = error;
-        emit({ type: 'warning', message: error.message });
-        return true;
-      },
-    },
-  );
+/** Takes account of a chunk that this process did not see through. */
+export function countStored(receipt: Receipt, { plan, rejects, count }: LoadContext): Receipt {
+  if (receipt.chunk !== plan.keysChunk?.index) count(receipt.rows + receipt.rejected, receipt.bytes);
+  rejects.total += receipt.rejected;
+  return receipt;
 }
 
 async function attemptChunk(
   chunk: Chunk,
-  attempt: Attempt,
-  read: { rows: number; bytes: number },
-  { plan, source, target, emit, count }: ChunkContext,
+  { number, ...given }: { number: number; after: BulkhaulError | undefined; screen: boolean },
+  context: LoadContext,
 ): Promise<Receipt> {
+  const { source, staging, options, signal, emit } = context;
+  const { keysOnly } = chunk;
+  const plan = planFor(context.plan, chunk);
+  const count = keysOnly ? () => {} : context.count;
   const started = performance.now();
+  const id = randomBytes(4).toString('hex');
   const conformer = new Conformer(plan.columns, plan.load.columns);
+  const rejects = context.rejects.forAttempt(id);
+  const digester = options.verify && !keysOnly ? new Digester(plan.load.columns) : undefined;
+  const refusedByServer = options.verify ? new Digester(plan.load.columns) : undefined;
   const label = plan.split.chunks.length > 1 ? ` of chunk ${chunk.index}` : '';
-  let exhausted = false;
+  const read = { rows: 0, bytes: 0, unstorableKeys: 0, exhausted: false };
+  // A key that the target cannot hold is not among the target's keys either.
+  const reject: Attempt['reject'] = keysOnly ? () => void read.unstorableKeys++ : rejects.add;
 
   async function* conformed(): AsyncGenerator<Batch> {
-    for await (const batch of source.read(plan, chunk, attempt)) {
-      attempt.signal.throwIfAborted();
-      const checked = conformer.conform(batch, placeOf(batch, read.rows, label));
-      read.rows += batch.rows;
-      read.bytes += batch.bytes.length;
-      count(batch.rows, batch.bytes.length);
-      yield checked;
+    for await (const raw of source.read(plan, chunk, { signal })) {
+      signal.throwIfAborted();
+      const enough = context.rejects.allowed || keysOnly ? Infinity : 1;
+      const batch = conformer.conform(keysOnly ? withoutRejects(raw) : raw, placeOf(raw, read.rows, label), enough);
+      const rows = raw.rows + (raw.rejects?.length ?? 0);
+      read.rows += rows;
+      read.bytes += raw.bytes.length;
+      count(rows, raw.bytes.length);
+      for (const each of batch.rejects ?? []) reject(each);
+      await rejects.flush();
+      digester?.add(batch);
+      if (batch.rows > 0) yield batch;
     }
-    exhausted = true;
+    read.exhausted = true;
   }
 
+  const attempt: Attempt = {
+    ...given,
+    id,
+    signal,
+    reject(refused) {
+      reject(refused);
+      refusedByServer?.add({ bytes: refused.record, rows: 1 });
+    },
+    async receipt(rows, details) {
+      if (!read.exhausted) throw new Error('The target gave a receipt before the source had ended');
+      reconcile(read.rows - rejects.count - read.unstorableKeys, rows, 'The target counted');
+      await rejects.flush(true);
+      const digest = digester && { sent: digester.digest(), refused: refusedByServer?.digest() };
+      return { chunk: chunk.index, attempt: id, rows, rejected: rejects.count, bytes: read.bytes, digest, details };
+    },
+  };
+
   const batches = conformed();
+  const ended = () =>
+    ({ type: 'chunk', chunk: chunk.index, attempt: number, seconds: (performance.now() - started) / 1000 }) as const;
   try {
-    const receipt = await target.write(plan, chunk, batches, attempt);
-    if (!exhausted) throw new Error('The target gave a receipt before the source had ended');
-    reconcile(read.rows, receipt.rows, 'The target counted');
-    for (const [name, dates] of conformer.nulled) {
+    const receipt = await staging.write(chunk, batches, attempt);
+    for (const [name, dates] of keysOnly ? [] : conformer.nulled) {
       emit({ type: 'warning', message: `Column "${name}"${label}: ${plural(dates, 'invalid date')} became NULL.` });
     }
-    const seconds = (performance.now() - started) / 1000;
-    emit({ type: 'chunk', chunk: chunk.index, attempt: attempt.number, rows: receipt.rows, seconds });
+    emit({ ...ended(), rows: receipt.rows });
     return receipt;
+  } catch (error) {
+    count(-read.rows, -read.bytes);
+    rejects.withdraw();
+    emit({ ...ended(), rows: 0, error: signal.aborted ? 'Stopped.' : messageOf(error) });
+    throw error;
   } finally {
     await batches.return(undefined);
   }

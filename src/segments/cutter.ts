@@ -94,6 +94,7 @@ export class SegmentCutter {
           file = undefined;
         }
       }
+      await file?.sync();
       return { segments, tail: file && { name: basename(file.path), blocks: file.blocks } };
     } finally {
       await file?.close();

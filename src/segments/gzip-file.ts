@@ -24,7 +24,7 @@ export class GzipFile {
 
   /** `head` is the header line, and may be empty. */
   static async create(path: string, head: Block): Promise<GzipFile> {
-    const created = new GzipFile(path, await open(path, 'wx'));
+    const created = new GzipFile(path, await open(path, 'w'));
     try {
       await created.file.writeFile(GZIP_HEADER);
       await created.write(head);
@@ -49,8 +49,12 @@ export class GzipFile {
 
   async finish(): Promise<void> {
     await this.file.writeFile(gzipTrailer(this.crc, this.rawBytes));
-    await this.file.datasync();
+    await this.sync();
     await this.close();
+  }
+
+  sync(): Promise<void> {
+    return this.file.datasync();
   }
 
   close(): Promise<void> {

@@ -9,6 +9,7 @@ const count = z.int().nonnegative();
 
 const schema = z.object({
   version: z.literal(1),
+  run: z.string().optional(),
   columns: z.array(z.object({ name: z.string(), type: z.string(), nullable: z.boolean() })),
   csv: z.object({ delimiter: z.string(), null: z.string(), header: z.boolean() }),
   rows: count,
@@ -19,9 +20,10 @@ const schema = z.object({
 export type Manifest = z.infer<typeof schema>;
 export type SegmentEntry = Manifest['files'][number];
 
-export function manifestText(columns: Column[], csv: Manifest['csv'], files: SegmentEntry[]): string {
+export function manifestText(run: string, columns: Column[], csv: Manifest['csv'], files: SegmentEntry[]): string {
   const manifest: Manifest = {
     version: 1,
+    run,
     columns: columns.map(({ name, type, nullable }) => ({ name, type: typeName(type), nullable })),
     csv: { delimiter: csv.delimiter, null: csv.null, header: csv.header },
     rows: totalRows(files),

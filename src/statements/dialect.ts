@@ -22,8 +22,10 @@ export interface Dialect extends Lexicon {
   keepOrder?(query: string): string;
   /** The select list that the connector's reader expects for these columns. */
   selectList(columns: Column[]): string;
-  /** A number from 0 to `buckets` - 1 that is never NULL. */
-  hashBucket(keys: string[], buckets: number): string;
+  /** The column as an expression that compares exactly with our literals, where it does not as it is. */
+  exact?(column: Column): string | undefined;
+  /** A number from 0 to `buckets` - 1 that is never NULL, and the same for keys that are equal however spelled. */
+  hashBucket(keys: { sql: string; column: Column }[], buckets: number): string;
   /** Aggregates for a column's Extent: its bytes, then for a decimal its digits and scale. */
   extent(column: Column): string[];
 }
@@ -31,6 +33,10 @@ export interface Dialect extends Lexicon {
 /** What a database adds to be a target. */
 export interface TargetDialect extends Dialect {
   maxNameBytes: number;
+  /** Equality under which NULL equals NULL, in a form that a join can hash. */
+  same(a: string, b: string): string;
+  /** The column in a form that can be grouped by, where not every type can. */
+  comparable?(column: Column): string;
   parseType(declared: string): ColumnType;
   /** Whether `declare` must know the column's real extent, since we have no type that holds all of this one. */
   needsExtent(type: ColumnType): boolean;

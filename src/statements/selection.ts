@@ -8,8 +8,8 @@ export interface Selection {
   from: string;
   query?: string | undefined;
   where?: string | undefined;
-  /** Limits the rows to the values that `--values-from` or `--values-sql` gave. */
-  slice?: string | undefined;
+  /** Our own condition: the cursor's window, and the values that were given. */
+  filter?: string | undefined;
   /** All that `from` offers, selected or not. */
   columns: Column[];
 }
@@ -19,15 +19,15 @@ export function subquery(query: string): string {
 }
 
 /** Each condition gets its own brackets, so that an OR in one cannot reach into another. */
-export function select({ from, where, slice }: Selection, list: string, predicate?: string): string {
-  const conditions = [where, slice, predicate].filter(Boolean).map((condition) => `(${condition})`);
+export function select({ from, where, filter }: Selection, list: string, predicate?: string): string {
+  const conditions = [where, filter, predicate].filter(Boolean).map((condition) => `(${condition})`);
   return `SELECT ${list} FROM ${from}${conditions.length > 0 ? ` WHERE ${conditions.join(' AND ')}` : ''}`;
 }
 
 /** Whether the selection is the user's query and nothing but it. */
-export function isWholeQuery({ query, where, slice, columns: all }: Selection, columns: Column[]): boolean {
+export function isWholeQuery({ query, where, filter, columns: all }: Selection, columns: Column[]): boolean {
   const untouched = all.length === columns.length && all.every(({ name }, index) => name === columns[index]?.name);
-  return query !== undefined && !where && !slice && untouched;
+  return query !== undefined && !where && !filter && untouched;
 }
 
 export function selectRows(selection: Selection, columns: Column[], predicate?: string): string {

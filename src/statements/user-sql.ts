@@ -1,4 +1,7 @@
+import { type Column, findNamed } from '../core/columns.js';
+import type { SqlPart } from '../core/connector.js';
 import { usageError } from '../core/errors.js';
+import { unquote } from '../core/selection.js';
 
 /** Where a database's strings, names or comments are not those of standard SQL, the pattern of its tokens. */
 export interface Lexicon {
@@ -58,7 +61,7 @@ export function hasClause(sql: string, word: string, lexicon: Lexicon = {}): boo
 }
 
 const UNSTABLE_WORDS =
-  /^(limit|offset|fetch|tablesample|sample|current_(date|time|timestamp)|localtime(stamp)?|sysdate|utc_\w+)$/;
+  /^(limit|offset|fetch|tablesample|sample|current_(date|time|timestamp)|localtime(stamp)?|sysdate|utc_\w+|'(now|today|yesterday|tomorrow)')$/;
 const UNSTABLE_CALLS =
   /^(rand|random\w*|\w*uuid\w*|nextval|now|today|curdate|curtime|getdate|getutcdate|\w+_timestamp|timeofday|row_number|ntile|any_value)$/;
 
@@ -68,6 +71,8 @@ export function unstableWord(sql: string, lexicon: Lexicon = {}): string | undef
   return words.find((word, index) => {
     const next = words[index + 1];
     if (word === 'distinct' && next === 'on') return true;
+    // A variable of MySQL's belongs to its session.
+    if (word === '@' && /^\w/.test(next ?? '') && !/^[<@]$/.test(words[index - 1] ?? '')) return true;
     return UNSTABLE_WORDS.test(word) || (next === '(' && word !== 'to_timestamp' && UNSTABLE_CALLS.test(word));
   });
 }
@@ -93,4 +98,19 @@ export function plainTable(sql: string, lexicon: Lexicon = {}): string | undefin
     .slice(0, clause[1] === '.' ? 3 : 1)
     .join('')
     .replaceAll('`', '"');
+}
+
+/** Takes an expression apart at the columns that it names, so that it can be put together for another table. */
+export function atColumns(sql: string, columns: Column[], lexicon: Lexicon = {}): SqlPart[] {
+  const tokens = tokenize(sql, lexicon);
+  return tokens.flatMap(({ text, start }, at): SqlPart[] => {
+    const gap = start > (tokens[at - 1]?.end ?? start) ? ' ' : '';
+    // A function, a type, or the DATE of DATE '2024-01-31' may be spelled like a column.
+    const isName =
+      /^[\p{L}_"`]/u.test(text) &&
+      !/^['(]/.test(tokens[at + 1]?.text ?? '') &&
+      !/^(:|as)$/i.test(tokens[at - 1]?.text ?? '');
+    const column = isName && findNamed(columns, unquote(text.replace(/^`(.*)`$/s, '$1')));
+    return column ? [gap, { column: column.name }] : [gap + text];
+  });
 }

@@ -1,5 +1,6 @@
 import type { Column } from '../core/columns.js';
 import type { QualifiedName, TableName } from '../core/plan.js';
+import { quoteTable } from '../statements/quoting.js';
 import type { Database, Row, Session } from './database.js';
 
 export interface TableColumn extends Column {
@@ -64,4 +65,8 @@ export async function findTable(
     matching((real, given) => real === given || real === given.toLowerCase())[0] ??
     ((lenient || database.dialect.ignoresCase) && alike.length === 1 ? alike[0] : undefined)
   );
+}
+
+export async function hasRows(session: Session, table: TableName): Promise<boolean> {
+  return (await session.query(`SELECT 1 FROM ${quoteTable(table)} LIMIT 1`)).length > 0;
 }

@@ -1,6 +1,7 @@
 import { type Column, findNamed } from '../core/columns.js';
 import type { Shape } from '../core/connector.js';
 import { BulkhaulError } from '../core/errors.js';
+import type { Options } from '../core/options.js';
 import type { TargetDialect } from '../statements/dialect.js';
 import { showTable } from '../statements/quoting.js';
 import type { Table } from './catalogue.js';
@@ -20,49 +21,78 @@ export function checkName(name: string, dialect: TargetDialect, flag: string): v
   });
 }
 
-/** The columns of a table that is to be created. */
-export async function newColumns(shape: Shape, dialect: TargetDialect): Promise<Column[]> {
+/** The columns to create for the source's at these positions. */
+export async function newColumns(shape: Shape, dialect: TargetDialect, positions: number[]): Promise<Column[]> {
+  const at = (position: number) => shape.columns[position] as Column;
   const seen = new Map<string, string>();
-  for (const { name } of shape.columns) {
+  for (const { name } of positions.map(at)) {
     checkName(name, dialect, '--rename');
     const folded = dialect.ignoresCase ? name.replace(/[A-Z]/g, (letter) => letter.toLowerCase()) : name;
     const twin = seen.get(folded);
     if (twin) throw refusal(`"${twin}" and "${name}" are one name to ${dialect.name}`, 'Change one with --rename');
     seen.set(folded, name);
   }
-  const kept = shape.columns.map(
-    ({ declared, custom }) => (shape.dialect === dialect.name && !custom && declared) || '',
-  );
-  const unbounded = shape.columns.flatMap(({ type }, at) => (!kept[at] && dialect.needsExtent(type) ? [at] : []));
+  const kept = ({ declared, custom }: Column) => (shape.dialect === dialect.name && !custom ? declared : undefined);
+  const unbounded = positions.filter((position) => !kept(at(position)) && dialect.needsExtent(at(position).type));
   const extents = unbounded.length > 0 ? await shape.measure(unbounded) : [];
-  return shape.columns.map(({ name, type, nullable }, position) => {
-    const declared = kept[position] || dialect.declare(type, extents[unbounded.indexOf(position)]);
+  return positions.map((position) => {
+    const { name, type, nullable } = at(position);
+    const declared = kept(at(position)) ?? dialect.declare(type, extents[unbounded.indexOf(position)]);
     return { name, nullable, declared, type: dialect.parseType(declared) };
   });
 }
 
-/** The columns of an existing table that take the source's, matched by name. */
-export function matchColumns(source: Column[], table: Table): Column[] {
+export interface Matched {
+  /** The positions of the source's columns that the table takes. */
+  taken: number[];
+  /** The table's side of each. */
+  columns: Column[];
+  /** The positions, among those, of the columns that must be added first. */
+  added: number[];
+}
+
+/** Matches the `wanted` source columns to an existing table's by name. */
+export async function matchColumns(
+  shape: Shape,
+  wanted: number[],
+  table: Table,
+  dialect: TargetDialect,
+  { mode, onNewColumn = 'fail' }: Options,
+): Promise<Matched> {
   const shown = showTable(table);
-  const matched = source.map(({ name }) => {
-    const column = findNamed(table.columns, name);
-    if (!column) {
-      throw refusal(`${shown} has no column "${name}"`, 'Add it, or use --rename, or leave it out with --columns');
-    }
-    if (column.fill === 'computed') {
-      throw refusal(`${shown} computes column "${name}" itself`, 'Leave it out with --columns');
-    }
-    return column;
-  });
+  const fillable = table.columns.filter(({ fill }) => fill !== 'computed');
+  const match = (position: number) =>
+    findNamed(table.columns, shape.columns[position]?.name ?? '') ??
+    (shape.positional ? fillable[position] : undefined);
+  const unknown = wanted.filter((position) => !match(position));
+  if (unknown.length > 0 && onNewColumn === 'fail') {
+    const names = unknown.map((position) => `"${shape.columns[position]?.name}"`).join(', ');
+    throw refusal(`${shown} has no column ${names}`, 'Use --on-new-column add or ignore, or --rename');
+  }
+  const taken = onNewColumn === 'add' ? wanted : wanted.filter(match);
+  if (taken.length === 0) throw refusal(`${shown} has none of the source's columns`, 'Check --into, or use --rename');
+  const additions = onNewColumn === 'add' ? await newColumns(shape, dialect, unknown) : [];
+  const matched = taken.flatMap((position) => match(position) ?? []);
+  const inserts = mode !== 'update' && mode !== 'delete-keys';
   for (const column of table.columns) {
     const feeds = matched.filter((each) => each === column).length;
     if (feeds > 1) throw refusal(`Two source columns match "${column.name}" of ${shown}`, 'Change one with --rename');
-    if (feeds === 0 && !column.nullable && column.fill === 'null') {
+    if (feeds === 1 && inserts && column.fill === 'computed') {
+      throw refusal(`${shown} computes column "${column.name}" itself`, 'Leave it out with --columns');
+    }
+    if (feeds === 0 && inserts && !column.nullable && column.fill === 'null') {
       throw refusal(
         `Column "${column.name}" of ${shown} is NOT NULL, and the source has no such column`,
         'Supply it with --rename or --sql, or give it a default',
       );
     }
   }
-  return matched.map(({ fill: _, ...column }) => column);
+  const columns = taken.map((position): Column => {
+    const existing = match(position);
+    // The rows that the table already has will hold NULL there.
+    if (!existing) return { ...(additions[unknown.indexOf(position)] as Column), nullable: true };
+    const { fill: _, ...column } = existing;
+    return column;
+  });
+  return { taken, columns, added: [...taken.keys()].filter((at) => !match(taken[at] as number)) };
 }

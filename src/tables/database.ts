@@ -55,7 +55,16 @@ export interface Loaded {
   sums?: number[];
 }
 
-export interface TargetDatabase<S extends Session = Session> extends Database<S> {
+/** How runs tell that another is alive, and how they stop what a dead one left running. */
+export interface Claims<S extends Session = Session> {
+  /** False where another live session holds that name. It is held until the session ends. */
+  hold(session: S, name: string): Promise<boolean>;
+  label(session: S, label: string): Promise<void>;
+  /** Ends our user's other sessions whose label starts so. */
+  endSessions(session: S, prefix: string): Promise<void>;
+}
+
+export interface TargetDatabase<S extends Session = Session> extends SourceDatabase<S> {
   dialect: TargetDialect;
   /** Where a table goes whose name has no schema. */
   home(session: S): Promise<Omit<QualifiedName, 'name'>>;
@@ -65,8 +74,15 @@ export interface TargetDatabase<S extends Session = Session> extends Database<S>
   load(session: S, staging: TableName, plan: Plan, batches: AsyncIterable<Batch>, attempt: Attempt): Promise<Loaded>;
   /** Readies a new table for parallel loads. */
   prime?(session: S, table: TableName): Promise<void>;
-  /** Keeps other publishes to the table waiting until this transaction ends. */
-  lock?(session: S, table: TableName): Promise<void>;
+  claims: Claims<S>;
+  /** Each CHECK on the table's rows, as its expression and a JSON list of the columns that it reads. */
+  checks?(session: S, table: QualifiedName): Promise<Row[]>;
+  /** A failed statement ends the whole transaction. */
+  noSavepoints?: boolean;
+  /** What follows PRIMARY KEY to have it enforced. */
+  enforcedKey?: string;
+  /** Only where DDL commits by itself: an id that stays with a table through a rename. */
+  tableId?(session: S, table: QualifiedName): Promise<string | undefined>;
   /** Throws where deleting the table's rows would reach into other tables. */
   checkReplace?(session: S, table: TableName): Promise<void>;
   /** Aggregates over staging that show whether the server understood our encoding, each with its column's name. */
@@ -97,7 +113,7 @@ export async function optionalRow(session: Session, sql: string): Promise<(numbe
   try {
     return ((await session.query(sql))[0] ?? []).map((value) => (value === null ? undefined : Number(value)));
   } catch (error) {
-    if (error instanceof BulkhaulError && error.code !== 'connection_lost') return [];
+    if (error instanceof BulkhaulError && !error.retryable) return [];
     throw error;
   }
 }

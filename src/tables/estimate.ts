@@ -5,6 +5,7 @@ import { queryValue, type SourceDatabase } from './database.js';
 
 const SAMPLE_ROWS = 1000;
 const SAMPLE_BYTES = 4e6;
+const TRUSTED_ROWS = 100_000;
 const PATIENCE_MS = 3000;
 
 /**
@@ -32,9 +33,9 @@ export async function estimateVolume(
     if (sample.rows < SAMPLE_ROWS && sample.bytes <= SAMPLE_BYTES) return sample;
     await session.close();
     session = await connect();
-    const counted = database.estimateRows
-      ? await database.estimateRows(session, select(selection, '1'))
-      : Number(await queryValue(session, select(selection, 'COUNT(*)')));
+    // A planner's small guess may be only its default for a condition that it cannot judge.
+    const guess = (await database.estimateRows?.(session, select(selection, '1'))) ?? 0;
+    const counted = guess >= TRUSTED_ROWS ? guess : Number(await queryValue(session, select(selection, 'COUNT(*)')));
     const rows = Math.max(counted, sample.rows);
     return { rows, bytes: Math.round((rows * sample.bytes) / sample.rows) };
   } catch (error) {

@@ -9,6 +9,7 @@ import { sortedRows } from './sorted-rows.js';
 /** Reads a source, within its snapshot while one is pinned. */
 export class Reader {
   private pinned: Pinned | undefined;
+  private released: Pinned | undefined;
 
   constructor(
     readonly database: SourceDatabase,
@@ -41,6 +42,12 @@ export class Reader {
   async release(): Promise<void> {
     const { pinned } = this;
     this.pinned = undefined;
+    this.released = pinned ?? this.released;
     await pinned?.release();
+  }
+
+  async confirm(): Promise<void> {
+    await this.release();
+    await this.released?.confirm?.();
   }
 }

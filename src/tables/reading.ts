@@ -11,6 +11,7 @@ import type { Reader } from './reader.js';
 import type { Resolved } from './resolve.js';
 
 const ONE_STATEMENT: Snapshot = { kind: 'statement', reason: 'one statement sees one moment' };
+const VIEW_WARNING = 'The view runs once for each chunk. If it holds LIMIT or random(), use --split none.';
 const DECLINED = '--snapshot none was given';
 
 function unsplit(reason: string): Warned<Reading> {
@@ -40,7 +41,11 @@ export async function planReading(
   if (streams < 2 && !isAsked(options)) return unsplit('there is room for one stream only');
   const pin = declined ? DECLINED : (storage?.unpinnable ?? (await reader.pin({ selection, table, streams })));
   const pinned = typeof pin === 'string' ? undefined : pin;
-  const snapshot = pinned?.snapshot ?? { kind: 'none', reason: `none, so chunks may see different moments: ${pin}` };
+  const snapshot = pinned?.snapshot ?? {
+    kind: 'none',
+    resumable: declined,
+    reason: `none, so chunks may see different moments: ${pin}`,
+  };
   if (!pinned && options.snapshot === 'required') {
     const details = { code: 'no_snapshot', side: 'source', remedy: 'Use --split none' } as const;
     throw new BulkhaulError(`The chunks cannot share a snapshot: ${pin}`, details);
@@ -51,7 +56,9 @@ export async function planReading(
     return unsplit(pinned?.snapshot.reason ?? String(pin));
   }
 
-  const counted = pinned?.needsCount && options.split !== 'values' ? await reader.count(selection) : undefined;
+  // We can vouch for the keys that we choose. Whether a user's key partitions the rows, only a count shows.
+  const counts = pinned?.needsCount || (pinned && !!keys);
+  const counted = counts && options.split !== 'values' ? await reader.count(selection) : undefined;
   let rows = counted ?? volume.rows;
   const survey: Survey = {
     selection,
@@ -59,14 +66,19 @@ export async function planReading(
     sorted: (query, columns) => reader.sorted(query, columns),
     rows: async () => (rows ??= await reader.count(selection)),
   };
-  const { split, strategy } = await planSplit(strategies, survey, situation, streams);
+  const { split, strategy, skew } = await planSplit(strategies, survey, situation, streams);
+  if (!isAsked(options) && skew > 2 && skew >= 0.8 * streams) {
+    await reader.release();
+    return unsplit('no key spreads the rows');
+  }
   split.exactRows ??= counted;
   if (pinned?.needsCount && split.exactRows === 0 && volume.rows) throw snapshotLost('the table was emptied');
 
   const parallel = Math.min(streams, split.chunks.length);
   const unpinned = `Chunks may see different moments: ${pin}. Stop the writers first, or use --split none.`;
   const warnings = [
-    ...splitWarnings(split, strategy, situation),
+    ...splitWarnings(split, strategy, skew, situation),
+    ...(table?.isView && split.chunks.length > 1 ? [VIEW_WARNING] : []),
     ...budget.warnings(parallel),
     ...(pinned?.warnings?.(split, parallel, volume) ?? []),
     ...(pinned || declined ? [] : [unpinned]),

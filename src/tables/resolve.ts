@@ -7,8 +7,9 @@ import { onlyKey, parseKeys } from '../plan/keys.js';
 import type { Key } from '../plan/survey.js';
 import { checkValueKey, collectValues, isAmong } from '../plan/values.js';
 import { parseTableName, quoteTable, showTable } from '../statements/quoting.js';
-import { type Selection, subquery } from '../statements/selection.js';
+import { type Selection, select, subquery } from '../statements/selection.js';
 import { fragment, hasClause, plainTable } from '../statements/user-sql.js';
+import { exists } from '../values/times.js';
 import { findTable, type Table } from './catalogue.js';
 import { type Session, type SourceDatabase, withSession } from './database.js';
 import { readOnce } from './snapshot.js';
@@ -19,6 +20,8 @@ export interface Resolved {
   /** The table or view of `--table`, or the one that a plain query picks from. */
   table: Table | undefined;
   keys: Key[] | undefined;
+  /** The values that the read is limited to, with their type. */
+  values?: { column: Column; list: (string | null)[] };
 }
 
 async function requireTable(database: SourceDatabase, session: Session, name: TableName, flag: string): Promise<Table> {
@@ -38,7 +41,7 @@ export function selectionResolver(database: SourceDatabase, options: Options) {
   const where = options.where && fragment(options.where, '--where', dialect);
   if (options.table) {
     const name = parseTableName(options.table, '--table');
-    return async (session: Session): Promise<Omit<Resolved, 'keys'>> => {
+    return async (session: Session): Promise<Pick<Resolved, 'selection' | 'table'>> => {
       const table = await requireTable(database, session, name, '--table');
       const columns = table.columns.map(({ fill: _, ...column }) => column);
       return { table, selection: { dialect, where, from: quoteTable(table, dialect.quote), columns } };
@@ -47,7 +50,7 @@ export function selectionResolver(database: SourceDatabase, options: Options) {
   if (!options.sql) throw usageError(`Nothing says what to read from ${database.shown}`, 'Give --table or --sql');
   const query = fragment(options.sql, '--sql', dialect);
   const from = subquery(dialect.keepOrder && hasClause(query, 'order', dialect) ? dialect.keepOrder(query) : query);
-  return async (session: Session): Promise<Omit<Resolved, 'keys'>> => {
+  return async (session: Session): Promise<Pick<Resolved, 'selection' | 'table'>> => {
     const columns = await database.describeQuery(session, query);
     const folded = columns.map(({ name }) => name.toLowerCase());
     const twin = dialect.ignoresCase && columns.find(({ name }, at) => folded.indexOf(name.toLowerCase()) !== at);
@@ -82,7 +85,10 @@ export async function resolve(database: SourceDatabase, options: Options, signal
     const describe = (query: string) => database.describeQuery(session, query);
     const found = await resolver(session);
     const keys = options.splitBy && (await parseKeys(options.splitBy, found.selection, describe, '--split-by'));
-    const query = await valuesQuery(database, session, options);
+    const sliced = options.mode === 'replace-slice' && !options.where;
+    // With no list and no --where, the slice is made of the values that the source has.
+    const own = sliced && keys ? select(found.selection, `${onlyKey(keys, 'values').sql} AS given_value`) : undefined;
+    const query = (await valuesQuery(database, session, options)) ?? own;
     return { ...found, keys, given: query && { query, columns: await describe(query) } };
   });
   if (!given) return resolved;
@@ -93,6 +99,12 @@ export async function resolve(database: SourceDatabase, options: Options, signal
   const distinct = `SELECT DISTINCT ${dialect.quote(column.name)} FROM ${subquery(given.query)}`;
   const rows = sortedRows(dialect, distinct, [column], (sql) => readOnce(database, sql, [column], signal));
   const values = await collectValues(rows, 'The list of values');
-  const slice = isAmong(onlyKey(resolved.keys ?? [], 'values'), values, column, dialect);
-  return { ...resolved, selection: { ...resolved.selection, slice } };
+  const [odd] = values.find(([value]) => column.invalid && value && !exists(value, column.type)) ?? [];
+  if (odd) throw usageError(`The list of values holds ${odd}, which does not exist and so matches no row`, 'Use --split range');
+  const filter = isAmong(onlyKey(resolved.keys ?? [], 'values'), values, column, dialect);
+  return {
+    ...resolved,
+    selection: { ...resolved.selection, filter },
+    values: { column, list: values.map(([value = null]) => value) },
+  };
 }

@@ -1,9 +1,17 @@
+import type { Socket } from 'node:net';
 import { BulkhaulError, codeOf, messageOf, type Side } from '../core/errors.js';
 
 export interface Server {
   shown: string;
   side: Side;
+  /** How long a statement may go without a byte in either direction. */
+  timeoutMs: number;
 }
+
+/** Locks, deadlocks, lost races, a changed cluster, and resources that come back. */
+const TRANSIENT = /^(40|55V03|55P03|53000|53300|25000|V1003)/;
+
+export const ROW_REFUSED = 'row_refused';
 
 const stateOf = (error: unknown) => (error as { sqlState?: string } | undefined)?.sqlState ?? codeOf(error);
 
@@ -13,7 +21,13 @@ export function connectError(error: unknown, { shown, side }: Server): BulkhaulE
   const state = stateOf(error);
   const message = messageOf(error);
   const explain = (problem: string, code: string, remedy: string) =>
-    new BulkhaulError(`${problem}: ${message}`, { code, side, remedy, cause: error });
+    new BulkhaulError(`${problem}: ${message}`, {
+      code,
+      side,
+      remedy,
+      retryable: code === 'connect_failed',
+      cause: error,
+    });
   if (state.startsWith('28') || /password/i.test(message)) {
     return explain(`${shown} refused the login`, 'login_refused', 'Check the user and password in the address');
   }
@@ -29,19 +43,32 @@ export function connectError(error: unknown, { shown, side }: Server): BulkhaulE
 export function statementError(error: unknown, { shown, side }: Server): BulkhaulError {
   if (error instanceof BulkhaulError) return error;
   const state = stateOf(error);
-  const { detail, hint } = error as { detail?: string; hint?: string };
-  const message = [messageOf(error), detail].filter(Boolean).join('. ');
+  const { detail, hint, where } = error as { detail?: string; hint?: string; where?: string };
+  // PostgreSQL names the column of a value that COPY could not read only here.
+  const column = /^COPY .*?, (column .*)/s.exec(where ?? '')?.[1];
+  const message = [messageOf(error), detail, column && `At ${column}`].filter(Boolean).join('. ');
   const explain = (code: string, remedy = hint?.replace(/\.$/, '')) =>
-    new BulkhaulError(`${shown}: ${message}`, { code, side, remedy, cause: error });
+    new BulkhaulError(`${shown}: ${message}`, { code, side, remedy, retryable: TRANSIENT.test(state), cause: error });
   if (!/^[\dA-DF-Z][\dA-Z]{4}$/.test(state) || /^(08|57P0|57V0|70100|V1001)/.test(state)) {
     return new BulkhaulError(`The connection to ${shown} was lost: ${message}`, {
       code: 'connection_lost',
       side,
       remedy: 'Run the copy again',
+      retryable: true,
       cause: error,
     });
   }
   if (state === '42501') return explain('permission_denied', 'Grant the user that right');
   if (['42P01', '42V01', '42S02'].includes(state)) return explain('table_not_found');
-  return explain(/^2[23]/.test(state) ? 'bad_value' : 'statement_failed');
+  return explain(side === 'target' && /^2[23]/.test(state) ? ROW_REFUSED : 'statement_failed');
+}
+
+/** Ends a connection on which we have waited too long. Unread bytes mean that it is the server that waits. */
+export function watchSilence(socket: Socket, { shown, side, timeoutMs }: Server, waiting: () => boolean): void {
+  socket.setTimeout(timeoutMs).on('timeout', () => {
+    if (!waiting() || socket.readableLength > 0) return;
+    const remedy = 'Raise --timeout if it was only busy';
+    const problem = `${shown} has been silent for ${timeoutMs / 1000} s`;
+    socket.destroy(new BulkhaulError(problem, { code: 'timeout', side, remedy, retryable: true }));
+  });
 }

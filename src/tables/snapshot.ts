@@ -12,6 +12,8 @@ export interface PinRequest {
   table: Table | undefined;
   /** How many statements will run at a time. */
   streams: number;
+  /** A resumable snapshot to take up again. */
+  saved?: Snapshot;
   signal: AbortSignal;
 }
 
@@ -29,6 +31,8 @@ export interface Pinned {
   /** Throws `snapshotLost` where the moment can no longer be read. */
   read(sql: string, columns: Column[], signal: AbortSignal): AsyncIterable<Batch>;
   release(): Promise<void>;
+  /** After the release: throws `snapshotLost` if something got past the snapshot. */
+  confirm?(): Promise<void>;
 }
 
 /** Streams a statement on a session of its own. */
@@ -47,10 +51,14 @@ export async function* readOnce<S extends Session>(
 }
 
 /** For databases whose snapshot cannot be shared: sessions that each hold the same one, lent out in turn. */
-export function sessionPool<S extends Session>(sessions: S[], stream: Stream<S>, reason: string): Pinned {
+export function sessionPool<S extends Session>(
+  sessions: S[],
+  stream: Stream<S>,
+  about: Omit<Snapshot, 'kind'>,
+): Pinned {
   const idle = [...sessions];
   return {
-    snapshot: { kind: 'sessions', reason },
+    snapshot: { kind: 'sessions', ...about },
     streams: sessions.length,
     async *read(sql, columns, signal) {
       signal.throwIfAborted();

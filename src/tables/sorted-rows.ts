@@ -1,6 +1,7 @@
 import type { Column } from '../core/columns.js';
 import type { Batch } from '../core/connector.js';
 import { rowsOf } from '../csv/fields.js';
+import { withoutRejects } from '../csv/records.js';
 import type { Dialect } from '../statements/dialect.js';
 import type { Row } from './database.js';
 
@@ -13,6 +14,6 @@ export async function* sortedRows(
 ): AsyncGenerator<Row> {
   const order = `listed.${dialect.quote(columns[0]?.name ?? '')}`;
   for await (const batch of read(`SELECT ${dialect.selectList(columns)} FROM (${query}) AS listed ORDER BY ${order}`)) {
-    yield* rowsOf(batch);
+    yield* rowsOf(withoutRejects(batch));
   }
 }

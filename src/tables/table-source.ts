@@ -1,5 +1,5 @@
 import type { Column, Extent } from '../core/columns.js';
-import type { Attempt, Batch, Shape, Source } from '../core/connector.js';
+import type { Batch, Checkpoint, ReadAttempt, Shape, Source } from '../core/connector.js';
 import { BulkhaulError, usageError } from '../core/errors.js';
 import { snapshotLost } from '../core/guards.js';
 import { type Options, refuseOptions } from '../core/options.js';
@@ -10,9 +10,11 @@ import { isWholeQuery, type Selection, select, selectRows } from '../statements/
 import { hasClause } from '../statements/user-sql.js';
 import { type SourceDatabase, withSession } from './database.js';
 import { estimateVolume } from './estimate.js';
+import { narrowToIncrement } from './increment.js';
 import { Reader } from './reader.js';
 import { planReading } from './reading.js';
 import { type Resolved, resolve, selectionResolver } from './resolve.js';
+import { sliceOf } from './slice.js';
 
 /** A table, view or query of any SQL database. */
 export class TableSource implements Source {
@@ -28,14 +30,23 @@ export class TableSource implements Source {
     this.reader = new Reader(database, signal);
   }
 
-  async describe(): Promise<Shape> {
-    const { selection, table } = await this.resolved();
+  async describe(checkpoint?: Checkpoint): Promise<Shape> {
+    const resolved = await this.resolved();
+    const { table, selection } = resolved;
     const columns = selectColumns(selection.columns, this.options.columns);
+    const name =
+      table && !selection.query ? { schema: table.visible ? undefined : table.schema, name: table.name } : undefined;
+    const slice = this.options.mode === 'replace-slice' ? sliceOf(resolved) : undefined;
+    const increment = this.options.cursor
+      ? await narrowToIncrement(this.reader, selection, this.options, async () => checkpoint?.(name))
+      : undefined;
     return {
-      table:
-        table && !selection.query ? { schema: table.visible ? undefined : table.schema, name: table.name } : undefined,
+      table: name,
       dialect: this.database.dialect.name,
       columns,
+      increment,
+      slice,
+      filter: selection.filter,
       volume: await estimateVolume(this.database, selection, columns, this.signal),
       measure: (positions) =>
         this.measure(
@@ -57,16 +68,29 @@ export class TableSource implements Source {
     return planReading(this.reader, resolved, { volume, load, options: this.options });
   }
 
-  async *read({ columns }: Plan, { predicate }: Chunk, { signal }: Attempt): AsyncGenerator<Batch> {
+  async resume({ snapshot, parallel }: Plan): Promise<void> {
+    if (!snapshot.resumable) throw snapshotLost('it ended with the run that held it');
+    if (snapshot.kind === 'none') return;
+    const { selection, table } = await this.resolved();
+    const pinned = await this.reader.pin({ selection, table, streams: parallel, saved: snapshot });
+    if (typeof pinned === 'string') throw snapshotLost(pinned);
+  }
+
+  async *read(
+    { columns, filter }: Plan,
+    { predicate, keysOnly }: Chunk,
+    { signal }: ReadAttempt,
+  ): AsyncGenerator<Batch> {
     const { selection } = await this.resolved();
-    yield* this.reader.read(selectRows(selection, columns, predicate), columns, signal);
+    const narrowed = keysOnly ? { ...selection, where: undefined, filter: undefined } : { ...selection, filter };
+    yield* this.reader.read(selectRows(narrowed, columns, predicate), columns, signal);
   }
 
   async confirm({ columns, split: { exactRows }, snapshot }: Plan, rowsRead: number): Promise<void> {
-    await this.reader.release();
+    await this.reader.confirm();
     if (exactRows !== undefined && exactRows !== rowsRead) {
       const problem = `${formatCount(exactRows)} rows were counted, but the chunks held ${formatCount(rowsRead)}`;
-      if (snapshot.kind !== 'none') throw snapshotLost(problem);
+      if (snapshot.kind !== 'none') throw snapshotLost(`${problem}, so the table was truncated or its rows differ from one execution to the next`);
       const remedy = 'The source changed meanwhile: use a snapshot, or --split range, whose chunks leave no gaps';
       throw new BulkhaulError(problem, { code: 'count_mismatch', side: 'source', remedy });
     }
@@ -84,7 +108,11 @@ export class TableSource implements Source {
   }
 
   private resolved(): Promise<Resolved> {
-    this.resolving ??= resolve(this.database, this.options, this.signal);
+    // A failure is not kept, so that a retry looks again.
+    this.resolving ??= resolve(this.database, this.options, this.signal).catch((error) => {
+      this.resolving = undefined;
+      throw error;
+    });
     return this.resolving;
   }
 

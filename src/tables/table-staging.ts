@@ -1,128 +1,211 @@
-import type { Receipt, Staging } from '../core/connector.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Attempt, Batch, Receipt, Staging } from '../core/connector.js';
 import { BulkhaulError } from '../core/errors.js';
-import { emptySource, reconcile, targetNotEmpty, totalRows } from '../core/guards.js';
-import type { Load, Plan, QualifiedName, TableName } from '../core/plan.js';
-import { nameList, quoteName, quoteTable } from '../statements/quoting.js';
+import { overtaken, runInProgress } from '../core/guards.js';
+import type { Options } from '../core/options.js';
+import { type Chunk, type Plan, planFor, type QualifiedName } from '../core/plan.js';
+import { quoteName, quoteTable, quoteText } from '../statements/quoting.js';
+import { findTable } from './catalogue.js';
 import { type Session, type TargetDatabase, withSession } from './database.js';
+import { asLostRace, Ledger } from './ledger.js';
+import { Publisher } from './publisher.js';
+import { loadScreened } from './screen.js';
+import { readOnce } from './snapshot.js';
+import { createTable, inDroppingOrder, labelOf, type WorkTables, workTables } from './work-tables.js';
 
-export function tablesOf(plan: Plan): NonNullable<Load['table']> {
-  if (!plan.load.table) throw new Error('The plan was not made for a table');
-  return plan.load.table;
-}
+/** A server takes a moment to notice that a run has died. */
+const CLAIM_TRIES = 12;
+const CLAIM_PAUSE_MS = 200;
+const RECEIPT_VERSION = 1;
 
-export async function hasRows(session: Session, table: TableName): Promise<boolean> {
-  return (await session.query(`SELECT 1 FROM ${quoteTable(table)} LIMIT 1`)).length > 0;
-}
-
-/**
- * A new table is published by renaming its staging table. An existing one is changed in one transaction,
- * so that it keeps its grants, views and indexes.
- */
+/** Each chunk's rows and its receipt are committed together, and the receipts' key lets only one attempt do so. */
 export class TableStaging implements Staging {
-  private readonly target: TableName;
-  private readonly staging: QualifiedName;
-  private readonly exists: boolean;
+  private readonly tables: WorkTables;
+  private readonly ledger: Ledger;
+  /** Stays open while we load: to other runs, it is the sign that this one is alive. */
+  private owner: Session | undefined;
 
   constructor(
     private readonly database: TargetDatabase,
     private readonly plan: Plan,
-    private readonly allowEmpty: boolean,
+    private readonly options: Options,
     private readonly signal: AbortSignal,
   ) {
-    ({ target: this.target, staging: this.staging, exists: this.exists } = tablesOf(plan));
+    this.tables = workTables(plan);
+    this.ledger = new Ledger(database, this.tables.target, this.tables.workSchema);
   }
 
-  create(): Promise<void> {
-    const { database, staging } = this;
-    const columns = this.plan.load.columns.map(
-      ({ name, declared, nullable }) => `${quoteName(name)} ${declared}${nullable ? '' : ' NOT NULL'}`,
-    );
-    return withSession(database, this.signal, async (session) => {
-      // Even with IF NOT EXISTS, the statement needs a right that a loading account seldom has.
-      if (!this.exists && !(await database.hasSchema(session, staging.schema))) {
-        await session.execute(`CREATE SCHEMA IF NOT EXISTS ${quoteName(staging.schema)}`);
-      }
-      await session.execute(`CREATE TABLE ${quoteTable(staging)} (${columns.join(', ')})`);
-      await database.prime?.(session, staging);
+  async open(): Promise<Receipt[] | 'published'> {
+    const { database, ledger, plan, tables } = this;
+    await this.close();
+    const session = await this.hold();
+    await this.ensureSchema(session, tables.workSchema);
+    await ledger.create(session).catch(explainRights);
+    await database.claims.endSessions(session, labelOf(tables.id));
+    const history = await ledger.read(session);
+    if (history.hasPublished(tables.id)) return 'published';
+    if (history.baseline !== plan.load.baseline) throw overtaken(plan.load.into);
+    const { owner } = history;
+    if (owner?.load === tables.id) {
+      if (await findTable(database, session, tables.receipts, false)) return this.receipts(session);
+    } else {
+      if (owner) await this.clearAbandoned(session, owner.load, owner.tables);
+      await session.execute('BEGIN');
+      await ledger.add(
+        session,
+        history,
+        { load: tables.id, run: plan.run },
+        { kind: 'claim', tables: inDroppingOrder(tables) },
+      );
+      await session.execute('COMMIT');
+    }
+    await this.create(session).catch(explainRights);
+    return [];
+  }
+
+  write(chunk: Chunk, batches: AsyncIterable<Batch>, attempt: Attempt): Promise<Receipt> {
+    const { database, tables } = this;
+    const load = (session: Session, some: AsyncIterable<Batch>) =>
+      database.load(session, chunk.keysOnly ? tables.keys : tables.staging, planFor(this.plan, chunk), some, attempt);
+    return withSession(database, attempt.signal, async (session) => {
+      await database.claims.label(session, labelOf(tables.id, `chunk ${chunk.index}`) + attempt.id);
+      await session.execute('BEGIN');
+      const { rows, sums } = await (attempt.screen
+        ? loadScreened(database, session, batches, load, attempt)
+        : load(session, batches));
+      const receipt = await attempt.receipt(rows, sums);
+      const values = [chunk.index, RECEIPT_VERSION, quoteText(JSON.stringify(receipt))];
+      await session
+        .execute(`INSERT INTO ${quoteTable(tables.receipts)} VALUES (${values.join(', ')})`)
+        .catch(asLostRace);
+      await session.execute('COMMIT');
+      return receipt;
     });
+  }
+
+  recover({ index }: Chunk): Promise<Receipt | undefined> {
+    return withSession(this.database, this.signal, async (session) => {
+      await this.database.claims.endSessions(session, labelOf(this.tables.id, `chunk ${index}`));
+      return (await this.receipts(session)).find(({ chunk }) => chunk === index);
+    });
+  }
+
+  read(): AsyncIterable<Batch> {
+    const { columns } = this.plan.load;
+    const sql = `SELECT ${this.database.dialect.selectList(columns)} FROM ${quoteTable(this.tables.staging)}`;
+    return readOnce(this.database, sql, columns, this.signal);
   }
 
   async publish(receipts: Receipt[]): Promise<void> {
+    const { database, plan, tables, ledger } = this;
     const cancel = new AbortController();
     const forward = () => cancel.abort(this.signal.reason);
+    // An interrupt during the last statement would leave us not knowing whether it took effect.
+    const stopForwarding = () => this.signal.removeEventListener('abort', forward);
     this.signal.throwIfAborted();
     this.signal.addEventListener('abort', forward);
     try {
-      await withSession(this.database, cancel.signal, async (session) => {
-        await this.audit(session, receipts);
-        if (this.exists) await this.transfer(session, totalRows(receipts));
-        // An interrupt during the last statement would leave us not knowing whether it took effect.
-        this.signal.removeEventListener('abort', forward);
-        const rename = `ALTER TABLE ${quoteTable(this.staging)} RENAME TO ${quoteName(this.target.name)}`;
-        await session.execute(this.exists ? 'COMMIT' : rename).catch((error) => {
-          throw this.uncertain(error);
+      await withSession(database, cancel.signal, async (session) => {
+        await database.claims.endSessions(session, labelOf(tables.id));
+        await database.claims.label(session, labelOf(tables.id, 'publish'));
+        const history = await ledger.read(session);
+        if (history.hasPublished(tables.id)) return;
+        if (history.owner?.load !== tables.id) throw overtaken(plan.load.into);
+        if (!tables.exists) await this.ensureSchema(session, tables.target.schema);
+        const publisher = new Publisher(database, session, plan, this.options, (event) =>
+          ledger.add(session, history, { load: tables.id, run: plan.run }, event),
+        );
+        const last = await publisher.prepare(receipts);
+        stopForwarding();
+        await session.execute(last).catch((error) => {
+          throw uncertain(error, plan);
         });
       });
     } finally {
-      this.signal.removeEventListener('abort', forward);
+      stopForwarding();
     }
   }
 
-  async discard(): Promise<void> {
-    const sql = `DROP TABLE IF EXISTS ${quoteTable(this.staging)}`;
-    await withSession(this.database, AbortSignal.timeout(30_000), (session) => session.execute(sql));
-  }
-
-  private async audit(session: Session, receipts: Receipt[]): Promise<void> {
-    const audits = this.database.audits?.(this.plan.load.columns) ?? [];
-    const aggregates = ['COUNT(*)', ...audits.map(({ sql }) => sql)];
-    const [row = []] = await session.query(`SELECT ${aggregates.join(', ')} FROM ${quoteTable(this.staging)}`);
-    const [count = 0, ...sums] = row.map(Number);
-    reconcile(totalRows(receipts), count, 'The staging table holds');
-    const sent = (at: number) => receipts.reduce((sum, { details }) => sum + ((details as number[])[at] ?? 0), 0);
-    const altered = audits.find((_, at) => sums[at] !== sent(at));
-    if (altered) {
-      throw new BulkhaulError(`The server stored other values in column "${altered.name}" than were sent`, {
-        code: 'content_mismatch',
-        side: 'target',
-        remedy: "Nothing was published: try another --method, and report this with the server's version",
-      });
-    }
-  }
-
-  /** Leaves the transaction open. */
-  private async transfer(session: Session, rows: number): Promise<void> {
-    const { database, plan, target } = this;
-    await session.execute('BEGIN');
-    if (plan.mode !== 'append') await database.lock?.(session, target);
-    if (plan.mode === 'create' && (await hasRows(session, target))) throw targetNotEmpty(plan.load.into);
-    if (plan.mode === 'replace') {
-      if (rows === 0 && !this.allowEmpty && (await hasRows(session, target))) throw emptySource(plan.load.into);
-      await database.checkReplace?.(session, target);
-      await session.execute(`DELETE FROM ${quoteTable(target)}`);
-      if (await hasRows(session, target)) {
-        const details = {
-          code: 'rows_kept',
-          side: 'target',
-          remedy: 'Look for a trigger or rule that keeps them',
-        } as const;
-        throw new BulkhaulError(`${plan.load.into} cannot be replaced, because its rows survive a DELETE`, details);
-      }
-    }
-    const names = nameList(plan.load.columns);
-    const into = `INTO ${quoteTable(target)} (${names})`;
-    const insert = (await database.publishInsert?.(session, into, plan)) ?? `INSERT ${into}`;
-    const inserted = await session.execute(`${insert} SELECT ${names} FROM ${quoteTable(this.staging)}`);
-    reconcile(rows, inserted, `${plan.load.into} took`);
-  }
-
-  private uncertain(error: unknown): unknown {
-    if (!(error instanceof BulkhaulError) || error.code !== 'connection_lost') return error;
-    return new BulkhaulError(`The connection was lost at the moment of publishing ${this.plan.load.into}`, {
-      code: 'publish_unknown',
-      side: 'target',
-      remedy: 'The table holds all of the new rows or none: look before loading again',
-      cause: error,
+  discard(): Promise<void> {
+    return withSession(this.database, AbortSignal.timeout(60_000), async (session) => {
+      await this.database.claims.endSessions(session, labelOf(this.tables.id));
+      await this.drop(session, inDroppingOrder(this.tables));
     });
   }
+
+  async close(): Promise<void> {
+    await this.owner?.close();
+    this.owner = undefined;
+  }
+
+  private async hold(): Promise<Session> {
+    const session = await this.database.connect(this.signal);
+    this.owner = session;
+    for (let tries = 1; !(await this.database.claims.hold(session, this.ledger.lockName)); tries++) {
+      if (tries === CLAIM_TRIES) throw runInProgress(this.plan.load.into);
+      await sleep(CLAIM_PAUSE_MS * (0.5 + Math.random()), undefined, { signal: this.signal });
+    }
+    return session;
+  }
+
+  /** Even with IF NOT EXISTS, the statement needs a right that a loading account seldom has. */
+  private async ensureSchema(session: Session, schema: string): Promise<void> {
+    if (await this.database.hasSchema(session, schema)) return;
+    await session.execute(`CREATE SCHEMA IF NOT EXISTS ${quoteName(schema)}`).catch(async (error) => {
+      if (!(await this.database.hasSchema(session, schema))) throw error;
+    });
+  }
+
+  private async clearAbandoned(session: Session, load: string, tables: QualifiedName[]): Promise<void> {
+    await this.database.claims.endSessions(session, labelOf(load));
+    // The log is a table like any other, so a name in it is dropped only if it is one of ours.
+    const ours = tables.filter(({ name }) => name.startsWith('bulkhaul_staging_'));
+    await this.drop(
+      session,
+      ours.map((table) => ({ ...table, catalog: this.tables.target.catalog })),
+    ).catch((error) => {
+      // Another user's tables are not ours to drop, and they are in nobody's way.
+      if (!(error instanceof BulkhaulError) || error.code !== 'permission_denied') throw error;
+    });
+  }
+
+  private async create(session: Session): Promise<void> {
+    const { database, plan, tables } = this;
+    await this.drop(session, inDroppingOrder(tables));
+    await session.execute(createTable(tables.staging, plan.load.columns, tables.checks));
+    await database.prime?.(session, tables.staging);
+    if (plan.keysChunk) await session.execute(createTable(tables.keys, planFor(plan, plan.keysChunk).load.columns));
+    await session.execute(`CREATE TABLE ${quoteTable(tables.receipts)} (chunk INT NOT NULL, version INT NOT NULL,
+      receipt VARCHAR(65000) NOT NULL, PRIMARY KEY (chunk)${database.enforcedKey ?? ''})`);
+    await database.prime?.(session, tables.receipts);
+  }
+
+  private async drop(session: Session, tables: QualifiedName[]): Promise<void> {
+    for (const table of tables) {
+      if (await findTable(this.database, session, table, false))
+        await session.execute(`DROP TABLE IF EXISTS ${quoteTable(table)}`);
+    }
+  }
+
+  private async receipts(session: Session): Promise<Receipt[]> {
+    const rows = await session.query(`SELECT receipt FROM ${quoteTable(this.tables.receipts)} ORDER BY chunk`);
+    return rows.map(([receipt]) => JSON.parse(String(receipt)));
+  }
+}
+
+function explainRights(error: unknown): never {
+  if (!(error instanceof BulkhaulError) || error.code !== 'permission_denied') throw error;
+  const remedy = 'Staging needs a schema in which the user may create tables: name one with --work-schema';
+  throw new BulkhaulError(error.problem, { code: error.code, side: 'target', remedy, cause: error });
+}
+
+function uncertain(error: unknown, plan: Plan): unknown {
+  if (!(error instanceof BulkhaulError) || !['connection_lost', 'timeout'].includes(error.code)) return error;
+  return new BulkhaulError(`The connection was lost at the moment of publishing ${plan.load.into}`, {
+    code: 'publish_unknown',
+    side: 'target',
+    remedy: 'The table holds all of the new rows or none: resume this run, which finds out which',
+    retryable: true,
+    cause: error,
+  });
 }

@@ -1,18 +1,32 @@
 import { randomBytes } from 'node:crypto';
-import type { Attempt, Batch, Receipt, Shape, Staging, Target } from '../core/connector.js';
+import { type Column, findNamed } from '../core/columns.js';
+import type { Shape, Staging, Target } from '../core/connector.js';
 import { BulkhaulError, usageError } from '../core/errors.js';
 import { targetNotEmpty } from '../core/guards.js';
 import { type Options, refuseOptions } from '../core/options.js';
-import type { Chunk, Load, Plan, TableName, Warned } from '../core/plan.js';
-import { parseTableName, showTable } from '../statements/quoting.js';
-import { findTable, type Table } from './catalogue.js';
-import { checkName, matchColumns, newColumns } from './columns.js';
+import type { Load, Plan, QualifiedName, TableLoad, TableName, Warned } from '../core/plan.js';
+import { requireColumn, splitNames } from '../core/selection.js';
+import { canBeCursor, windowOf } from '../plan/cursor.js';
+import { parseTableName, quoteTable, showTable } from '../statements/quoting.js';
+import { findTable, hasRows, type Table } from './catalogue.js';
+import { checkName, type Matched, matchColumns, newColumns } from './columns.js';
 import { type Session, type TargetDatabase, withSession } from './database.js';
-import { hasRows, TableStaging, tablesOf } from './table-staging.js';
+import { type History, Ledger } from './ledger.js';
+import { sliceCondition } from './slice.js';
+import { TableStaging } from './table-staging.js';
 
-/** A table of any SQL database, loaded through a staging table beside it. */
+interface Found {
+  target: QualifiedName;
+  existing: Table | undefined;
+  workSchema: string;
+  history: History;
+}
+
+/** A table of any SQL database, loaded through a staging table. */
 export class TableTarget implements Target {
   private readonly into: TableName | undefined;
+  /** Looked up once, so that the cursor and the baseline are of one moment. */
+  private found: Found | undefined;
 
   constructor(
     private readonly database: TargetDatabase,
@@ -27,57 +41,144 @@ export class TableTarget implements Target {
     this.into = options.into ? parseTableName(options.into, '--into') : undefined;
   }
 
+  /** A table that was dropped or emptied starts over, whatever cursor it once had. */
+  checkpoint(table: TableName | undefined, feed: string): Promise<string | undefined> {
+    return withSession(this.database, this.signal, async (session) => {
+      const { existing, history } = await this.find(session, table);
+      return existing && (await hasRows(session, existing)) ? history.cursor(feed) : undefined;
+    });
+  }
+
   choose(shape: Shape): Promise<Warned<Load>> {
-    const { database } = this;
-    const wanted = this.into ?? shape.table;
-    if (!wanted) throw usageError('The target table has no name', 'Give one with --into');
-    for (const name of [wanted.schema ?? '', wanted.name]) checkName(name, database.dialect, '--into');
+    const { database, options } = this;
     return withSession(database, this.signal, async (session) => {
-      const existing = await findTable(database, session, wanted, false);
-      if (existing) await this.checkExisting(session, existing);
-      const home = await database.home(session);
-      const target = {
-        ...home,
-        schema: existing?.schema ?? wanted.schema ?? home.schema,
-        name: existing?.name ?? wanted.name,
+      const { target, existing, workSchema, history } = await this.find(session, shape.table);
+      await this.checkMode(session, target, existing);
+      const all = [...shape.columns.keys()];
+      const key = options.key && splitNames(options.key, shape.columns).map((name) => positionOf(shape, name, '--key'));
+      const cursor = options.cursor === undefined ? [] : [positionOf(shape, options.cursor, '--cursor')];
+      const wanted = options.mode === 'delete-keys' ? all.filter((at) => key?.includes(at)) : all;
+      const { taken, columns, added }: Matched = existing
+        ? await matchColumns(shape, wanted, existing, database.dialect, options)
+        : { taken: all, columns: await newColumns(shape, database.dialect, all), added: [] };
+      const among = (position: number) => {
+        if (taken.includes(position)) return taken.indexOf(position);
+        throw usageError(
+          `${showTable(target)} has no column "${shape.columns[position]?.name}"`,
+          'Check --key and --cursor',
+        );
       };
-      const staging = { ...target, name: `bulkhaul_staging_${randomBytes(8).toString('hex')}` };
+      const table: TableLoad = {
+        target,
+        exists: !!existing,
+        id: randomBytes(8).toString('hex'),
+        workSchema,
+        forcedMethod: options.method !== 'auto',
+        checks: existing && options.mode !== 'delete-keys' ? await this.checks(session, existing, columns) : [],
+        added,
+        cursor: options.mode === 'delete-keys' ? undefined : cursor.map(among)[0],
+      };
+      const sourceColumns = taken.map((position) => shape.columns[position] as Column);
+      table.covered = await this.covered(session, shape, sourceColumns, columns, table);
       return {
         into: showTable(target),
-        ...(await database.chooseMethod(session, shape, this.options.method)),
-        columns: existing ? matchColumns(shape.columns, existing) : await newColumns(shape, database.dialect),
+        ...(await database.chooseMethod(session, shape, options.method)),
+        columns,
+        taken,
+        key: key?.map(among),
         capacity: await database.capacity?.(session),
-        table: { target, staging, exists: !!existing, forcedMethod: this.options.method !== 'auto' },
+        baseline: history.baseline,
+        table,
       };
     });
   }
 
   staging(plan: Plan): Staging {
-    return new TableStaging(this.database, plan, this.options.allowEmpty, this.signal);
-  }
-
-  write(plan: Plan, chunk: Chunk, batches: AsyncIterable<Batch>, attempt: Attempt): Promise<Receipt> {
-    return withSession(this.database, attempt.signal, async (session) => {
-      await session.execute('BEGIN');
-      const { rows, sums } = await this.database.load(session, tablesOf(plan).staging, plan, batches, attempt);
-      await session.execute('COMMIT');
-      return { chunk: chunk.index, attempt: attempt.number, rows, details: sums };
-    });
+    return new TableStaging(this.database, plan, this.options, this.signal);
   }
 
   async close(): Promise<void> {
     await this.database.close?.();
   }
 
-  private async checkExisting(session: Session, table: Table): Promise<void> {
-    if (table.isView) {
-      throw new BulkhaulError(`${showTable(table)} is a view, or something else that is not a table`, {
-        code: 'target_is_view',
+  private async find(session: Session, sourceName: TableName | undefined): Promise<Found> {
+    if (this.found) return this.found;
+    const { database, options } = this;
+    const wanted = this.into ?? sourceName;
+    if (!wanted) throw usageError('The target table has no name', 'Give one with --into');
+    for (const name of [wanted.schema ?? '', wanted.name]) checkName(name, database.dialect, '--into');
+    checkName(options.workSchema ?? '', database.dialect, '--work-schema');
+    const existing = await findTable(database, session, wanted, false);
+    const home = await database.home(session);
+    const target = {
+      ...home,
+      schema: existing?.schema ?? wanted.schema ?? home.schema,
+      name: existing?.name ?? wanted.name,
+    };
+    const workSchema = options.workSchema ?? target.schema;
+    this.found = {
+      target,
+      existing,
+      workSchema,
+      history: await new Ledger(database, target, workSchema).read(session),
+    };
+    return this.found;
+  }
+
+  private async checkMode(session: Session, target: QualifiedName, existing: Table | undefined): Promise<void> {
+    const { mode } = this.options;
+    const refusal = (problem: string, code: string) =>
+      new BulkhaulError(`${showTable(target)} ${problem}`, {
+        code,
         side: 'target',
         remedy: 'Name a table with --into',
       });
+    if (!existing) {
+      if (mode === 'update' || mode === 'delete-keys')
+        throw refusal(`does not exist, which --mode ${mode} needs`, 'table_not_found');
+      return;
     }
-    if (this.options.mode === 'create' && (await hasRows(session, table))) throw targetNotEmpty(showTable(table));
-    if (this.options.mode === 'replace') await this.database.checkReplace?.(session, table);
+    if (existing.isView) throw refusal('is a view, or something else that is not a table', 'target_is_view');
+    if (mode === 'create' && (await hasRows(session, existing))) throw targetNotEmpty(showTable(existing));
+    if (mode.startsWith('replace')) await this.database.checkReplace?.(session, existing);
   }
+
+  private async checks(session: Session, table: Table, columns: Column[]): Promise<string[]> {
+    const loaded = (name: string) => columns.some((column) => column.name === name);
+    const checks = (await this.database.checks?.(session, table)) ?? [];
+    return checks.filter(([, names]) => JSON.parse(String(names)).every(loaded)).map(([check]) => String(check));
+  }
+
+  /** The condition for the target's rows that the read covers. */
+  private async covered(session: Session, shape: Shape, from: Column[], to: Column[], table: TableLoad) {
+    const { dialect } = this.database;
+    if (shape.slice) {
+      const condition = sliceCondition(
+        shape.slice,
+        dialect,
+        (name) => to[from.findIndex((each) => each.sourceName === name)],
+      );
+      const probe = `SELECT 1 FROM ${quoteTable(table.target)} WHERE ${condition} LIMIT 0`;
+      if (table.exists && table.added.length === 0) await session.query(probe);
+      return condition;
+    }
+    const [source, target] = [from[table.cursor ?? -1], to[table.cursor ?? -1]];
+    if (!source || !target) return undefined;
+    if (!canBeCursor(target)) {
+      throw usageError(
+        `In the target, the cursor "${target.name}" is ${target.declared}, whose order is not that of numbers or dates`,
+        'Create the table first, with such a type for it',
+      );
+    }
+    const lowest = shape.increment?.from;
+    const comparable = source.type.kind === target.type.kind && !source.invalid;
+    return lowest !== undefined && comparable ? windowOf(lowest, target, dialect) : undefined;
+  }
+}
+
+/** Takes a column's name in the target, or else in the source. */
+function positionOf({ columns }: Shape, name: string, flag: string): number {
+  const bySource = columns.map(({ sourceName = '' }) => ({ name: sourceName }));
+  const known = !findNamed(columns, name) && findNamed(bySource, name);
+  return known ? bySource.indexOf(known) : columns.indexOf(requireColumn(columns, name, flag));
 }

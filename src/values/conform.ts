@@ -1,8 +1,8 @@
 import type { Column } from '../core/columns.js';
 import type { Batch } from '../core/connector.js';
 import { BulkhaulError, excerpt } from '../core/errors.js';
-import { formatCount } from '../core/units.js';
 import { editFields, type FieldCursor, type FieldEdit } from '../csv/fields.js';
+import { rejectRows } from '../csv/records.js';
 import { mapping, shownType } from './mapping.js';
 import { BadValue, type Rule } from './rule.js';
 import { existence } from './times.js';
@@ -39,41 +39,48 @@ export class Conformer {
     new Conformer(source, target);
   }
 
-  conform(batch: Batch, place: Place): Batch {
-    const edits = this.checks.map((check) => (check && applies(check, batch) ? this.edit(check, place) : undefined));
-    return editFields(batch, edits);
+  /** Moves the rows that cannot be stored unchanged to the batch's rejects. It stops looking after `enough` of them. */
+  conform(batch: Batch, place: Place, enough = Infinity): Batch {
+    const errors = new Map<number, BulkhaulError>();
+    const edits = this.checks.map((check): FieldEdit | undefined => {
+      if (!check || !applies(check, batch)) return undefined;
+      return (field) => {
+        const result = errors.size < enough ? this.edit(check, field) : undefined;
+        if (!(result instanceof BadValue)) return result;
+        if (!errors.has(field.row)) errors.set(field.row, refusal(place(field.row), check.to, field, result));
+        return undefined;
+      };
+    });
+    return rejectRows(editFields(batch, edits), errors);
   }
 
-  private edit({ from, to, exists, rule, refusesNull, emptyIsNull }: ColumnCheck, place: Place): FieldEdit {
-    const refuse = (field: FieldCursor, problem: string, remedy = 'or load into a table whose column can hold it') =>
-      new BulkhaulError(`${place(field.row)}, column "${to.name}" (${shownType(to)}): ${problem}`, {
-        code: 'bad_value',
-        side: 'target',
-        remedy: `Correct the value, ${remedy}`,
-      });
-    const asNull = (field: FieldCursor) => {
-      if (refusesNull) throw refuse(field, 'the value is NULL, and the column is NOT NULL');
-      return field.isNull ? undefined : null;
-    };
-    return (field) => {
-      if (field.isNull || (emptyIsNull && field.isQuoted && field.end - field.start === 2)) return asNull(field);
-      const invalid = exists && apply(exists, field);
-      if (invalid instanceof BadValue) {
-        if (from.invalid !== 'null') {
-          const remedy =
-            from.type.kind === 'time'
-              ? 'or cast it to text in --sql'
-              : "or add ?zero_dates=null to the source's address";
-          throw refuse(field, `${excerpt(field.text())} ${invalid.message}`, remedy);
-        }
-        this.nulled.set(from.name, (this.nulled.get(from.name) ?? 0) + 1);
-        return asNull(field);
-      }
-      const converted = rule && apply(rule, field);
-      if (converted instanceof BadValue) throw refuse(field, `${excerpt(field.text())} ${converted.message}`);
-      return converted;
-    };
+  private edit(check: ColumnCheck, field: FieldCursor): string | null | undefined | BadValue {
+    const { from, exists, rule, emptyIsNull } = check;
+    if (field.isNull || (emptyIsNull && field.isQuoted && field.end - field.start === 2)) return asNull(check, field);
+    const invalid = exists && apply(exists, field);
+    if (!(invalid instanceof BadValue)) return rule && apply(rule, field);
+    if (from.invalid === 'null') {
+      this.nulled.set(from.name, (this.nulled.get(from.name) ?? 0) + 1);
+      return asNull(check, field);
+    }
+    const remedy =
+      from.type.kind === 'time' ? 'cast it to text in --sql' : "add ?zero_dates=null to the source's address";
+    return new BadValue(invalid.message, remedy);
   }
+}
+
+function asNull({ refusesNull }: ColumnCheck, field: FieldCursor): null | undefined | BadValue {
+  if (refusesNull) return new BadValue('is missing, and the column is NOT NULL');
+  return field.isNull ? undefined : null;
+}
+
+function refusal(place: string, to: Column, field: FieldCursor, { message, remedy }: BadValue): BulkhaulError {
+  const value = field.isNull ? 'the value' : excerpt(field.text());
+  return new BulkhaulError(`${place}, column "${to.name}" (${shownType(to)}): ${value} ${message}`, {
+    code: 'bad_value',
+    side: 'target',
+    remedy: `Correct the value, or ${remedy}`,
+  });
 }
 
 /** Undefined where the value stays as it is. */
@@ -101,11 +108,4 @@ function columnCheck(from: Column, to: Column): ColumnCheck | undefined {
 
 function applies({ rule, exists, refusesNull }: ColumnCheck, batch: Batch): boolean {
   return refusesNull || !!exists || rule?.needle === undefined || batch.bytes.includes(rule.needle);
-}
-
-/** Where a batch's row came from: its line in a file, or else its number within the chunk. */
-export function placeOf(batch: Batch, rowsBefore: number, chunkLabel: string): Place {
-  const { origin } = batch;
-  return (row) =>
-    origin ? `${origin.file}, line ${origin.lines[row]}` : `Row ${formatCount(rowsBefore + row + 1)}${chunkLabel}`;
 }

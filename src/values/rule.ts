@@ -1,7 +1,14 @@
 import type { FieldCursor } from '../csv/fields.js';
 
 /** Why one value cannot be stored unchanged. The message continues "…: the value ". */
-export class BadValue extends Error {}
+export class BadValue extends Error {
+  constructor(
+    message: string,
+    readonly remedy = 'load into a table whose column can hold it',
+  ) {
+    super(message);
+  }
+}
 
 /** How the values of one column are checked on their way to a type that may not hold them all. */
 export interface Rule {

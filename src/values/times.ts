@@ -112,3 +112,11 @@ export function existence({ kind }: ColumnType): Rule {
     },
   };
 }
+
+export function exists(text: string, type: ColumnType): boolean {
+  try {
+    return type.kind === 'time' ? /^([01]\d|2[0-3]):/.test(text) : !!parseMoment(text);
+  } catch {
+    return false;
+  }
+}

@@ -123,6 +123,18 @@ describe('PostgreSQL', () => {
     expect((await copying).warnings).toEqual([]);
   });
 
+  test('a partition that is attached meanwhile restarts the table', async () => {
+    const [first, second, table] = [await accounts(postgres), await accounts(postgres), fresh()];
+    await postgres.sql(
+      `UPDATE ${second} SET amount = 7`,
+      `CREATE TABLE ${table} (id INT, amount INT) PARTITION BY LIST (amount)`,
+      `ALTER TABLE ${table} ATTACH PARTITION ${first} FOR VALUES IN (100)`,
+    );
+    const attach = () => postgres.sql(`ALTER TABLE ${table} ATTACH PARTITION ${second} FOR VALUES IN (7)`);
+    const { target, warnings } = await interrupted(postgres, table, attach);
+    expect([total(target), warnings.at(-1)]).toEqual([107 * ACCOUNTS, expect.any(String)]);
+  });
+
   test('the snapshot is released before the publish', async () => {
     const table = await accounts(postgres);
     const proxy = await proxyTo(postgres);
@@ -200,7 +212,9 @@ describe('MySQL', () => {
     const table = await accounts(mysql);
     await mysql.sql(`ALTER TABLE ${table} ENGINE = MyISAM`);
     expect((await planOf({ table })).warnings).toEqual([expect.stringContaining('MyISAM engine has no snapshots')]);
-    await expect(planOf({ table, snapshot: 'required' })).rejects.toMatchObject({ code: 'no_snapshot' });
+    for (const what of [{ table }, { sql: `SELECT id, ABS(amount) AS a FROM ${table}` }]) {
+      await expect(planOf({ ...what, snapshot: 'required' })).rejects.toMatchObject({ code: 'no_snapshot' });
+    }
   });
 });
 

@@ -89,6 +89,7 @@ describe('with no option', () => {
   test.each([
     [{ table: 'lopsided', where: 'id < 500' }, /499 rows .* is small/],
     [{ sql: 'SELECT * FROM lopsided LIMIT 150000' }, /LIMIT/],
+    [{ table: 'lopsided', where: "DATE '2000-01-01' < 'now'" }, /'NOW'/],
     [{ table: 'lopsided', where: 'random() < 0.9' }, /RANDOM/],
     [{ sql: 'SELECT id, count(*) FROM lopsided GROUP BY 1' }, /in full for each chunk/],
     [{ table: 'a_view' }, /a view/],
@@ -161,9 +162,9 @@ describe('the plan', () => {
 
   test('reserves the holder, a reader and a writer together', async () => {
     const options = { table: 'lopsided', target: postgres.url, into: 'unmade' };
-    expect((await planOf(postgres, { ...options, maxSessions: 6 })).parallel).toBe(2);
-    expect((await planOf(postgres, { ...options, maxSessions: 2 })).split.kind).toBe('none');
-    await expect(planOf(postgres, { ...options, maxSessions: 2, chunks: 4 })).rejects.toThrow('needs 3 sessions');
+    expect((await planOf(postgres, { ...options, maxSessions: 7 })).parallel).toBe(2);
+    expect((await planOf(postgres, { ...options, maxSessions: 3 })).split.kind).toBe('none');
+    await expect(planOf(postgres, { ...options, maxSessions: 3, chunks: 4 })).rejects.toThrow('needs 4 sessions');
   });
 
   test("keeps within a role's limit of connections", async () => {

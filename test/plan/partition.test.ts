@@ -126,3 +126,36 @@ describe.each(databases)('$kind', (database) => {
     });
   });
 });
+
+describe('keys that mislead', () => {
+  const [postgres, , , mysql] = databases;
+  const sorted = async (options) => parseCsv(await exported(options)).slice(1).map((row) => row.at(-1)).sort();
+
+  test.each([
+    [postgres, 'numeric', ['1', '1.0', '1.00', '1.000']],
+    [mysql, 'VARCHAR(9)', ["'paris'", "'Paris'", "'PARIS'", "'paris '"]],
+  ])('equal keys of different spellings stay in one group: %#', async (database, type, keys) => {
+    const table = await createTable(database, fresh(), `k ${type}, x INT`, keys.map((key, at) => `${key}, ${10 ** at}`));
+    const sql = `SELECT k, SUM(x) AS s FROM ${table} GROUP BY k`;
+    expect(await sorted({ source: database.url, sql, splitBy: 'k', chunks: 4 })).toEqual(['1111']);
+    expect((await refused({ source: database.url, sql, chunks: 4, target: 'unwritten/' })).message).toContain('--split-by');
+  });
+
+  test('an indexed FLOAT(M,D) loses no row at a border', async () => {
+    const table = await createTable(mysql, fresh(), 'id INT, f FLOAT(7,3), KEY (f)');
+    await mysql.sql(`INSERT INTO ${table} SELECT seq, (seq % 40) / 10 + 0.001 FROM seq_1_to_3000`, `ANALYZE TABLE ${table}`);
+    expect(await idsOf({ source: mysql.url, table, split: 'range', splitBy: 'f', chunks: 30 })).toHaveLength(3000);
+  });
+
+  test("a child table's NULL is read though the parent says NOT NULL", async () => {
+    const table = await createTable(postgres, fresh(), 'id INT, k INT NOT NULL', ['0, 1', '1, 2', '2, 3', '3, 4', '4, 5', '5, 6']);
+    await postgres.sql(`CREATE TABLE kid () INHERITS (${table})`, 'ALTER TABLE kid ALTER k DROP NOT NULL', 'INSERT INTO kid VALUES (6, NULL)');
+    expect(await idsOf({ source: postgres.url, table, split: 'range', splitBy: 'k', chunks: 2 })).toHaveLength(7);
+  });
+
+  test('chunks that do not add up to the count fail the run', async () => {
+    await postgres.sql('CREATE VIEW coin AS SELECT g AS id, random() AS k FROM generate_series(1, 200000) g');
+    const options = { source: postgres.url, table: 'coin', splitBy: 'k', split: 'range', chunks: 2, target: scratchPath('/') };
+    expect((await refused(options)).message).toContain('200,000 rows were counted');
+  });
+});

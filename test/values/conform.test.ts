@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { integerType } from '../../src/core/columns.js';
+import { withoutRejects } from '../../src/csv/records.js';
 import { Conformer } from '../../src/values/conform.js';
 
 const text = { kind: 'text' };
@@ -7,11 +8,10 @@ const jsonb = { kind: 'json', parsed: true };
 const decimal = (precision, scale) => ({ kind: 'decimal', size: { precision, scale } });
 const [float32, float64] = [32, 64].map((bits) => ({ kind: 'float', bits }));
 const conformer = (from, to) => new Conformer(...[from, to].map((type) => [{ name: 'v', nullable: true, type }]));
-const conform = (from, to, value) =>
-  conformer(from, to)
-    .conform({ bytes: Buffer.from(`${value}\n`), rows: 1 }, () => 'here')
-    .bytes.toString()
-    .slice(0, -1);
+function conform(from, to, value) {
+  const batch = conformer(from, to).conform({ bytes: Buffer.from(`${value}\n`), rows: 1 }, () => 'here');
+  return withoutRejects(batch).bytes.toString().slice(0, -1);
+}
 
 test.each([
   [text, integerType(16), '-32768', '-32768'],

@@ -14,12 +14,15 @@ export const dialect: TargetDialect = {
     return standardLiteral(hasEra(column.type) ? moveEra(text) : text, column);
   },
   selectList: lineExpression,
-  hashBucket: (keys, buckets) => `hash(${keys.join(', ')}) % ${buckets}`,
+  // Under NOCASE, two spellings are one value.
+  hashBucket: (keys, buckets) =>
+    `hash(${keys.map(({ sql, column }) => (column.type.kind === 'text' ? `lower(${sql})` : sql)).join(', ')}) % ${buckets}`,
   extent: ({ name, type }) => [
     type.kind === 'binary'
       ? `max(octet_length(${quoteName(name)}))`
       : `max(strlen(CAST(${quoteName(name)} AS VARCHAR)))`,
   ],
+  same: (a, b) => `${a} IS NOT DISTINCT FROM ${b}`,
   parseType,
   needsExtent,
   declare,

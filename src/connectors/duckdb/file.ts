@@ -4,6 +4,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { checkSettings, type LocalAddress } from '../../core/address.js';
 import { BulkhaulError, messageOf, type Side } from '../../core/errors.js';
+import { fileStamp } from '../../core/file-stamp.js';
 
 /** Unless it is limited, DuckDB's memory grows with the data. */
 const MEMORY_LIMIT = 256e6;
@@ -12,6 +13,7 @@ const DEFAULTS = { memory_limit: `${MEMORY_LIMIT}B`, autoinstall_known_extension
 interface Shared {
   users: Set<DuckFile>;
   memoryLimit?: number;
+  claimed?: Set<string>;
   open?: { instance: Promise<DuckDBInstance>; writable: boolean } | undefined;
 }
 
@@ -64,6 +66,18 @@ export class DuckFile {
       const locked = /lock/i.test(messageOf(error));
       throw this.error(messageOf(error), locked ? 'Close the other program that has it open' : 'Check the address');
     });
+  }
+
+  /** Changes when the file does. Undefined where this process writes to it, or there is none. */
+  stamp(): string | undefined {
+    if (this.shared.open?.writable || !existsSync(this.path)) return undefined;
+    return [this.path, `${this.path}.wal`].map(fileStamp).join();
+  }
+
+  /** The tables that a load in this process has claimed. No other process can have the file open. */
+  get claimed(): Set<string> {
+    this.shared.claimed ??= new Set();
+    return this.shared.claimed;
   }
 
   get memoryLimit(): number {

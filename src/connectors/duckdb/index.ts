@@ -1,11 +1,12 @@
 import type { LocalAddress } from '../../core/address.js';
 import { type Column, findNamed, integerType } from '../../core/columns.js';
-import type { Side } from '../../core/errors.js';
 import { quoteText } from '../../statements/quoting.js';
 import { subquery } from '../../statements/selection.js';
 import { sqlFile } from '../../statements/sql-file.js';
 import { groupTables } from '../../tables/catalogue.js';
-import { onlyMethod, queryValue, type Row, type SourceDatabase, type TargetDatabase } from '../../tables/database.js';
+import { onlyMethod, queryValue, type Row, type TargetDatabase } from '../../tables/database.js';
+import type { Server } from '../../tables/server-errors.js';
+import { claims } from './claims.js';
 import { dialect } from './dialect.js';
 import { DuckFile } from './file.js';
 import { loadSpooled } from './load.js';
@@ -18,14 +19,10 @@ const typeOf = ([declared]: Row) => ({ declared: String(declared), type: parseTy
 
 const catalogOf = (session: DuckSession) => queryValue(session, 'SELECT current_database()');
 
-export function openDatabase(
-  address: LocalAddress,
-  side: Side,
-  writes: boolean,
-): SourceDatabase<DuckSession> & TargetDatabase<DuckSession> {
+export function openDatabase(address: LocalAddress, server: Server, writes: boolean): TargetDatabase<DuckSession> {
   const { shown } = address;
-  const file = new DuckFile(address, side, writes);
-  const connect = async (signal?: AbortSignal) => DuckSession.open(file, { shown, side }, signal);
+  const file = new DuckFile(address, server.side, writes);
+  const connect = async (signal?: AbortSignal) => DuckSession.open(file, server, signal);
   return {
     dialect,
     shown,
@@ -54,9 +51,11 @@ export function openDatabase(
     },
 
     holders: 0,
-    pin: (request) => beginTogether(connect, request),
+    pin: (request) => beginTogether(connect, request, file.stamp()),
 
     home: async (session) => ({ catalog: await catalogOf(session), schema: 'main' }),
+
+    claims: claims(file),
 
     async hasSchema(session, name) {
       const sql = `SELECT 1 FROM duckdb_schemas() WHERE database_name = current_database() AND schema_name = ${quoteText(name)}`;
@@ -64,6 +63,9 @@ export function openDatabase(
     },
 
     chooseMethod: async (_session, _shape, asked) => onlyMethod('DuckDB loads any volume fastest as CSV', asked),
+
+    checks: (session, { schema, name }) => session.query(sqlFile('duckdb/checks.sql', { schema, name })),
+    noSavepoints: true,
 
     load: async (session, staging, plan, batches) => ({
       rows: await loadSpooled(session, staging, plan.load.columns, batches),

@@ -1,12 +1,13 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { BulkhaulError, messageOf } from '../../core/errors.js';
 import type { Row, Session } from '../../tables/database.js';
-import type { Server } from '../../tables/server-errors.js';
+import { ROW_REFUSED, type Server } from '../../tables/server-errors.js';
 import type { DuckFile } from './file.js';
 
 export class DuckSession implements Session {
   /** Set once the session has held a snapshot, which a failure takes from it for good. */
   pinned = false;
+  onClose: (() => void) | undefined;
   private closed = false;
   private running: Promise<unknown> = Promise.resolve();
 
@@ -69,19 +70,33 @@ export class DuckSession implements Session {
 
   explain(error: unknown): BulkhaulError {
     // What follows the first blank line is an excerpt of our statement, or general advice.
-    const [message = ''] = messageOf(error).split('\n\n');
+    const [message = ''] = messageOf(error)
+      .replace(/ when casting from source column c\d+/, '')
+      .split('\n\n');
     const { shown, side } = this.server;
     const explained = (code: string, remedy?: string) =>
-      new BulkhaulError(`${shown}: ${message}`, { code, side, remedy, cause: error });
+      new BulkhaulError(`${shown}: ${message}`, {
+        code,
+        side,
+        remedy,
+        retryable: /write-write|conflict on/i.test(message),
+        cause: error,
+      });
     if (/^Out of Memory|failed to (pin|allocate)/.test(message)) {
       return explained('out_of_memory', 'Raise the limit in the address, as with ?memory_limit=4GB');
     }
     if (/^Catalog Error: Table .* does not exist/.test(message)) return explained('table_not_found');
-    return explained(/^(Conversion|Constraint) Error/.test(message) ? 'bad_value' : 'statement_failed');
+    return explained(
+      side === 'target' && /^(Conversion|Constraint) Error|Malformed JSON/.test(message)
+        ? ROW_REFUSED
+        : 'statement_failed',
+    );
   }
 
   async close(): Promise<void> {
     this.closed = true;
+    this.onClose?.();
+    this.onClose = undefined;
     await this.running;
     this.connection.closeSync();
   }

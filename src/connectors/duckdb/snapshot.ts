@@ -9,7 +9,13 @@ const TRIES = 5;
  * The file's lock keeps other processes out, but not other copies in this one. DuckDB numbers the starts and
  * commits of transactions in one sequence, so transactions with consecutive numbers saw no commit between them.
  */
-export async function beginTogether(connect: Connect<DuckSession>, { streams, signal }: PinRequest): Promise<Pinned> {
+export async function beginTogether(
+  connect: Connect<DuckSession>,
+  { saved, streams, signal }: PinRequest,
+  stamp: string | undefined,
+): Promise<Pinned | string> {
+  if (saved && saved.id !== stamp) return 'the file has changed';
+  const pool = (reason: string) => sessionPool(sessions, streamLines, { reason, id: stamp, resumable: !!stamp });
   const sessions: DuckSession[] = [];
   try {
     while (sessions.length < streams) sessions.push(await connect(signal));
@@ -21,13 +27,13 @@ export async function beginTogether(connect: Connect<DuckSession>, { streams, si
         numbers.push(Number(await queryValue(session, 'SELECT txid_current()')));
       }
       if (numbers.every((number, at) => number - at === numbers[0])) {
-        return sessionPool(sessions, streamLines, 'every chunk is read by a transaction that began at one moment');
+        return pool('every chunk is read by a transaction that began at one moment');
       }
       if (tries === TRIES) break;
       for (const session of sessions) await session.execute('ROLLBACK');
     }
     await closeAll(sessions.splice(1));
-    return sessionPool(sessions, streamLines, 'the file is being written to, so one transaction reads it all');
+    return pool('the file is being written to, so one transaction reads it all');
   } catch (error) {
     await closeAll(sessions);
     throw error;

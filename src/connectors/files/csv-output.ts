@@ -51,7 +51,7 @@ export async function gzipOutput(path: string, head: Buffer, compressor: Compres
 }
 
 export async function fileOutput(path: string, head: Buffer): Promise<Output> {
-  const file = await open(path, 'wx');
+  const file = await open(path, 'w');
   return plainOutput(head, (bytes) => file.writeFile(bytes), file);
 }
 

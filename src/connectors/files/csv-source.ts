@@ -1,13 +1,15 @@
 import { basename } from 'node:path';
 import type { Column, Extent } from '../../core/columns.js';
-import type { Attempt, Batch, Shape, Source } from '../../core/connector.js';
+import type { Batch, ReadAttempt, Shape, Source } from '../../core/connector.js';
 import { BulkhaulError, usageError } from '../../core/errors.js';
+import { snapshotLost } from '../../core/guards.js';
 import { type Options, refuseOptions } from '../../core/options.js';
 import type { Chunk, Plan, Reading, Warned } from '../../core/plan.js';
 import { selectColumns } from '../../core/selection.js';
 import { FieldCursor } from '../../csv/fields.js';
 import { CsvError } from '../../csv/parser.js';
 import { pickFields, type Records, readCsv } from '../../csv/reader.js';
+import { REASON_COLUMN } from '../../csv/records.js';
 import { oneChunk } from '../../plan/strategy.js';
 import { fileError } from './disk.js';
 import { InputFile } from './input-file.js';
@@ -30,6 +32,7 @@ export class CsvSource implements Source {
     if (options.split !== 'auto' && options.split !== 'none') {
       throw usageError(`A file cannot be split by ${options.split}`, 'Leave --split out');
     }
+    refuseOptions(options, ['lookback', 'cursorFrom', 'fullReload'], 'on a file source, which is always read whole');
     if (options.delimiter === (options.quote ?? '"')) throw usageError('--delimiter and --quote must differ');
     this.file = new InputFile(path, options.encoding, signal);
     this.shown = path === '-' ? 'standard input' : path;
@@ -46,24 +49,44 @@ export class CsvSource implements Source {
     }
     const size = await this.file.size();
     const scaled = size ? { bytes: size, rows: Math.round((sample.rows * size) / sample.bytes) } : {};
-    const all = names.map((name): Column => ({ name, nullable: true, type: { kind: 'text', untyped: true } }));
+    const all = names
+      .filter((name) => name !== REASON_COLUMN)
+      .map((name): Column => ({ name, nullable: true, type: { kind: 'text', untyped: true } }));
     const columns = selectColumns(all, this.options.columns);
     const name = basename(this.path).replace(/(\.(csv|tsv|txt))?(\.gz)?$/i, '');
     return {
       table: this.path === '-' ? undefined : { name },
       columns,
+      positional: this.options.header === false && !this.options.columns && !this.options.rename,
       volume: sample.bytes > SAMPLE_BYTES ? scaled : sample,
       measure: (positions) => this.measure(positions.map((position) => columns[position] as Column)),
     };
   }
 
   async split(): Promise<Warned<Reading>> {
-    const snapshot = { kind: 'file', reason: 'the file is read once, from start to end' } as const;
+    const id = await this.file.stamp();
+    const snapshot = {
+      kind: 'file',
+      id,
+      resumable: true,
+      reason: 'the file must not change while it is read',
+    } as const;
     return { split: oneChunk('a file is read in one pass'), snapshot, parallel: 1, warnings: [] };
   }
 
-  read({ columns }: Plan, _chunk: Chunk, { signal }: Attempt): AsyncGenerator<Batch> {
+  read({ columns }: Plan, _chunk: Chunk, { signal }: ReadAttempt): AsyncGenerator<Batch> {
     return this.batches(columns, signal);
+  }
+
+  resume(plan: Plan): Promise<void> {
+    return this.confirm(plan);
+  }
+
+  async confirm({ snapshot }: Plan): Promise<void> {
+    const stamp = await this.file.stamp().catch((error) => {
+      throw this.explain(error);
+    });
+    if (stamp !== snapshot.id) throw snapshotLost(`${this.shown} has changed`);
   }
 
   close(): Promise<void> {
@@ -71,15 +94,16 @@ export class CsvSource implements Source {
   }
 
   private async *batches(columns: Column[], signal: AbortSignal): AsyncGenerator<Batch> {
-    for await (const { layout, bytes, lines } of this.records(signal)) {
+    for await (const { layout, bytes, lines, misfits } of this.records(signal)) {
       const positions = columns.map(({ name }) => layout.names.indexOf(name));
       if (positions.includes(-1)) throw this.explain(new CsvError(1, 'the header has changed', 'Run the copy again'));
-      if (lines.length === 0) continue;
+      if (lines.length === 0 && misfits.length === 0) continue;
       const all = positions.length === layout.names.length && positions.every((position, at) => position === at);
       yield {
         bytes: all ? bytes : pickFields(bytes, positions),
         rows: lines.length,
         origin: { file: this.shown, lines },
+        rejects: misfits.map(({ record, error }) => ({ record, error: this.located(error) })),
       };
     }
   }
@@ -106,8 +130,10 @@ export class CsvSource implements Source {
   }
 
   private explain(error: unknown): unknown {
-    if (!(error instanceof CsvError)) return fileError(error, this.shown, 'source');
-    const { line, message, remedy } = error;
+    return error instanceof CsvError ? this.located(error) : fileError(error, this.shown, 'source');
+  }
+
+  private located({ line, message, remedy }: CsvError): BulkhaulError {
     return new BulkhaulError(`${this.shown}, line ${line}: ${message}`, { code: 'bad_file', side: 'source', remedy });
   }
 }

@@ -7,6 +7,7 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { BATCH_BYTES } from '../../core/connector.js';
 import { usageError } from '../../core/errors.js';
+import { fileStamp } from '../../core/file-stamp.js';
 import { CsvError } from '../../csv/parser.js';
 
 function decoderFor(encoding: string) {
@@ -35,6 +36,10 @@ export class InputFile {
   async size(): Promise<number | undefined> {
     const { gzip, size } = await this.locate();
     return gzip ? undefined : size;
+  }
+
+  async stamp(): Promise<string> {
+    return fileStamp((await this.locate()).path);
   }
 
   async *read(signal: AbortSignal): AsyncGenerator<Buffer> {

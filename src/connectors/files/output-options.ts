@@ -4,14 +4,15 @@ import type { OutputStyle } from '../../csv/output-style.js';
 
 /** Checks the options that concern any file target, and gives the style of its CSV. */
 export function outputStyle(options: Options, defaultDelimiter = ','): OutputStyle {
-  refuseOptions(options, ['into'], 'on a file target');
+  refuseOptions(options, ['into', 'cursor', 'workSchema', 'onNewColumn'], 'on a file target');
   if (options.method !== 'auto') throw usageError('--method has no effect on a file target', 'Leave it out');
-  if (options.mode === 'append') {
+  if (options.mode !== 'create' && options.mode !== 'replace') {
     throw usageError(
-      'A file target is written whole, and cannot be appended to',
+      `A file target is written whole, which --mode ${options.mode} is not`,
       'Use --mode replace, or a new target',
     );
   }
+  if (options.excel) refuseOptions(options, ['verify'], 'with --excel, which changes values');
   const { outDelimiter: delimiter = defaultDelimiter, outNull = '', outHeader: header = true, excel = false } = options;
   if (outNull.includes(delimiter)) throw usageError('--out-null must not hold the delimiter');
   return { delimiter, null: outNull, header, excel };

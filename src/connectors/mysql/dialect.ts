@@ -14,6 +14,13 @@ export function quoteString(text: string): string {
 }
 
 function selected({ name, type, declared = '' }: Column): string {
+  if (declared.includes(' character set ')) {
+    // The server turns a byte that has no character into a question mark. We have it send one that is not UTF-8.
+    const converted = `CONVERT(${quote(name)} USING utf8mb4)`;
+    const others = (text: string) => `CHAR_LENGTH(REPLACE(${text}, '?', ''))`;
+    const checked = `IF(${others(converted)} = ${others(quote(name))}, CAST(${converted} AS BINARY), NULL)`;
+    return `IF(${quote(name)} <=> NULL, NULL, COALESCE(${checked}, X'FF'))`;
+  }
   // FLOAT prints six digits, and DOUBLE(M,D) prints D decimals. An unadorned DOUBLE prints all that it has.
   if (type.kind === 'float') return `${quote(name)} * 1e0`;
   return /^(bit|year)|zerofill/.test(declared) && type.kind !== 'text' ? `${quote(name)} + 0` : quote(name);
@@ -32,13 +39,18 @@ export const dialect: Dialect = {
     if (kind === 'timestamptz') return quoteString(text.replace(/\+00$/, ''));
     return ['integer', 'decimal', 'float', 'boolean'].includes(kind) ? text : quoteString(text);
   },
+  // An index on FLOAT(M,D) rounds a bound where the row filter does not, and rows fall between the two.
+  exact: (column) => (column.type.kind === 'float' ? `(${selected(column)})` : undefined),
   // IS NULL is also true of the zero date in a NOT NULL column.
   isNull: (expression) => `${expression} <=> NULL`,
   random: 'RAND()',
   selectList: (columns) => columns.map(selected).join(', '),
   hashBucket(keys, buckets) {
     // A CRC's low bits follow those of its input, which would leave some chunks empty.
-    const text = `CONCAT_WS(',', ${keys.map((key) => `CAST(${key} AS BINARY)`).join(', ')})`;
+    const bytes = keys.map(({ sql, column }) =>
+      column.type.kind === 'text' ? `WEIGHT_STRING(RTRIM(${sql}))` : `CAST(${sql} AS BINARY)`,
+    );
+    const text = `CONCAT_WS(',', ${bytes.join(', ')})`;
     return `COALESCE(CRC32(MD5(${text})), 0) % ${buckets}`;
   },
   extent: ({ name, type }) => [

@@ -5,23 +5,28 @@ import { subquery } from '../../statements/selection.js';
 import { sqlFile } from '../../statements/sql-file.js';
 import { groupTables } from '../../tables/catalogue.js';
 import { optionalRow, type SourceDatabase } from '../../tables/database.js';
+import type { Server } from '../../tables/server-errors.js';
 import { dialect, quoteString } from './dialect.js';
 import { streamRows } from './read.js';
 import { type MysqlSession, mysqlConnector } from './session.js';
 import { beginTogether } from './snapshot.js';
 import { declaredType, typeOf } from './types.js';
 
-export function openDatabase(address: ServerAddress): SourceDatabase<MysqlSession> {
-  const connect = mysqlConnector(address);
+export function openDatabase(address: ServerAddress, server: Server): SourceDatabase<MysqlSession> {
+  const connect = mysqlConnector(address, server);
   const zeroDates = (['reject', 'null'] as const).find((each) => each === (address.settings.zero_dates ?? 'reject'));
   if (!zeroDates) throw usageError('zero_dates must be reject or null');
-  const typed = (declared: string) => typeOf(declared, zeroDates);
+  // In these character sets every byte has a character, so only the others need watching.
+  const typed = (declared: string, charset?: string | null) =>
+    typeOf(!charset || /^(utf8|latin1$|binary$)/.test(charset) ? declared : `${declared} character set ${charset}`, zeroDates);
   const ask = (session: MysqlSession, file: string, values: Record<string, string>) =>
     session.query(sqlFile(`mysql/${file}.sql`, values, quoteString));
 
   async function describeQuery(session: MysqlSession, query: string) {
     const { fields } = await session.run(`SELECT * FROM ${subquery(query)} LIMIT 0`);
-    return fields.map((field) => ({ name: field.name, nullable: true, ...typed(declaredType(field)) }));
+    const charsets = fields.map(({ name }) => `CHARSET(MIN(${dialect.quote(name)}))`);
+    const [charsetOf = []] = await session.query(`SELECT ${charsets.join(', ')} FROM ${subquery(query)} WHERE 1 = 0`);
+    return fields.map((field, at) => ({ name: field.name, nullable: true, ...typed(declaredType(field), charsetOf[at]) }));
   }
 
   return {
@@ -44,7 +49,7 @@ export function openDatabase(address: ServerAddress): SourceDatabase<MysqlSessio
 
     async findTables(session, name) {
       const rows = await ask(session, 'columns', { name });
-      const tables = groupTables(rows, ([declared]) => typed(String(declared)));
+      const tables = groupTables(rows, ([declared, charset]) => typed(String(declared), charset));
       // MariaDB's catalogue calls JSON longtext, and only a result tells the two apart.
       for (const table of tables) {
         for (const column of table.columns.filter(({ declared }) => declared === 'longtext')) {

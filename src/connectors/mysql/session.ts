@@ -3,7 +3,7 @@ import mysql from 'mysql2';
 import { checkSettings, type ServerAddress } from '../../core/address.js';
 import { usageError } from '../../core/errors.js';
 import type { Row, Session } from '../../tables/database.js';
-import { connectError, type Server, statementError } from '../../tables/server-errors.js';
+import { connectError, type Server, statementError, watchSilence } from '../../tables/server-errors.js';
 import { connectTimeoutMs, withTls } from '../../tables/transport.js';
 
 const SETTINGS = ['ssl-mode', 'ssl-ca', 'ssl-cert', 'ssl-key', 'socket', 'connect-timeout', 'zero_dates'];
@@ -21,10 +21,9 @@ const SESSION_SETUP = `SET NAMES utf8mb4, time_zone = '+00:00', sql_select_limit
   net_write_timeout = 86400, wait_timeout = 86400`;
 
 /** Checks the address at once, and gives the function that opens a session on it. */
-export function mysqlConnector(address: ServerAddress) {
+export function mysqlConnector(address: ServerAddress, server: Server) {
   checkSettings(address, SETTINGS);
   const { settings } = address;
-  const server: Server = { shown: address.shown, side: 'source' };
   const mode = SSL_MODES.get(settings['ssl-mode']?.toUpperCase() ?? 'PREFERRED');
   if (!mode)
     throw usageError(
@@ -77,13 +76,25 @@ export class MysqlSession implements Session {
 
   async open(): Promise<this> {
     try {
+      await new Promise((resolve, reject) => {
+        this.onLost = reject;
+        this.connection.once('connect', resolve);
+      });
+      this.busy = true;
+      watchSilence(this.socket, this.server, () => this.busy);
       await this.send(SESSION_SETUP);
       await this.send('SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY');
+      this.busy = false;
       return this;
     } catch (error) {
+      this.busy = false;
       await this.close();
       throw error;
     }
+  }
+
+  private get socket(): Socket {
+    return (this.connection as unknown as { stream: Socket }).stream;
   }
 
   /** Throws why the connection has ended, if it has. */
@@ -139,12 +150,11 @@ export class MysqlSession implements Session {
   private async end(): Promise<void> {
     this.signal?.removeEventListener('abort', this.onAbort);
     const { busy, connection } = this;
-    const { stream } = connection as unknown as { stream: Socket };
     const sayGoodbye = !busy && !this.lost && connection.authorized;
     this.lose(new Error('the session was closed'));
     if (sayGoodbye) await new Promise((resolve) => connection.end(resolve));
     connection.destroy();
-    stream.destroy();
+    this.socket.destroy();
     if (busy) await this.killQuery();
   }
 

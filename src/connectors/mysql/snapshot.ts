@@ -10,7 +10,8 @@ import {
   type Stream,
   sessionPool,
 } from '../../tables/snapshot.js';
-import { dialect } from './dialect.js';
+import { sqlFile } from '../../statements/sql-file.js';
+import { dialect, quoteString } from './dialect.js';
 import { streamRows } from './read.js';
 import type { MysqlSession } from './session.js';
 
@@ -44,11 +45,15 @@ async function lockTable(locker: MysqlSession, { table, selection }: PinRequest)
  * A snapshot cannot pass between sessions, so each takes its own while a lock holds the table still.
  * Without the lock, one session reads all of the chunks.
  */
-export async function beginTogether(connect: Connect<MysqlSession>, request: PinRequest): Promise<Pinned> {
-  const { selection, streams, signal } = request;
+export async function beginTogether(connect: Connect<MysqlSession>, request: PinRequest): Promise<Pinned | string> {
+  const { selection, table, streams, signal } = request;
   const sessions: MysqlSession[] = [];
   const locker = await connect(signal);
   try {
+    if (!table || table.isView) {
+      const [suspect] = await locker.query(sqlFile('mysql/untransactional.sql', { schema: table?.schema ?? '' }, quoteString));
+      if (suspect) return `it may read ${suspect[0]}, and the ${suspect[1]} engine has no snapshots`;
+    }
     while (sessions.length < streams) sessions.push(await connect(signal));
     const obstacle = streams > 1 ? await lockTable(locker, request) : undefined;
     if (obstacle) await closeAll(sessions.splice(1));
@@ -59,7 +64,7 @@ export async function beginTogether(connect: Connect<MysqlSession>, request: Pin
     const reason = obstacle
       ? `one transaction reads it all, because ${obstacle}`
       : 'every chunk is read by a transaction that began at one moment';
-    return sessionPool(sessions, stream, reason);
+    return sessionPool(sessions, stream, { reason });
   } catch (error) {
     await closeAll(sessions);
     throw error;

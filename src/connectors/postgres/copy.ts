@@ -63,7 +63,7 @@ export async function copyIn(
     if (failure) break;
   }
   if (!failure) await finished(stream.end()).catch(() => {});
-  if (failure) throw session.explain(failure);
   session.busy = false;
+  if (failure) throw session.explain(failure);
   return stream.rowCount;
 }

@@ -19,8 +19,16 @@ export const dialect: TargetDialect = {
   keepsSubqueryOrder: true,
   literal: (text, column) => standardLiteral(column.type.kind === 'binary' ? `\\x${text}` : text, column),
   selectList: (columns) => columns.map(canonical).join(', '),
-  // Every type has a text form, but not every type a hash. The mask drops the sign without abs(), which can overflow.
-  hashBucket: (keys, buckets) => `(hashtext(ROW(${keys.join(', ')})::text) & 2147483647) % ${buckets}`,
+  // An array is hashed by its type's own function, which agrees with its equality. Not every type has one.
+  // The mask drops the sign without abs(), which can overflow.
+  hashBucket(keys, buckets) {
+    const hashes = keys.map(({ sql, column: { type, declared } }, at) => {
+      const asText = type.kind === 'json' || type.kind === 'other' || declared === 'money';
+      const hash = `hash_array(ARRAY[${asText ? `lower(${sql}::text)` : sql}])`;
+      return at === 0 ? hash : `${2 * at + 1}::bigint * ${hash}`;
+    });
+    return `((${hashes.join(' + ')}) & 2147483647) % ${buckets}`;
+  },
   extent(column) {
     const name = quoteName(column.name);
     if (column.type.kind === 'binary') return [`max(octet_length(${name}))`];
@@ -30,6 +38,9 @@ export const dialect: TargetDialect = {
     const digits = `CASE WHEN ${number}::text ~ '[NI]' THEN 'NaN'::numeric ELSE length(trunc(abs(${number}))::text) END`;
     return [bytes, `max(${digits})`, `max(scale(${number}))`];
   },
+  // IS NOT DISTINCT FROM would compare every pair of rows.
+  same: (a, b) => `ARRAY[${a}] = ARRAY[${b}]`,
+  comparable: ({ name, type }) => quoteName(name) + (type.kind === 'json' || type.kind === 'other' ? '::text' : ''),
   parseType,
   needsExtent: () => false,
   declare,

@@ -1,18 +1,13 @@
 import type { ServerAddress } from '../../core/address.js';
 import type { Column } from '../../core/columns.js';
-import { BulkhaulError, type Side } from '../../core/errors.js';
+import { BulkhaulError } from '../../core/errors.js';
 import { quoteTable, quoteText, showTable } from '../../statements/quoting.js';
 import { subquery } from '../../statements/selection.js';
 import { sqlFile } from '../../statements/sql-file.js';
 import { groupTables } from '../../tables/catalogue.js';
-import {
-  onlyMethod,
-  optionalRow,
-  queryValue,
-  type Row,
-  type SourceDatabase,
-  type TargetDatabase,
-} from '../../tables/database.js';
+import { onlyMethod, optionalRow, queryValue, type Row, type TargetDatabase } from '../../tables/database.js';
+import type { Server } from '../../tables/server-errors.js';
+import { claims } from './claims.js';
 import { copyIn, copyOut } from './copy.js';
 import { dialect } from './dialect.js';
 import { type PostgresSession, postgresConnector } from './session.js';
@@ -20,14 +15,11 @@ import { exportSnapshot } from './snapshot.js';
 import { storage } from './storage.js';
 import { parseType } from './types.js';
 
-export function openDatabase(
-  address: ServerAddress,
-  side: Side,
-): SourceDatabase<PostgresSession> & TargetDatabase<PostgresSession> {
+export function openDatabase(address: ServerAddress, server: Server): TargetDatabase<PostgresSession> {
   function typeOf([name, origin]: Row): Omit<Column, 'name' | 'nullable'> {
     const declared = String(name);
     // The text of money depends on the server's locale, so it is read as a number and never written.
-    if (declared === 'money' && side === 'source') return { declared, custom: true, type: { kind: 'decimal' } };
+    if (declared === 'money' && server.side === 'source') return { declared, custom: true, type: { kind: 'decimal' } };
     // The same name in another database may stand for other fields, which could round.
     if (origin === 'compound') {
       return { declared, custom: true, type: { kind: 'other', name: `${declared} of ${address.shown}`, exact: false } };
@@ -35,7 +27,7 @@ export function openDatabase(
     return { declared, type: parseType(declared, origin === 'enum'), ...(origin !== 'builtin' && { custom: true }) };
   }
 
-  const connect = postgresConnector(address, side);
+  const connect = postgresConnector(address, server);
   return {
     dialect,
     shown: address.shown,
@@ -73,6 +65,8 @@ export function openDatabase(
 
     home: async (session) => ({ schema: (await queryValue(session, 'SELECT current_schema()')) ?? 'public' }),
 
+    claims,
+
     async hasSchema(session, name) {
       return (await session.query(`SELECT 1 FROM pg_namespace WHERE nspname = ${quoteText(name)}`)).length > 0;
     },
@@ -83,13 +77,7 @@ export function openDatabase(
       rows: await copyIn(session, staging, plan.load.columns, batches),
     }),
 
-    // Unlike LOCK TABLE, an advisory lock needs no right on the table and holds up no other writer.
-    async lock(session, table) {
-      await session.execute('SET TRANSACTION ISOLATION LEVEL READ COMMITTED');
-      await session.query(
-        `SELECT pg_advisory_xact_lock(hashtext('bulkhaul'), hashtext(${quoteText(quoteTable(table))}))`,
-      );
-    },
+    checks: (session, table) => session.query(sqlFile('postgres/checks.sql', { table: quoteTable(table) })),
 
     async checkReplace(session, table) {
       const [child] = await session.query(sqlFile('postgres/dependants.sql', { table: quoteTable(table) }));
@@ -97,7 +85,7 @@ export function openDatabase(
       throw new BulkhaulError(`${showTable(table)} cannot be replaced, because ${child[0]} ${child[1]}`, {
         code: 'target_referenced',
         side: 'target',
-        remedy: 'Use --mode append, or remove that tie for the load',
+        remedy: 'Use --mode merge, or remove that tie for the load',
       });
     },
 

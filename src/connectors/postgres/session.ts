@@ -1,8 +1,9 @@
+import type { Socket } from 'node:net';
 import pg from 'pg';
 import { checkSettings, type ServerAddress } from '../../core/address.js';
-import type { Side } from '../../core/errors.js';
+import { BulkhaulError } from '../../core/errors.js';
 import type { Row, Session } from '../../tables/database.js';
-import { connectError, type Server, statementError } from '../../tables/server-errors.js';
+import { connectError, type Server, statementError, watchSilence } from '../../tables/server-errors.js';
 import { type Backend, checkTlsMode, connectTimeoutMs, requestCancel, withTls } from '../../tables/transport.js';
 
 const SETTINGS = [
@@ -18,10 +19,9 @@ const SESSION_SETUP = `SET client_encoding = 'UTF8'; SET TimeZone = 'UTC'; SET D
 const AS_TEXT = { getTypeParser: () => (text: string) => text };
 
 /** Checks the address at once, and gives the function that opens a session on it. */
-export function postgresConnector(address: ServerAddress, side: Side) {
+export function postgresConnector(address: ServerAddress, server: Server) {
   checkSettings(address, SETTINGS);
   const { settings } = address;
-  const server = { shown: address.shown, side };
   const host = settings.host || address.host || process.env.PGHOST || 'localhost';
   const tls = {
     mode: checkTlsMode(settings.sslmode ?? process.env.PGSSLMODE ?? 'prefer', 'sslmode'),
@@ -73,6 +73,7 @@ export class PostgresSession implements Session {
   async open(): Promise<this> {
     try {
       await this.client.connect();
+      watchSilence(this.client.connection.stream as Socket, this.server, () => this.busy);
       const readOnly = this.server.side === 'source' ? '; SET default_transaction_read_only = on' : '';
       await this.execute(SESSION_SETUP + readOnly);
       return this;
@@ -89,7 +90,7 @@ export class PostgresSession implements Session {
     } catch (error) {
       throw this.explain(error);
     } finally {
-      this.busy = false;
+      this.busy = this.lost !== undefined;
     }
   }
 
@@ -102,7 +103,10 @@ export class PostgresSession implements Session {
   }
 
   explain(error: unknown): Error {
-    return statementError(error instanceof pg.DatabaseError ? error : (this.lost ?? error), this.server);
+    return statementError(
+      error instanceof pg.DatabaseError || error instanceof BulkhaulError ? error : (this.lost ?? error),
+      this.server,
+    );
   }
 
   close(): Promise<void> {
@@ -113,8 +117,13 @@ export class PostgresSession implements Session {
   private async end(): Promise<void> {
     this.signal?.removeEventListener('abort', this.onAbort);
     const backend = this.client as pg.Client & Backend;
-    if (!this.busy) return this.client.end();
-    this.client.connection.stream.destroy();
-    if (backend.processID) await requestCancel(backend);
+    const { busy } = this;
+    const { stream } = this.client.connection;
+    // Waiting for the server's goodbye frees its session before we open the next, but a silent one gets little time.
+    const patience = setTimeout(() => stream.destroy(), 2000);
+    if (!busy) await this.client.end();
+    clearTimeout(patience);
+    stream.destroy();
+    if (busy && backend.processID) await requestCancel(backend);
   }
 }

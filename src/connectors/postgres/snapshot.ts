@@ -2,7 +2,8 @@ import { BulkhaulError, codeOf } from '../../core/errors.js';
 import { snapshotLost } from '../../core/guards.js';
 import { quoteText } from '../../statements/quoting.js';
 import { select } from '../../statements/selection.js';
-import { queryValue } from '../../tables/database.js';
+import { sqlFile } from '../../statements/sql-file.js';
+import { queryValue, type Row } from '../../tables/database.js';
 import { type Connect, type Pinned, type PinRequest, readOnce, type Stream } from '../../tables/snapshot.js';
 import { copyOut } from './copy.js';
 import type { PostgresSession } from './session.js';
@@ -13,18 +14,28 @@ const LOCK_NOT_AVAILABLE = '55P03';
 export async function exportSnapshot(
   connect: Connect<PostgresSession>,
   { selection, signal }: PinRequest,
-): Promise<Pinned> {
+): Promise<Pinned | string> {
   const holder = await connect(signal);
   let id: string;
+  let locked: Row;
+  let partitions: string | undefined;
+  const partitionsSql = () => sqlFile('postgres/partitions.sql', { parents: String(locked[0]) });
   try {
     // A TRUNCATE would empty the table even for an older snapshot. Planning the query locks each table in it
     // against that, and under READ COMMITTED the snapshot is taken only after the locks.
     await holder.execute('BEGIN ISOLATION LEVEL READ COMMITTED');
     await holder.execute(`${select(selection, '1')} LIMIT 0`);
+    [locked = []] = await holder.query(sqlFile('postgres/locked.sql'));
+    partitions = await queryValue(holder, partitionsSql());
     id = String(await queryValue(holder, 'SELECT pg_export_snapshot()'));
   } catch (error) {
     await holder.close();
     throw error;
+  }
+
+  if (locked[1] === 't') {
+    await holder.close();
+    return 'a snapshot does not cover a foreign table';
   }
 
   const stream: Stream<PostgresSession> = async function* (session, sql, columns) {
@@ -47,5 +58,11 @@ export async function exportSnapshot(
     snapshot: { kind: 'exported', id, reason: 'every chunk adopts one exported snapshot' },
     read: (sql, columns, chunkSignal) => readOnce({ connect, stream }, sql, columns, chunkSignal),
     release: () => holder.close(),
+    // Our lock does not hold off ATTACH PARTITION, and a chunk plans with the partitions of its own time.
+    async confirm() {
+      const session = await connect(signal);
+      const now = await queryValue(session, partitionsSql()).finally(() => session.close());
+      if (now !== partitions) throw snapshotLost('a partition was attached or detached');
+    },
   };
 }

@@ -1,7 +1,6 @@
 import type { ServerAddress } from '../../core/address.js';
 import type { Column } from '../../core/columns.js';
-import type { Side } from '../../core/errors.js';
-import { connectError } from '../../tables/server-errors.js';
+import { connectError, type Server } from '../../tables/server-errors.js';
 import { logIn, parseLogin } from './login.js';
 import { needsBinary } from './read.js';
 import { VerticaSession } from './session.js';
@@ -10,9 +9,8 @@ import { VerticaSession } from './session.js';
 const SESSION_SETUP = ["SET TIMEZONE TO 'UTC'", 'SET DATESTYLE TO ISO', 'SET STANDARD_CONFORMING_STRINGS TO ON'];
 
 /** Checks the address at once, and gives the function that opens a session on it. */
-export function verticaConnector(address: ServerAddress, side: Side) {
+export function verticaConnector(address: ServerAddress, server: Server) {
   const login = parseLogin(address);
-  const server = { shown: address.shown, side };
   return async (signal?: AbortSignal, reading: Column[] = []): Promise<VerticaSession> => {
     const link = await logIn(login, needsBinary(reading), signal).catch((error) => {
       throw connectError(error, server);

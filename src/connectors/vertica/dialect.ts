@@ -13,8 +13,9 @@ export const dialect: TargetDialect = {
     column.type.kind === 'binary' ? `HEX_TO_BINARY('${text}')` : standardLiteral(text, column),
   selectList: nameList,
   // HASH is never negative. It is believed not to be NULL either, which the vendor does not promise.
-  hashBucket: (keys, buckets) => `COALESCE(MOD(HASH(${keys.join(', ')}), ${buckets}), 0)`,
+  hashBucket: (keys, buckets) => `COALESCE(MOD(HASH(${keys.map(({ sql }) => sql).join(', ')}), ${buckets}), 0)`,
   extent: ({ name }) => [`MAX(OCTET_LENGTH(${quoteName(name)}))`],
+  same: (a, b) => `${a} <=> ${b}`,
   parseType,
   needsExtent,
   declare,

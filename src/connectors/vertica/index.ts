@@ -1,10 +1,11 @@
 import type { ServerAddress } from '../../core/address.js';
-import type { Side } from '../../core/errors.js';
 import { quoteTable, quoteText } from '../../statements/quoting.js';
 import { subquery } from '../../statements/selection.js';
 import { sqlFile } from '../../statements/sql-file.js';
 import { groupTables } from '../../tables/catalogue.js';
-import { optionalRow, queryValue, type Row, type SourceDatabase, type TargetDatabase } from '../../tables/database.js';
+import { optionalRow, queryValue, type Row, type TargetDatabase } from '../../tables/database.js';
+import type { Server } from '../../tables/server-errors.js';
+import { claims } from './claims.js';
 import { verticaConnector } from './connect.js';
 import { dialect } from './dialect.js';
 import { audits, loadStaging } from './load.js';
@@ -16,17 +17,14 @@ import { declaredType, parseType } from './types.js';
 
 const typeOf = ([declared]: Row) => ({ declared: String(declared), type: parseType(String(declared)) });
 
-export function openDatabase(
-  address: ServerAddress,
-  side: Side,
-): SourceDatabase<VerticaSession> & TargetDatabase<VerticaSession> {
+export function openDatabase(address: ServerAddress, server: Server): TargetDatabase<VerticaSession> {
   let knownVersion: string | undefined;
   async function version(session: VerticaSession): Promise<string> {
     knownVersion ??= /v(\d+\.\d+)/.exec((await queryValue(session, 'SELECT VERSION()')) ?? '')?.[1] ?? '(unknown)';
     return knownVersion;
   }
 
-  const connect = verticaConnector(address, side);
+  const connect = verticaConnector(address, server);
   return {
     dialect,
     shown: address.shown,
@@ -60,6 +58,8 @@ export function openDatabase(
 
     home: async (session) => ({ schema: (await queryValue(session, 'SELECT CURRENT_SCHEMA()')) ?? 'public' }),
 
+    claims,
+
     async hasSchema(session, name) {
       const sql = `SELECT 1 FROM v_catalog.schemata WHERE LOWER(schema_name) = LOWER(${quoteText(name)})`;
       return (await session.query(sql)).length > 0;
@@ -70,15 +70,20 @@ export function openDatabase(
     load: async (session, ...rest) => loadStaging(session, await version(session), ...rest),
 
     audits,
+    enforcedKey: ' ENABLED',
+
+    tableId(session, { schema, name }) {
+      const same = (column: string, value: string) => `LOWER(${column}) = LOWER(${quoteText(value)})`;
+      return queryValue(
+        session,
+        `SELECT table_id FROM v_catalog.tables WHERE ${same('table_schema', schema)} AND ${same('table_name', name)}`,
+      );
+    },
 
     // The first load creates the table's projection, under a lock that parallel first loads can fail on.
     async prime(session, table) {
       await session.execute(`INSERT INTO ${quoteTable(table)} SELECT * FROM ${quoteTable(table)} LIMIT 0`);
       await session.execute('COMMIT');
-    },
-
-    async lock(session, table) {
-      await session.execute(`LOCK TABLE ${quoteTable(table)} IN EXCLUSIVE MODE`);
     },
 
     async publishInsert(session, into, plan) {

@@ -15,19 +15,19 @@ export function copyKeyword(method: string, version: string): string {
   return hasWos(version) && method !== 'insert' ? method.replace('copy-', '').toUpperCase() : '';
 }
 
-function byVolume({ volume: { rows, bytes }, incremental }: Pick<Shape, 'volume' | 'incremental'>): [string, string] {
+function byVolume({ volume: { rows, bytes }, increment }: Pick<Shape, 'volume' | 'increment'>): [string, string] {
   if (rows !== undefined && rows < INSERT_ROWS) {
     return ['insert', `${plural(rows, 'row')} is under ${formatCount(INSERT_ROWS)}`];
   }
   if (bytes === undefined) return ['copy-direct', 'the volume is unknown'];
   const [size, limit] = [`about ${formatBytes(bytes)}`, formatBytes(DIRECT_BYTES)];
   if (bytes >= DIRECT_BYTES) return ['copy-direct', `${size} is ${limit} or more`];
-  if (incremental) return ['copy-trickle', `${size} is under ${limit}, and the load is incremental`];
+  if (increment) return ['copy-trickle', `${size} is under ${limit}, and the load is incremental`];
   return ['copy-auto', `${size} is under ${limit}`];
 }
 
 export function chooseMethod(
-  shape: Pick<Shape, 'volume' | 'incremental'>,
+  shape: Pick<Shape, 'volume' | 'increment'>,
   asked: Options['method'],
   version: string,
 ): Method {

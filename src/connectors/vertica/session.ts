@@ -1,6 +1,6 @@
 import { BulkhaulError } from '../../core/errors.js';
 import type { Row, Session } from '../../tables/database.js';
-import { type Server, statementError } from '../../tables/server-errors.js';
+import { type Server, statementError, watchSilence } from '../../tables/server-errors.js';
 import { requestCancel } from '../../tables/transport.js';
 import { cstring, type Frame, FrameReader, frameHeader } from './frames.js';
 import type { Link } from './login.js';
@@ -26,6 +26,7 @@ export class VerticaSession implements Session {
     private readonly signal?: AbortSignal,
   ) {
     this.frames = new FrameReader(link.socket);
+    watchSilence(link.socket, server, () => this.busy);
     signal?.addEventListener('abort', this.onAbort);
     if (signal?.aborted) this.onAbort();
   }

@@ -10,13 +10,18 @@ import type { VerticaSession } from './session.js';
 const BYTES_PER_SECOND = 30e6;
 
 /** An epoch needs no session to hold it, and nothing that we can do keeps it from expiring. */
-export async function pinEpoch(connect: Connect<VerticaSession>, { signal }: PinRequest): Promise<Pinned> {
+export async function pinEpoch(
+  connect: Connect<VerticaSession>,
+  { saved, signal }: PinRequest,
+): Promise<Pinned | string> {
   const session = await connect(signal);
   let epoch: string;
   let history: (number | undefined)[];
   try {
     // The current epoch is still open to commits.
-    epoch = String(await queryValue(session, 'SELECT GET_CURRENT_EPOCH() - 1'));
+    epoch = saved?.id ?? String(await queryValue(session, 'SELECT GET_CURRENT_EPOCH() - 1'));
+    if (saved && Number(await queryValue(session, 'SELECT GET_AHM_EPOCH()')) > Number(epoch))
+      return `epoch ${epoch} has expired`;
     history = await optionalRow(session, sqlFile('vertica/history.sql'));
   } finally {
     await session.close();
@@ -33,7 +38,7 @@ export async function pinEpoch(connect: Connect<VerticaSession>, { signal }: Pin
     }
   };
   return {
-    snapshot: { kind: 'epoch', id: epoch, reason: `every chunk reads AT EPOCH ${epoch}` },
+    snapshot: { kind: 'epoch', id: epoch, resumable: true, reason: `every chunk reads AT EPOCH ${epoch}` },
     // TRUNCATE empties past epochs too. Counting now, rather than at the end, needs no epoch that lasts that long.
     needsCount: true,
     warnings({ chunks }, parallel, { bytes = Infinity }) {

@@ -119,7 +119,7 @@ test("MySQL's own strings, names and comments are understood in a query", async 
 });
 
 async function startStream() {
-  const database = openDatabase(parseAddress(mysql.url, 'source'));
+  const database = openDatabase(parseAddress(mysql.url, 'source'), { shown: 'it', side: 'source', timeoutMs: 60_000 });
   const session = await database.connect();
   onTestFinished(() => session.close());
   const sql = "SELECT REPEAT('x', 1000) FROM seq_1_to_300000";
@@ -153,4 +153,12 @@ test('a refused login, an unknown database and MySQL as a target are each explai
   expect((await refused(changed({ pathname: 'nowhere' }))).code).toBe('database_not_found');
   expect((await refused(changed({ search: 'ssl-mode=REQUIRED' }))).code).toBe('tls_failed');
   expect((await refused({ source: postgres.url, table: 't', target: mysql.url })).message).toContain('not a target');
+});
+
+test('a byte that has no character is refused, not made a question mark', async () => {
+  const { source, table } = await from('id INT, t VARCHAR(5) CHARACTER SET cp1250', ["1, _cp1250 X'8A3F'", "2, X'418142'", '3, NULL']);
+  for (const what of [{ table }, { sql: `SELECT * FROM ${table}` }]) {
+    expect(await exported({ source, ...what, where: 'id <> 2' })).toBe('id,t\n1,Š?\n3,\n');
+    expect((await refused({ source, ...what, target: scratchPath('/') })).message).toContain('Column "t"');
+  }
 });

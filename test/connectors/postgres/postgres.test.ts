@@ -27,21 +27,6 @@ test('a publish that breaks a constraint, or that a trigger thins, leaves the ol
   expect(await database.sql(`SELECT id FROM ${table}`)).toEqual([['7']]);
 });
 
-test('two replacing runs at once do not add up', async () => {
-  const table = await createTable(database, fresh(), 'v INT', ['7']);
-  const proxy = await proxyTo(database);
-  const first = proxy.fault({ on: /^INSERT/, action: 'stall' });
-  const slow = copy({ ...replace('v\n1\n', table), target: proxy.url });
-  await first.reached;
-  const quick = copy(replace('v\n2\n', table));
-  const waiting =
-    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
-  await vi.waitFor(async () => expect(await database.value(waiting)).toBe('1'), 30_000);
-  first.release();
-  await Promise.all([slow, quick]);
-  expect(await database.sql(`SELECT v FROM ${table}`)).toEqual([['2']]);
-});
-
 test('identity columns take the given values, and generated ones are refused by name', async () => {
   const definition = 'id INT GENERATED ALWAYS AS IDENTITY, twice INT GENERATED ALWAYS AS (id * 2) STORED';
   const table = await createTable(database, fresh(), definition);
@@ -68,14 +53,14 @@ test('an error in the middle of a read or of a COPY fails the run', async () => 
 test.each([
   ['source', /TO STDOUT/, 1],
   ['target', /FROM STDIN/, 0],
-])('a %s connection that drops in mid-stream fails the run at once', async (side, on, skip) => {
+])('a %s connection that drops in mid-stream fails the run at once, where no retry is allowed', async (side, on, skip) => {
   const proxy = await proxyTo(database);
   proxy.fault({ on, skip, action: 'drop', afterBytes: 2e6 });
   const error = await refused({
     source: database.url,
     target: database.url,
     [side]: proxy.url,
-    ...many,
+    ...many, retries: 0,
     into: fresh(),
   });
   expect(error).toMatchObject({ code: 'connection_lost', side });

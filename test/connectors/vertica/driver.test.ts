@@ -22,7 +22,7 @@ const copyInto = (table, options = 'ABORT ON ERROR') =>
   `COPY ${table} FROM LOCAL STDIN ENFORCELENGTH ${options} NO COMMIT`;
 
 async function openSession(url) {
-  const session = await verticaConnector(parseAddress(url, 'target'), 'target')();
+  const session = await verticaConnector(parseAddress(url, 'target'), { shown: 'it', side: 'target', timeoutMs: 60_000 })();
   onTestFinished(() => session.close());
   return session;
 }
@@ -78,7 +78,7 @@ describe('COPY', () => {
     const table = await createTable(database, fresh(), 'v VARCHAR(2000)');
     const session = await openSession(database.url);
     const source = endless(Buffer.from('too|many|fields\n'));
-    await expect(copyIn(session, copyInto(table), source.pieces)).rejects.toMatchObject({ code: 'bad_value' });
+    await expect(copyIn(session, copyInto(table), source.pieces)).rejects.toMatchObject({ code: 'row_refused' });
     expect(source.closed).toBe(true);
     expect(source.pulled).toBeLessThan(500);
     expect(await session.query('SELECT 42')).toEqual([['42']]);
@@ -172,7 +172,7 @@ describe('reading', () => {
     ];
     proxy.fault({ on: /latin/, action: Buffer.concat(reply) });
     const rows = streamRows(await openSession(proxy.url), 'SELECT latin', [{ name: 'name' }]);
-    await expect(rows.next()).rejects.toThrow(/"name".*not UTF-8.*MAKEUTF8/);
+    expect((await rows.next()).value.rejects[0].error.message).toMatch(/"name".*not UTF-8.*MAKEUTF8/);
   });
 });
 

@@ -32,7 +32,7 @@ test.each([
   [{ rows: 1e6, bytes: 100e6 }, true, 'copy-direct'],
   [{}, false, 'copy-direct'],
 ])('a volume of %j, incremental %s, is loaded by %s', (volume, incremental, method) => {
-  expect(chooseMethod({ volume, incremental }, 'auto', '24.4').method).toBe(method);
+  expect(chooseMethod({ volume, increment: incremental ? {} : undefined }, 'auto', '24.4').method).toBe(method);
 });
 
 test("the source's estimate chooses the method, and a small load gets one stream", async () => {
@@ -108,7 +108,7 @@ test('a server that turned an empty string into NULL would be found out before t
   const audit = proxy.fault({ on: /OCTET_LENGTH/, action: 'stall' });
   const copying = refused({ source: scratchFile('v\n""\nx\n'), target: proxy.url, into: current.qualify(fresh()) });
   await audit.reached;
-  const [staging] = await current.stagingTables();
+  const [staging] = (await current.stagingTables()).sort();
   await current.sql(`UPDATE ${current.qualify(staging)} SET v = NULL WHERE v = ''`);
   audit.release();
   expect(await copying).toMatchObject({ code: 'content_mismatch', message: expect.stringContaining('"v"') });

@@ -1,21 +1,25 @@
 import { copy } from '../app/copy.js';
-import type { Report } from '../app/report.js';
+import { type ResumeOptions, resume } from '../app/resume.js';
+import type { Hooks } from '../app/table-run.js';
+import { hideSecrets } from '../core/errors.js';
 import type { Listener } from '../core/events.js';
 import type { CopyOptions } from '../core/options.js';
+import type { Report } from '../core/report.js';
 import { renderPlan } from './render-plan.js';
 import { renderSummary } from './render-summary.js';
 import { printable } from './text.js';
 
-export interface CommandOptions extends CopyOptions {
+interface Presentation {
   json?: boolean;
   logLevel?: string;
 }
 
-const EXIT = { done: 0, failed: 1, usage: 2, interrupted: 130 };
+const EXIT = { done: 0, failed: 1, usage: 2, different: 3, interrupted: 130 };
 
 function exitCode({ status, error }: Report): number {
   if (status === 'interrupted') return EXIT.interrupted;
   if (!error) return EXIT.done;
+  if (error.code === 'contents_differ') return EXIT.different;
   return error.side === 'usage' ? EXIT.usage : EXIT.failed;
 }
 
@@ -28,7 +32,29 @@ function interruptSignal(): AbortSignal {
   return interrupt.signal;
 }
 
-export async function copyCommand({ json, logLevel, ...options }: CommandOptions): Promise<number> {
+export function copyCommand({ json, logLevel, ...options }: CopyOptions & Presentation): Promise<number> {
+  return present({ json, logLevel, ...options }, (hooks) => copy(options, hooks));
+}
+
+export function resumeCommand({ json, logLevel, ...options }: ResumeOptions & Presentation): Promise<number> {
+  return present({ json, logLevel, ...options }, (hooks) => resume(options, hooks));
+}
+
+/** An address with a password typed in it must be given again, and cannot be shown. */
+function resumeHint(run: string, options: Partial<CopyOptions>): string {
+  const typed = (['source', 'target'] as const).filter(
+    (side) => hideSecrets(options[side] ?? '') !== (options[side] ?? ''),
+  );
+  const state = options.state ? [`--state '${options.state.replaceAll("'", "'\\''")}'`] : [];
+  return ['bulkhaul resume', run, ...state, ...typed.map((side) => `--${side} ${side.toUpperCase()}_ADDRESS`)].join(
+    ' ',
+  );
+}
+
+async function present(
+  { json, logLevel, ...options }: Partial<CopyOptions> & Presentation,
+  start: (hooks: Hooks) => Promise<Report>,
+): Promise<number> {
   // When the rows go to standard output, everything else must keep out of it.
   const results = options.target === '-' && !options.dryRun ? process.stderr : process.stdout;
   const log = logLevel && logLevel !== 'silent' ? (await import('./log.js')).createLog(logLevel) : undefined;
@@ -44,11 +70,12 @@ export async function copyCommand({ json, logLevel, ...options }: CommandOptions
     progress?.clearLine();
     console.error(`warning: ${printable(event.message)}`);
   };
-  const report = await copy(options, { signal: interruptSignal(), onEvent });
+  const report = await start({ signal: interruptSignal(), onEvent });
   progress?.stop();
   log?.report(report);
 
   if (report.error) console.error(`error: ${printable(report.error.message)}`);
+  if (report.resumable) console.error(`To go on: ${printable(resumeHint(String(report.run), options))}`);
   if (json) results.write(`${JSON.stringify(report, null, 2)}\n`);
   else if (report.status === 'succeeded') results.write(renderSummary(report));
   const code = exitCode(report);

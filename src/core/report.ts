@@ -1,5 +1,5 @@
-import { BulkhaulError, hideSecrets, messageOf, type Side } from '../core/errors.js';
-import type { Plan } from '../core/plan.js';
+import { BulkhaulError, hideSecrets, messageOf, type Side } from './errors.js';
+import type { Plan } from './plan.js';
 
 export type Status = 'planned' | 'succeeded' | 'failed' | 'skipped' | 'interrupted';
 
@@ -35,9 +35,12 @@ export interface TableReport {
 }
 
 export interface Report {
-  run: string;
+  /** Null where no run was started or found. */
+  run: string | null;
   status: Status;
   error: Failure | null;
+  /** Whether `resume` is the way to go on. */
+  resumable: boolean;
   tables: TableReport[];
 }
 

@@ -1,0 +1,70 @@
+import { createHash } from 'node:crypto';
+import { resolve } from 'node:path';
+import { identityOf, parseAddress, storableAddress } from '../core/address.js';
+import type { Source, Target } from '../core/connector.js';
+import { type CopyOptions, type Options, parseOptions } from '../core/options.js';
+import type { Identity } from '../run/make-plan.js';
+import type { Task } from '../state/history.js';
+import { openSource, openTarget } from './connectors.js';
+
+const fingerprint = (parts: unknown[]) => createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
+
+/** One table's options, checked, with what can be said of them without connecting. */
+export class Job {
+  readonly options: Options;
+  private readonly addresses;
+
+  constructor(private readonly given: CopyOptions) {
+    this.options = parseOptions(given);
+    this.addresses = { source: parseAddress(given.source, 'source'), target: parseAddress(given.target, 'target') };
+  }
+
+  /** A cursor describes one selection of one source. Under another it could skip rows, so that starts over. */
+  private get feed(): string {
+    const { table, sql, where, cursor, valuesFrom, valuesSql, mode } = this.options;
+    const effect = mode === 'append' ? 'merge' : mode;
+    return fingerprint([identityOf(this.addresses.source), table, sql, where, cursor, valuesFrom, valuesSql, effect]);
+  }
+
+  get route(): string {
+    return fingerprint([this.feed, identityOf(this.addresses.target), this.options.into]);
+  }
+
+  identity(run: string): Identity {
+    return { run, source: this.addresses.source.shown, target: this.addresses.target.shown, feed: this.feed };
+  }
+
+  get task(): Task {
+    const { given, addresses } = this;
+    const [source, target] = [
+      storableAddress(given.source, addresses.source),
+      storableAddress(given.target, addresses.target),
+    ];
+    const typed = (side: 'source' | 'target') => {
+      const address = addresses[side];
+      return 'password' in address && !!address.password && !given[side].startsWith('env:');
+    };
+    return {
+      options: {
+        ...given,
+        source,
+        target,
+        state: undefined,
+        rejectsDir: given.rejectsDir && resolve(given.rejectsDir),
+      },
+      identities: { source: identityOf(addresses.source), target: identityOf(addresses.target) },
+      stripped: (['source', 'target'] as const).filter(typed),
+    };
+  }
+
+  async withConnectors<T>(signal: AbortSignal, use: (source: Source, target: Target) => Promise<T>): Promise<T> {
+    const source = await openSource(this.addresses.source, this.options, signal);
+    let target: Target | undefined;
+    try {
+      target = await openTarget(this.addresses.target, this.options, signal);
+      return await use(source, target);
+    } finally {
+      await Promise.all([source.close(), target?.close()]);
+    }
+  }
+}

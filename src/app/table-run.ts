@@ -1,0 +1,170 @@
+import { BulkhaulError, codeOf, messageOf } from '../core/errors.js';
+import type { Listener, RunEvent } from '../core/events.js';
+import { SNAPSHOT_LOST } from '../core/guards.js';
+import type { Plan } from '../core/plan.js';
+import { failureOf, INTERRUPTED, type Report, type TableReport } from '../core/report.js';
+import { plural } from '../core/units.js';
+import { execute } from '../run/execute.js';
+import { makePlan } from '../run/make-plan.js';
+import { Rejects } from '../run/rejects.js';
+import { isTransient } from '../run/retry.js';
+import type { RunHistory, TableRecord } from '../state/history.js';
+import type { Job } from './job.js';
+
+export interface Hooks {
+  /** Aborting it stops the run, and leaves the target as it was. */
+  signal?: AbortSignal;
+  onEvent?: Listener;
+}
+
+const RESTARTS = 2;
+
+export function choicesOf({ name, load, split, snapshot }: Plan): Partial<TableReport> {
+  return {
+    name,
+    method: load.method,
+    split: { kind: split.kind, by: split.by, chunks: split.chunks.length },
+    reasons: { method: load.reason, split: split.reason, snapshot: snapshot.reason },
+  };
+}
+
+export function markFailed(report: TableReport, error: unknown, signal: AbortSignal | undefined): void {
+  const interrupted = signal?.aborted && codeOf(error) !== 'publish_unknown';
+  report.status = interrupted ? 'interrupted' : 'failed';
+  report.error = interrupted ? INTERRUPTED : failureOf(error);
+  report.rowsLoaded = 0;
+}
+
+/** Takes one table from wherever its record says it is to its end, and keeps the record as it goes. */
+export class TableRun {
+  private readonly signal: AbortSignal;
+  private readonly report: TableReport;
+  private readonly read = { rows: 0, bytes: 0 };
+  private kept = false;
+
+  constructor(
+    private readonly run: string,
+    private readonly job: Job,
+    private readonly record: TableRecord,
+    private readonly history: RunHistory,
+    private readonly hooks: Hooks,
+  ) {
+    this.signal = hooks.signal ?? new AbortController().signal;
+    this.report = Object.assign(record.report, { error: null, warnings: [] });
+  }
+
+  async finish(): Promise<Report> {
+    const { run, report, record, history, signal } = this;
+    const started = performance.now();
+    let transient = false;
+    history.start(run, report.name);
+    this.save();
+    try {
+      await this.loadWithRestarts();
+    } catch (error) {
+      transient = isTransient(error);
+      if (record.phase === 'published') this.warn(messageOf(error));
+      else markFailed(report, error, signal);
+    }
+    if (record.phase === 'published') {
+      Object.assign(report, { status: 'succeeded', cursor: record.plan?.increment?.next ?? null });
+      report.rowsLoaded = report.rowsRead - report.rowsRejected;
+    }
+    report.seconds = Math.round(performance.now() - started) / 1000;
+    this.unlessStateFails(() => {
+      this.save();
+      history.finish(run, report.status, report.error);
+    });
+    const piped = Object.values(record.task.identities).includes('-');
+    const stopped = report.status === 'interrupted' || this.kept || (transient && !!record.plan);
+    return {
+      run,
+      status: report.status,
+      error: report.error,
+      resumable: stopped && !piped && !!report.error,
+      tables: [report],
+    };
+  }
+
+  private async loadWithRestarts(): Promise<void> {
+    const { record, job, signal } = this;
+    for (let restarts = record.plan ? -1 : 0; ; restarts++) {
+      try {
+        return await this.load();
+      } catch (error) {
+        const lost = codeOf(error) === SNAPSHOT_LOST && restarts < RESTARTS;
+        const rewritable = record.plan?.load.ordered && isTransient(error) && restarts < job.options.retries;
+        const again = (lost || rewritable) && !record.plan?.load.unstaged && !signal.aborted;
+        if (!again || !(error instanceof BulkhaulError)) throw error;
+        this.warn(`${error.problem}. Starting the table again.`);
+        Object.assign(record, { plan: null, phase: 'new' });
+        this.save();
+      }
+    }
+  }
+
+  private load(): Promise<void> {
+    const { job, record, signal } = this;
+    const { options } = job;
+    return job.withConnectors(signal, async (source, target) => {
+      const from = record.phase;
+      const plan = record.plan ?? (await makePlan(job.identity(this.run), source, target, options));
+      if (record.plan && options.parallel && !plan.load.ordered)
+        plan.parallel = Math.min(options.parallel, plan.split.chunks.length);
+      Object.assign(this.read, { rows: 0, bytes: 0 });
+      Object.assign(this.report, choicesOf(plan));
+      Object.assign(record, { plan, phase: from === 'new' ? 'loading' : from });
+      this.save();
+      this.emit({ type: 'planned', plan });
+      if (from === 'new') for (const message of plan.warnings) this.warn(message);
+      const rejects = new Rejects(plan, options, this.history.folder);
+      await execute(
+        { plan, options, source, staging: target.staging(plan), rejects, signal, emit: this.emit, count: this.count },
+        from,
+      );
+    });
+  }
+
+  private readonly count = (rows: number, bytes: number) => {
+    const { read, report } = this;
+    read.rows += rows;
+    read.bytes += bytes;
+    // After a failure, the report still says how far the read got.
+    if (rows > 0) Object.assign(report, { rowsRead: read.rows, bytes: read.bytes });
+    this.emit({ type: 'progress', ...read });
+  };
+
+  private readonly emit = (event: RunEvent) => {
+    const { run, record, report, history } = this;
+    if (event.type === 'warning') report.warnings.push(event.message);
+    if (event.type === 'chunk')
+      this.unlessStateFails(() => history.addAttempt(run, 0, { ...event, error: event.error ?? null }));
+    if (event.type === 'publishing') Object.assign(report, event.totals);
+    if (event.type === 'publishing' || event.type === 'published') {
+      record.phase = event.type;
+      this.unlessStateFails(() => this.save());
+    }
+    this.hooks.onEvent?.(event);
+    if (event.type !== 'kept') return;
+    this.kept = true;
+    this.warn(`${plural(event.chunks, 'finished chunk')} stay staged until this run is resumed or another starts.`);
+  };
+
+  private warn(message: string): void {
+    this.emit({ type: 'warning', message });
+  }
+
+  private save(): void {
+    this.history.saveTable(this.run, 0, this.record);
+  }
+
+  /** Once rows are moving, the target has the truth, and a history that cannot be written must not undo their load. */
+  private unlessStateFails(write: () => void): void {
+    try {
+      write();
+    } catch (error) {
+      const message = `The run's history could not be saved: ${messageOf(error)}.`;
+      if (!this.report.warnings.includes(message)) this.warn(message);
+    }
+  }
+}

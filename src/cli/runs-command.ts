@@ -1,0 +1,99 @@
+import { usageError } from '../core/errors.js';
+import { failureOf } from '../core/report.js';
+import { formatCount } from '../core/units.js';
+import { stateFolder } from '../state/database.js';
+import { RunHistory, type RunRecord } from '../state/history.js';
+import { duration, printable, table } from './text.js';
+
+interface RunsOptions {
+  run?: string | undefined;
+  job?: string;
+  failed?: boolean;
+  json?: boolean;
+  state?: string;
+}
+
+const SHOWN_RUNS = 50;
+
+const summaryOf = ({ tables, local: _, ...run }: RunRecord) => ({ ...run, tables: tables.map(({ report }) => report) });
+const time = (iso: string) => `${iso.slice(0, 19).replace('T', ' ')} UTC`;
+
+function renderList(runs: RunRecord[]): string {
+  if (runs.length === 0) return 'No runs.\n';
+  const rows = runs.map(({ run, job, status, error, startedAt, tables }) => [
+    run,
+    time(startedAt),
+    job,
+    status,
+    formatCount(status === 'succeeded' ? tables.reduce((sum, { report }) => sum + report.rowsLoaded, 0) : 0),
+    duration(tables.reduce((sum, { report }) => sum + report.seconds, 0)),
+    error?.code ?? '',
+  ]);
+  return table([['Run', 'Started', 'Job', 'Status', 'Rows', 'Time', 'Error'], ...rows], [4, 5]);
+}
+
+function renderDetail(record: RunRecord, history: RunHistory): string {
+  const tables = record.tables.map(({ plan, report }, position) => {
+    const facts = [
+      ...(plan
+        ? [
+            ['Source', plan.source],
+            ['Target', `${plan.load.into}${plan.load.table ? ` in ${plan.target}` : ''}`],
+            ['Mode', plan.mode],
+          ]
+        : []),
+      ...(report.reasons
+        ? [
+            ['Method', `${report.method}: ${report.reasons.method}`],
+            ['Split', `${report.split?.kind}: ${report.reasons.split}`],
+          ]
+        : []),
+      ['Rows', `${formatCount(report.rowsRead)} read, ${formatCount(report.rowsRejected)} rejected`],
+      ...(report.rejectsFile ? [['Rejects', report.rejectsFile]] : []),
+      ...(report.cursor ? [['Cursor', report.cursor]] : []),
+      ...report.warnings.map((warning) => ['Warning', warning]),
+      ...(report.error ? [['Error', report.error.message]] : []),
+    ];
+    const attempts = history
+      .attempts(record.run, position)
+      .map(({ chunk, attempt, rows, seconds, endedAt, error }) => [
+        String(chunk),
+        String(attempt),
+        formatCount(rows),
+        duration(seconds),
+        time(endedAt),
+        error ?? '',
+      ]);
+    const chunks = table([['Chunk', 'Attempt', 'Rows', 'Time', 'Ended', 'Error'], ...attempts], [0, 1, 2, 3], '  ');
+    return `\n${printable(report.name)}\n${table(facts, [], '  ')}${attempts.length > 0 ? `\n${chunks}` : ''}`;
+  });
+  return renderList([record]) + tables.join('');
+}
+
+function output({ run, json, ...filter }: RunsOptions, history: RunHistory): string {
+  const asJson = (value: unknown) => `${JSON.stringify(value, null, 2)}\n`;
+  if (!run) {
+    const runs = history.list(filter, SHOWN_RUNS);
+    return json ? asJson({ runs: runs.map(summaryOf) }) : renderList(runs);
+  }
+  const record = history.find(run);
+  if (!record) throw usageError(`${history.folder} has no run ${run}`, 'List them with bulkhaul runs');
+  const tables = record.tables.map(({ plan, report }, at) => ({ ...report, plan, chunks: history.attempts(run, at) }));
+  return json ? asJson({ ...summaryOf(record), tables }) : renderDetail(record, history);
+}
+
+export function runsCommand(options: RunsOptions): number {
+  let history: RunHistory | undefined;
+  try {
+    history = new RunHistory(stateFolder(options.state));
+    process.stdout.write(output(options, history));
+    return 0;
+  } catch (error) {
+    const failure = failureOf(error);
+    console.error(`error: ${printable(failure.message)}`);
+    if (options.json) console.log(JSON.stringify({ status: 'failed', error: failure }, null, 2));
+    return failure.side === 'usage' ? 2 : 1;
+  } finally {
+    history?.close();
+  }
+}

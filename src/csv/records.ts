@@ -1,0 +1,46 @@
+import type { Batch } from '../core/connector.js';
+import type { BulkhaulError } from '../core/errors.js';
+import { formatCount } from '../core/units.js';
+import { FieldCursor } from './fields.js';
+
+/** The first column of a file of rejects. A file that has it is read as if it did not. */
+export const REASON_COLUMN = 'bulkhaul_reason';
+
+/** Where each record starts, and then where the last one ends. */
+export function recordStarts(bytes: Buffer): number[] {
+  const starts = [0];
+  for (const field = new FieldCursor(bytes); field.next(); ) if (field.endsRecord) starts.push(field.end + 1);
+  return starts;
+}
+
+/** Takes the rows of those indexes out of a batch. */
+export function removeRows(batch: Batch, removed: { has(row: number): boolean }): { rest: Batch; records: Buffer[] } {
+  const starts = recordStarts(batch.bytes);
+  const [kept, records]: [Buffer[], Buffer[]] = [[], []];
+  for (let row = 0; row < starts.length - 1; row++) {
+    (removed.has(row) ? records : kept).push(batch.bytes.subarray(starts[row], starts[row + 1]));
+  }
+  const origin = batch.origin && { ...batch.origin, lines: batch.origin.lines.filter((_, row) => !removed.has(row)) };
+  return { rest: { ...batch, bytes: Buffer.concat(kept), rows: kept.length, origin }, records };
+}
+
+/** Moves the rows that have an error to the batch's rejects. The errors are in the order of the rows. */
+export function rejectRows(batch: Batch, errors: Map<number, BulkhaulError>): Batch {
+  if (errors.size === 0) return batch;
+  const { rest, records } = removeRows(batch, errors);
+  const rejects = [...errors.values()].map((error, at) => ({ record: records[at] as Buffer, error }));
+  return { ...rest, rejects: [...(batch.rejects ?? []), ...rejects] };
+}
+
+/** For readers that can leave no row out. */
+export function withoutRejects(batch: Batch): Batch {
+  const [reject] = batch.rejects ?? [];
+  if (reject) throw reject.error;
+  return batch;
+}
+
+/** Where a batch's row came from: its line in a file, or else its number within the chunk. */
+export function placeOf({ origin }: Batch, rowsBefore: number, chunkLabel: string): (row: number) => string {
+  return (row) =>
+    origin ? `${origin.file}, line ${origin.lines[row]}` : `Row ${formatCount(rowsBefore + row + 1)}${chunkLabel}`;
+}

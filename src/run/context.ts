@@ -1,0 +1,18 @@
+import type { Source, Staging } from '../core/connector.js';
+import type { Listener } from '../core/events.js';
+import type { Options } from '../core/options.js';
+import type { Plan } from '../core/plan.js';
+import type { Rejects } from './rejects.js';
+
+/** What the steps of one table's load share. */
+export interface LoadContext {
+  plan: Plan;
+  options: Options;
+  source: Source;
+  staging: Staging;
+  rejects: Rejects;
+  signal: AbortSignal;
+  emit: Listener;
+  /** Told of the rows and bytes read. A failed attempt takes its share back. */
+  count(rows: number, bytes: number): void;
+}

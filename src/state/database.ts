@@ -1,0 +1,46 @@
+import { mkdirSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import Database from 'libsql';
+import { BulkhaulError, messageOf, usageError } from '../core/errors.js';
+import { sqlFile } from '../statements/sql-file.js';
+
+/** Each takes the database from the version of its position to the next. A released one never changes. */
+const MIGRATIONS = ['001'];
+
+export function stateFolder(given: string | undefined): string {
+  const { BULKHAUL_STATE, XDG_STATE_HOME, LOCALAPPDATA } = process.env;
+  const usual = join(XDG_STATE_HOME || LOCALAPPDATA || join(homedir(), '.local', 'state'), 'bulkhaul');
+  return resolve(given ?? (BULKHAUL_STATE || usual));
+}
+
+function migrate(database: Database.Database, folder: string): void {
+  database.exec('BEGIN IMMEDIATE');
+  const [{ user_version: version }] = database.prepare('PRAGMA user_version').all() as [{ user_version: number }];
+  if (version > MIGRATIONS.length) {
+    throw usageError(
+      `The state in ${folder} was written by a newer version`,
+      'Upgrade bulkhaul, or use another --state',
+    );
+  }
+  for (const name of MIGRATIONS.slice(version)) database.exec(sqlFile(`state/${name}.sql`));
+  database.exec(`PRAGMA user_version = ${MIGRATIONS.length}; COMMIT`);
+}
+
+export function openStateDatabase(folder: string): Database.Database {
+  let database: Database.Database | undefined;
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    database = new Database(join(folder, 'state.db'));
+    database.exec('PRAGMA busy_timeout = 30000');
+    migrate(database, folder);
+    return database;
+  } catch (error) {
+    database?.close();
+    if (error instanceof BulkhaulError) throw error;
+    throw usageError(
+      `Cannot keep state in ${folder}: ${messageOf(error)}`,
+      'Name a folder that can be written with --state',
+    );
+  }
+}

@@ -1,0 +1,158 @@
+import type Database from 'libsql';
+import { mayBeAlive, thisProcess } from '../core/liveness.js';
+import type { CopyOptions } from '../core/options.js';
+import type { Plan } from '../core/plan.js';
+import type { Failure, Status, TableReport } from '../core/report.js';
+import { openStateDatabase } from './database.js';
+
+/** What it takes to run a table again. */
+export interface Task {
+  options: CopyOptions;
+  /** What each address stood for, so that another given in its place can be checked. */
+  identities: { source: string; target: string };
+  /** The addresses that were stored without the password typed in them. */
+  stripped: ('source' | 'target')[];
+}
+
+export interface TableRecord {
+  task: Task;
+  route: string;
+  phase: 'new' | 'loading' | 'publishing' | 'published';
+  plan: Plan | null;
+  report: TableReport;
+}
+
+export interface AttemptRecord {
+  chunk: number;
+  attempt: number;
+  rows: number;
+  seconds: number;
+  endedAt: string;
+  error: string | null;
+}
+
+export interface RunRecord {
+  run: string;
+  job: string;
+  status: Status | 'running';
+  error: Failure | null;
+  startedAt: string;
+  endedAt: string | null;
+  /** Whether its process is, or was, on this machine. Elsewhere, only the target can tell if it is alive. */
+  local: boolean;
+  tables: TableRecord[];
+}
+
+type Stored = Record<string, string | number | null>;
+
+const json = (value: unknown) => (value === null ? null : JSON.stringify(value));
+const parsed = (text: unknown) => JSON.parse(String(text));
+const now = () => new Date().toISOString();
+
+/** A process id can be given out again, so this process knows its own runs by name. */
+const runningHere = new Set<string>();
+
+/** Runs, their plans and their chunks. What is staged or published is known by the target, never from here. */
+export class RunHistory {
+  private readonly database: Database.Database;
+
+  constructor(readonly folder: string) {
+    this.database = openStateDatabase(folder);
+  }
+
+  /** Records a new run, or that this process has taken up an old one. */
+  start(run: string, job: string): void {
+    const { host, pid } = thisProcess();
+    runningHere.add(run);
+    this.run(
+      `INSERT INTO runs (id, job, status, started_at, host, pid) VALUES (?, ?, 'running', ?, ?, ?) ON CONFLICT (id)
+       DO UPDATE SET status = 'running', error = NULL, ended_at = NULL, host = excluded.host, pid = excluded.pid`,
+      [run, job, now(), host, pid],
+    );
+  }
+
+  saveTable(run: string, position: number, { task, route, phase, plan, report }: TableRecord): void {
+    const values = [run, position, json(task), route, phase, json(plan), json(report)];
+    this.run('INSERT OR REPLACE INTO run_tables VALUES (?, ?, ?, ?, ?, ?, ?)', values);
+  }
+
+  addAttempt(
+    run: string,
+    position: number,
+    { chunk, attempt, rows, seconds, error }: Omit<AttemptRecord, 'endedAt'>,
+  ): void {
+    this.run('INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?)', [
+      run,
+      position,
+      chunk,
+      attempt,
+      rows,
+      seconds,
+      now(),
+      error,
+    ]);
+  }
+
+  finish(run: string, status: Status, error: Failure | null): void {
+    runningHere.delete(run);
+    this.run('UPDATE runs SET status = ?, error = ?, ended_at = ? WHERE id = ?', [status, json(error), now(), run]);
+  }
+
+  find(run: string): RunRecord | undefined {
+    return this.runs('id = ?', [run])[0];
+  }
+
+  /** The newest first. */
+  list({ job, failed }: { job?: string | undefined; failed?: boolean | undefined }, limit: number): RunRecord[] {
+    const condition = `(? IS NULL OR job = ?) ${failed ? "AND status <> 'succeeded'" : ''}`;
+    return this.runs(condition, [job ?? null, job ?? null], limit).filter(
+      ({ status }) => !failed || status !== 'running',
+    );
+  }
+
+  /** The runs along the same route that started later. */
+  successors({ run, startedAt }: RunRecord): RunRecord[] {
+    const sameRoute = 'SELECT run FROM run_tables WHERE route IN (SELECT route FROM run_tables WHERE run = ?)';
+    return this.runs(`started_at > ? AND id IN (${sameRoute})`, [startedAt, run]);
+  }
+
+  attempts(run: string, position: number): AttemptRecord[] {
+    const sql = `SELECT chunk, attempt, rows, seconds, ended_at AS endedAt, error FROM attempts
+      WHERE run = ? AND position = ? ORDER BY chunk, rowid`;
+    return this.database.prepare(sql).all([run, position]) as AttemptRecord[];
+  }
+
+  close(): void {
+    this.database.close();
+  }
+
+  private run(sql: string, values: unknown[]): void {
+    this.database.prepare(sql).run(values);
+  }
+
+  private runs(condition: string, values: unknown[], limit = -1): RunRecord[] {
+    const sql = `SELECT * FROM runs WHERE ${condition} ORDER BY started_at DESC LIMIT ${limit}`;
+    const tables = this.database.prepare('SELECT * FROM run_tables WHERE run = ? ORDER BY position');
+    return (this.database.prepare(sql).all(values) as Stored[]).map((row) => {
+      const run = String(row.id);
+      const owner = { host: String(row.host), pid: Number(row.pid) };
+      const alive = owner.pid === process.pid ? runningHere.has(run) : mayBeAlive(owner);
+      return {
+        run,
+        job: String(row.job),
+        status: row.status === 'running' && !alive ? 'interrupted' : (row.status as RunRecord['status']),
+        error: parsed(row.error),
+        startedAt: String(row.started_at),
+        endedAt: row.ended_at as string | null,
+        local: owner.host === thisProcess().host,
+        tables: (tables.all([run]) as Stored[]).map(({ task, route, phase, plan, report }) => ({
+          task: parsed(task),
+          route: String(route),
+          phase: phase as TableRecord['phase'],
+          plan: parsed(plan),
+          report: parsed(report),
+        })),
+      };
+    });
+  }
+}

@@ -1,0 +1,129 @@
+import { BulkhaulError } from '../core/errors.js';
+import type { QualifiedName } from '../core/plan.js';
+import { quoteTable, quoteText, showTable } from '../statements/quoting.js';
+import { findTable } from './catalogue.js';
+import type { Session, TargetDatabase } from './database.js';
+import { ROW_REFUSED } from './server-errors.js';
+
+const VERSION = 1;
+
+export interface Published {
+  feed: string;
+  cursor?: string | undefined;
+  /** The table was filled afresh, so no earlier cursor describes it. */
+  fresh: boolean;
+}
+
+export type Event =
+  /** A load has taken the table, and may have made these others. */
+  | { kind: 'claim'; tables: QualifiedName[] }
+  | ({ kind: 'publish' } & Published)
+  /** A rename cannot commit together with an entry, so it counts as a publish once the target has this id. */
+  | ({ kind: 'rename'; tableId: string } & Published);
+
+export type Entry = Event & { seq: number; load: string };
+
+/** One table's entries, oldest first. */
+export class History {
+  constructor(
+    private readonly entries: Entry[],
+    private readonly tableId: string | undefined,
+  ) {}
+
+  private get publishes(): (Entry & Published)[] {
+    return this.entries.flatMap((entry) =>
+      entry.kind === 'publish' || (entry.kind === 'rename' && entry.tableId === this.tableId) ? entry : [],
+    );
+  }
+
+  get nextSeq(): number {
+    return (this.entries.at(-1)?.seq ?? 0) + 1;
+  }
+
+  get baseline(): string {
+    return this.publishes.at(-1)?.load ?? '';
+  }
+
+  get owner() {
+    return this.entries.findLast((entry) => entry.kind === 'claim');
+  }
+
+  hasPublished(load: string): boolean {
+    return this.publishes.some((entry) => entry.load === load);
+  }
+
+  cursor(feed: string): string | undefined {
+    const last = this.publishes.findLast((entry) => entry.feed === feed || entry.fresh);
+    return last?.feed === feed ? last.cursor : undefined;
+  }
+}
+
+/**
+ * The table `bulkhaul_log`, which is the target's own record of who loads each table and what was published.
+ * Entries are only ever added, each under the next number, so of two runs that act on what they read, one fails.
+ */
+export class Ledger {
+  private readonly table: QualifiedName;
+  private readonly subject: string;
+
+  constructor(
+    private readonly database: TargetDatabase,
+    private readonly target: QualifiedName,
+    workSchema: string,
+  ) {
+    this.table = { ...target, schema: workSchema, name: 'bulkhaul_log' };
+    this.subject = database.dialect.ignoresCase ? showTable(target).toLowerCase() : showTable(target);
+  }
+
+  /** The name under which a live run holds the target. */
+  get lockName(): string {
+    return this.subject;
+  }
+
+  async create(session: Session): Promise<void> {
+    if (await this.exists(session)) return;
+    const sql = `CREATE TABLE ${quoteTable(this.table)} (target VARCHAR(1000) NOT NULL, seq BIGINT NOT NULL,
+      version INT NOT NULL, load_id VARCHAR(64) NOT NULL, run VARCHAR(64) NOT NULL, logged_at TIMESTAMPTZ NOT NULL,
+      event VARCHAR(16000) NOT NULL, PRIMARY KEY (target, seq)${this.database.enforcedKey ?? ''})`;
+    await session.execute(sql).catch(async (error) => {
+      // A run for another table may have made it just now.
+      if (!(await this.exists(session))) throw error;
+    });
+  }
+
+  async read(session: Session): Promise<History> {
+    const sql = `SELECT version, seq, load_id, event FROM ${quoteTable(this.table)}
+      WHERE target = ${quoteText(this.subject)} ORDER BY seq`;
+    const rows = (await this.exists(session)) ? await session.query(sql) : [];
+    if (rows.some(([version]) => Number(version) > VERSION)) {
+      const details = { code: 'newer_format', side: 'target', remedy: 'Upgrade bulkhaul' } as const;
+      throw new BulkhaulError(`${showTable(this.table)} was written by a newer version`, details);
+    }
+    const entries = rows.map(
+      ([, seq, load, event]): Entry => ({ ...JSON.parse(String(event)), seq: Number(seq), load }),
+    );
+    return new History(entries, await this.database.tableId?.(session, this.target));
+  }
+
+  /** Part of the session's transaction. */
+  async add(session: Session, after: History, ids: { load: string; run: string }, event: Event): Promise<void> {
+    const values = [quoteText(this.subject), after.nextSeq, VERSION, quoteText(ids.load), quoteText(ids.run)];
+    const sql = `INSERT INTO ${quoteTable(this.table)} VALUES (${values.join(', ')}, CURRENT_TIMESTAMP, ${quoteText(JSON.stringify(event))})`;
+    await session.execute(sql).catch(asLostRace);
+  }
+
+  private async exists(session: Session): Promise<boolean> {
+    return !!(await findTable(this.database, session, this.table, false));
+  }
+}
+
+/** Our own key was taken first, perhaps by an attempt that we took for dead. A retry looks at what happened. */
+export function asLostRace(error: unknown): never {
+  if (!(error instanceof BulkhaulError) || error.code !== ROW_REFUSED) throw error;
+  throw new BulkhaulError('Another session got there first', {
+    code: 'lost_race',
+    side: 'target',
+    retryable: true,
+    cause: error,
+  });
+}

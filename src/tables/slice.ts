@@ -1,0 +1,44 @@
+// The slice of `replace-slice` is written for the source, and must select the same rows in the target.
+import type { Column } from '../core/columns.js';
+import type { Slice, SqlPart } from '../core/connector.js';
+import { usageError } from '../core/errors.js';
+import { isAmong } from '../plan/values.js';
+import type { TargetDialect } from '../statements/dialect.js';
+import { atColumns, unstableWord } from '../statements/user-sql.js';
+import type { Resolved } from './resolve.js';
+
+export function sliceOf({ selection: { where, columns, dialect }, keys, values }: Resolved): Slice {
+  const word = where && (unstableWord(where, dialect) ?? /\bselect\b/i.exec(where)?.[0]);
+  if (word) {
+    throw usageError(
+      `With ${word.toUpperCase()}, --where could select another slice in the target than in the source`,
+      'Write the values out, or give them with --values-sql',
+    );
+  }
+  const key = keys?.[0];
+  return {
+    where: where ? atColumns(where, columns, dialect) : undefined,
+    values: values && key && { ...values, key: atColumns(key.sql, columns, dialect) },
+  };
+}
+
+/** `columnOf` gives the target's column for one that the slice names, if it is copied. */
+export function sliceCondition(
+  { where, values }: Slice,
+  dialect: TargetDialect,
+  columnOf: (name: string) => Column | undefined,
+): string {
+  function render(part: SqlPart): string {
+    if (typeof part === 'string') return part;
+    const column = columnOf(part.column);
+    if (column) return dialect.quote(column.name);
+    throw usageError(`The slice depends on column "${part.column}", which is not copied`, 'Add it to --columns');
+  }
+  const conditions = where ? [where.map(render).join('')] : [];
+  if (values) {
+    const column = { ...values.column, declared: dialect.declare(values.column.type) };
+    const rows = values.list.map((value) => [value]);
+    conditions.push(isAmong({ sql: values.key.map(render).join('') }, rows, column, dialect));
+  }
+  return conditions.map((condition) => `(${condition})`).join(' AND ');
+}

@@ -1,0 +1,46 @@
+import type { Column } from '../core/columns.js';
+import type { Plan, QualifiedName, TableLoad } from '../core/plan.js';
+import { quoteName, quoteTable } from '../statements/quoting.js';
+
+/** The tables that one load may make beside its target. */
+export interface WorkTables extends TableLoad {
+  staging: QualifiedName;
+  /** All of the source's keys, for `--delete-missing`. */
+  keys: QualifiedName;
+  receipts: QualifiedName;
+  /** Becomes a new target where the staging table cannot as it is. */
+  finished: QualifiedName;
+}
+
+export function workTables({ load: { table } }: Plan): WorkTables {
+  if (!table) throw new Error('The plan was not made for a table');
+  const named = (suffix: string, schema = table.workSchema) => ({
+    ...table.target,
+    schema,
+    name: `bulkhaul_staging_${table.id}${suffix}`,
+  });
+  return {
+    ...table,
+    staging: named(''),
+    keys: named('_keys'),
+    receipts: named('_receipts'),
+    finished: named('_finished', table.target.schema),
+  };
+}
+
+/** The receipts come first: they are made last, so while they exist the others do too. */
+export function inDroppingOrder({ receipts, staging, keys, finished }: WorkTables): QualifiedName[] {
+  return [receipts, staging, keys, finished];
+}
+
+export function createTable(table: QualifiedName, columns: Column[], checks: string[] = []): string {
+  const definitions = columns.map(
+    ({ name, declared, nullable }) => `${quoteName(name)} ${declared}${nullable ? '' : ' NOT NULL'}`,
+  );
+  return `CREATE TABLE ${quoteTable(table)} (${[...definitions, ...checks.map((check) => `CHECK (${check})`)].join(', ')})`;
+}
+
+/** Every session that writes for a load has a label that starts with the load's, so that it can be ended. */
+export function labelOf(load: string, task = ''): string {
+  return `bulkhaul ${load} ${task && `${task} `}`;
+}
