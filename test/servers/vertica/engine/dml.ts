@@ -1,8 +1,7 @@
 import { assign } from '../compile/coerce.js';
-import { compileCondition, compileExpression } from '../compile/expression.js';
+import { compileExpression } from '../compile/expression.js';
 import { compileQuery, readFrom } from '../compile/query.js';
 import { Scope } from '../compile/scope.js';
-import { bind, tableColumns } from '../compile/sources.js';
 import { type Context, constant, newContext, type Relation, type Typed } from '../compile/typed.js';
 import { SqlError, syntaxError } from '../errors.js';
 import type { ColumnDefinition, Dml } from '../sql/ast.js';
@@ -47,7 +46,7 @@ function pairUp(positions: number[], values: (Typed | undefined)[], named: boole
   return new Map(values.map((value, i) => [positions[i] as number, value]));
 }
 
-const changeRows = async (session: Session, sql: string) => (await session.duck.run(sql)).rowsChanged;
+export const changeRows = async (session: Session, sql: string) => (await session.duck.run(sql)).rowsChanged;
 
 export function insertRelation(context: Context, table: Table, relation: Relation, names?: string[]): Promise<number> {
   const { values, from } = readFrom(context, relation);
@@ -75,36 +74,12 @@ async function insertValues(session: Session, { table: name, columns, rows }: Dm
   );
 }
 
-/** As in Vertica, an UPDATE deletes the old rows and inserts new ones. */
-async function updateOrDelete(session: Session, dml: Dml & { kind: 'update' | 'delete' }) {
-  const table = await session.lockTable(dml.table, 'X');
-  const stored = storageName(table);
-  const alias = dml.kind === 'update' ? dml.alias : undefined;
-  const owner = alias === undefined ? { schema: table.schema.name, name: table.name } : { name: alias };
-  const scope = new Scope(newContext(session), bind(tableColumns(table), stored, owner));
-  const matches = `${session.visibleRows(table)} AND ${dml.where ? compileCondition(scope, dml.where, 'WHERE') : 'true'}`;
-  const given = new Map<number, Typed>(scope.bindings.entries());
-  if (dml.kind === 'update') {
-    const positions = targetPositions(
-      table,
-      dml.set.map(({ column }) => column),
-    );
-    for (const [i, { value }] of dml.set.entries()) given.set(positions[i] as number, compileExpression(scope, value));
-  }
-  return session.write(table, async (id) => {
-    const count = await changeRows(session, `UPDATE ${stored} SET gone = ${id} WHERE ${matches}`);
-    if (dml.kind === 'delete') return count;
-    return changeRows(
-      session,
-      `INSERT INTO ${stored} SELECT ${rowSql(scope.context, table, given, id)} FROM ${stored} WHERE gone = ${id}`,
-    );
-  });
-}
-
-/** Runs INSERT, UPDATE or DELETE, and counts the rows. */
-export async function runDml(session: Session, dml: Dml): Promise<number> {
+/** Runs INSERT, and counts the rows. */
+export async function runInsert(
+  session: Session,
+  dml: Dml & { kind: 'insertValues' | 'insertQuery' },
+): Promise<number> {
   if (dml.kind === 'insertValues') return insertValues(session, dml);
-  if (dml.kind !== 'insertQuery') return updateOrDelete(session, dml);
   const table = await session.lockTable(dml.table, 'I');
   const context = newContext(session, session.database.readableEpoch(dml.epoch));
   return insertRelation(context, table, compileQuery(context, dml.query), dml.columns);

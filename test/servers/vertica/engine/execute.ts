@@ -1,10 +1,11 @@
 import { compileQuery } from '../compile/query.js';
 import { newContext, type Output } from '../compile/typed.js';
 import { SqlError } from '../errors.js';
-import type { Copy, Statement } from '../sql/ast.js';
+import type { Copy, Dml, Statement } from '../sql/ast.js';
 import { INT } from '../types/types.js';
 import { runDdl } from './ddl.js';
-import { runDml } from './dml.js';
+import { runInsert } from './dml.js';
+import { runDelete, runUpdate } from './modify.js';
 import type { Session } from './session.js';
 import { type Cells, fromStorage } from './storage-types.js';
 
@@ -42,6 +43,11 @@ async function stream(
     await duck.run(sql);
     throw new Error('a result ended early');
   })();
+}
+
+function runDml(session: Session, dml: Dml): Promise<number> {
+  if (dml.kind === 'update') return runUpdate(session, dml);
+  return dml.kind === 'delete' ? runDelete(session, dml) : runInsert(session, dml);
 }
 
 export async function execute(session: Session, statement: Exclude<Statement, Copy>): Promise<Outcome> {

@@ -147,10 +147,19 @@ export interface Copy {
   noCommit?: boolean;
 }
 
+export interface Update {
+  kind: 'update';
+  table: Name;
+  alias?: string;
+  set: { column: string; value: Expression }[];
+  from: Source[];
+  where?: Expression;
+}
+
 export type Dml =
   | { kind: 'insertValues'; table: Name; columns?: string[]; rows: (Expression | 'default')[][] }
   | { kind: 'insertQuery'; table: Name; columns?: string[]; query: Query; epoch?: Epoch }
-  | { kind: 'update'; table: Name; alias?: string; set: { column: string; value: Expression }[]; where?: Expression }
+  | Update
   | { kind: 'delete'; table: Name; where?: Expression };
 
 export type LockMode = 'S' | 'I' | 'X' | 'O';

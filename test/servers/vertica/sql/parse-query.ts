@@ -16,6 +16,7 @@ export function parseEpoch(cursor: Cursor): Epoch | undefined {
   return cursor.accept('latest') ? 'latest' : cursor.integer();
 }
 
+export const parseFrom = (cursor: Cursor) => (cursor.accept('from') ? cursor.list(() => parseJoins(cursor)) : []);
 export const parseWhere = (cursor: Cursor) => (cursor.accept('where') ? parseExpression(cursor) : undefined);
 export const parseColumnNames = (cursor: Cursor) =>
   cursor.at('(') && !atBracketedQuery(cursor) ? cursor.identifiers() : undefined;
@@ -73,7 +74,7 @@ function parseSelect(cursor: Cursor): Select {
     kind: 'select',
     distinct: cursor.acceptAny('distinct', 'all') === 'distinct',
     items: cursor.list(() => parseItem(cursor)),
-    from: cursor.accept('from') ? cursor.list(() => parseJoins(cursor)) : [],
+    from: parseFrom(cursor),
     where: parseWhere(cursor),
     groupBy: cursor.accept('group by') ? parseExpressions(cursor) : [],
     having: cursor.accept('having') ? parseExpression(cursor) : undefined,

@@ -3,7 +3,7 @@ import type { Cursor } from './cursor.js';
 import { parseCopy } from './parse-copy.js';
 import { parseDdl } from './parse-ddl.js';
 import { parseExpression } from './parse-expression.js';
-import { atQuery, parseAlias, parseColumnNames, parseEpoch, parseQuery, parseWhere } from './parse-query.js';
+import { atQuery, parseAlias, parseColumnNames, parseEpoch, parseFrom, parseQuery, parseWhere } from './parse-query.js';
 
 const LOCK_MODES = { share: 'S', insert: 'I', exclusive: 'X', owner: 'O' } satisfies Record<string, LockMode>;
 
@@ -74,5 +74,5 @@ function parseUpdate(cursor: Cursor): Dml {
     cursor.expect('=');
     return { column, value: parseExpression(cursor) };
   });
-  return { kind: 'update', table, alias, set, where: parseWhere(cursor) };
+  return { kind: 'update', table, alias, set, from: parseFrom(cursor), where: parseWhere(cursor) };
 }

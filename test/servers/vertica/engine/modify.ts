@@ -1,0 +1,72 @@
+import { compileCondition, compileExpression } from '../compile/expression.js';
+import { Scope } from '../compile/scope.js';
+import { bind, compileSource, tableColumns } from '../compile/sources.js';
+import { newContext, type Typed } from '../compile/typed.js';
+import { SqlError } from '../errors.js';
+import type { Dml, Expression, Source, Update } from '../sql/ast.js';
+import { storageName, type Table } from './catalog.js';
+import { changeRows, rowSql, targetPositions } from './dml.js';
+import type { Session } from './session.js';
+
+function targetColumns(table: Table, alias?: string) {
+  const owner = alias === undefined ? { schema: table.schema.name, name: table.name } : { name: alias };
+  return bind(tableColumns(table), storageName(table), owner);
+}
+
+const matching = (scope: Scope, table: Table, where?: Expression) =>
+  `${scope.context.session.visibleRows(table)} AND ${where ? compileCondition(scope, where, 'WHERE') : 'true'}`;
+
+function joins(session: Session, source: Source, table: Table): boolean {
+  if (source.kind === 'join') return joins(session, source.left, table) || joins(session, source.right, table);
+  return (
+    source.kind === 'relation' && session.database.catalog.find(source.name, session.settings.searchPath) === table
+  );
+}
+
+export async function runDelete(session: Session, { table: name, where }: Dml & { kind: 'delete' }): Promise<number> {
+  const table = await session.lockTable(name, 'X');
+  const matches = matching(new Scope(newContext(session), targetColumns(table)), table, where);
+  return session.write(table, (id) =>
+    changeRows(session, `UPDATE ${storageName(table)} SET gone = ${id} WHERE ${matches}`),
+  );
+}
+
+/** As in Vertica, an UPDATE deletes the old rows and inserts new ones. */
+export async function runUpdate(session: Session, { table: name, alias, set, from, where }: Update): Promise<number> {
+  const table = await session.lockTable(name, 'X');
+  if (from.some((source) => joins(session, source, table)))
+    throw new SqlError('0A000', 'Self joins in UPDATE statements are not allowed');
+  const stored = storageName(table);
+  const context = newContext(session);
+  const own = targetColumns(table, alias);
+  const sources = from.map((source) => compileSource(context, source));
+  const scope = new Scope(context, [...own, ...sources.flatMap(({ bindings }) => bindings)]);
+  const positions = targetPositions(
+    table,
+    set.map(({ column }) => column),
+  );
+  const values = set.map(({ value }) => compileExpression(scope, value));
+  const given = new Map<number, Typed>(own.entries());
+  for (const [i, value] of values.entries()) given.set(positions[i] as number, value);
+  const rows = `${[stored, ...sources.map(({ sql }) => sql)]} WHERE ${matching(scope, table, where)}`;
+
+  return session.write(table, async (id) => {
+    // The join runs once, so that the rows deleted and the rows inserted agree even if its sources are volatile.
+    const stage = `stage${id}`;
+    await session.duck.run(`CREATE TABLE ${stage} AS SELECT *, 0::BIGINT AS replaces FROM ${stored} LIMIT 0`);
+    try {
+      const made = await changeRows(
+        session,
+        `INSERT INTO ${stage} SELECT ${rowSql(context, table, given, id)}, ${stored}.rowid FROM ${rows}`,
+      );
+      const gone = await changeRows(
+        session,
+        `UPDATE ${stored} SET gone = ${id} WHERE rowid IN (SELECT replaces FROM ${stage})`,
+      );
+      if (made > gone) throw new SqlError('23505', 'Duplicate primary/unique key detected in join', 3149);
+      return await changeRows(session, `INSERT INTO ${stored} SELECT * EXCLUDE (replaces) FROM ${stage}`);
+    } finally {
+      await session.duck.run(`DROP TABLE ${stage}`);
+    }
+  });
+}
