@@ -5,6 +5,7 @@ import type { Ddl, Name } from '../sql/ast.js';
 import { missingRelation, storageName, type Table, type View } from './catalog.js';
 import { addKey, alreadyExists, createTable, createView, storageDefinition } from './create.js';
 import { defaultValue } from './dml.js';
+import { enforceKeys } from './keys.js';
 import type { Session } from './session.js';
 import { storageType } from './storage-types.js';
 import { asSqlError } from './store.js';
@@ -53,7 +54,7 @@ async function apply(session: Session, ddl: Ddl, notices: SqlError[]): Promise<v
       return addColumn(session, ddl);
     case 'addKey': {
       const table = await session.lockTable(ddl.table, 'O');
-      await session.enforceKeys(table, [ddl.key]);
+      await enforceKeys(session, table, [ddl.key]);
       return addKey(table, ddl.key);
     }
     case 'truncate':

@@ -87,6 +87,15 @@ export async function execute(session: Session, statement: Exclude<Statement, Co
       session.commit();
       return { tag: 'COMMIT', notices };
     }
+    case 'savepoint':
+      session.begin().save(statement.name);
+      return { tag: 'SAVEPOINT' };
+    case 'release':
+      session.begin().release(statement.name);
+      return { tag: 'RELEASE' };
+    case 'rollbackTo':
+      await session.rollbackTo(statement.name);
+      return { tag: 'ROLLBACK' };
     case 'rollback':
       await session.rollback();
       return { tag: 'ROLLBACK' };

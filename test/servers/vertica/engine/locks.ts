@@ -9,7 +9,8 @@ interface Lock {
   mode: LockMode;
 }
 
-const coexist = (a: LockMode, b: LockMode) => a === b && (a === 'I' || a === 'S');
+const COMPATIBLE: Record<LockMode, LockMode[]> = { S: ['S'], I: ['I', 'IV'], IV: ['I'], X: [], O: [] };
+const coexist = (a: LockMode, b: LockMode) => COMPATIBLE[a].includes(b);
 
 /** Table locks, held until the transaction ends. Reads take none. */
 export class Locks {
@@ -47,8 +48,13 @@ export class Locks {
     });
   }
 
-  release(owner: Transaction): void {
-    this.held = this.held.filter((lock) => lock.owner !== owner);
+  holds({ owner, table, mode }: Lock): boolean {
+    return this.held.some((lock) => lock.owner === owner && lock.table === table && lock.mode === mode);
+  }
+
+  release(owner: Transaction, only?: Omit<Lock, 'owner'>): void {
+    const chosen = ({ table, mode }: Lock) => !only || (table === only.table && mode === only.mode);
+    this.held = this.held.filter((lock) => lock.owner !== owner || !chosen(lock));
     for (const [lock, wake] of this.waiting) {
       if (this.blockers(lock).length > 0) continue;
       this.grant(lock);
@@ -57,8 +63,7 @@ export class Locks {
   }
 
   private grant(lock: Lock): void {
-    const same = ({ owner, table, mode }: Lock) => owner === lock.owner && table === lock.table && mode === lock.mode;
-    if (!this.held.some(same)) this.held.push(lock);
+    if (!this.holds(lock)) this.held.push(lock);
   }
 
   private blockers({ owner, table, mode }: Lock): Transaction[] {

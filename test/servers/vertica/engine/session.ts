@@ -1,9 +1,9 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { SqlError } from '../errors.js';
 import type { LockMode, Name } from '../sql/ast.js';
 import { now } from '../types/calendar.js';
-import { columnPosition, storageName, type Table } from './catalog.js';
+import { storageName, type Table } from './catalog.js';
 import type { Database } from './database.js';
+import { validateWrite } from './keys.js';
 import { Settings } from './settings.js';
 import { Transaction, visibleRows, type Write } from './transaction.js';
 
@@ -51,6 +51,13 @@ export class Session {
     }
   }
 
+  /** The savepoint stays, and so do the locks. */
+  async rollbackTo(savepoint: string): Promise<void> {
+    const transaction = this.begin();
+    for (const write of transaction.release(savepoint)) await this.undo(write);
+    transaction.save(savepoint);
+  }
+
   async close(): Promise<void> {
     this.database.sessions.delete(this);
     await this.rollback();
@@ -86,30 +93,11 @@ export class Session {
     try {
       write.rows = await change(write.id);
       this.signal.throwIfAborted();
-      await this.enforceKeys(table);
+      await validateWrite(this, table);
       return write.rows;
     } catch (error) {
       await this.undo(write);
       throw error;
-    }
-  }
-
-  /** Rows of other open transactions count too, so that two of them cannot commit the same key. */
-  async enforceKeys(table: Table, keys = table.keys): Promise<void> {
-    for (const key of keys.filter(({ enabled }) => enabled)) {
-      const columns = key.columns.map((name) => `c${columnPosition(table, name)}`);
-      const present = columns.map((column) => `${column} IS NOT NULL`).join(' AND ');
-      const rows = `${storageName(table)} WHERE ${visibleRows(table, ({ state }) => state !== 'undone')}`;
-      const found = await this.duck.run(
-        `SELECT 1 FROM ${rows} AND ${present} GROUP BY ${columns} HAVING count(*) > 1 LIMIT 1`,
-      );
-      if (found.rowCount === 0) continue;
-      const constraint = `${table.schema.name}.${table.name}.${key.name}`;
-      throw new SqlError(
-        '23505',
-        `Duplicate key values: '${key.columns}' -- violates constraint '${constraint}'`,
-        6745,
-      );
     }
   }
 

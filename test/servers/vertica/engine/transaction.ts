@@ -1,3 +1,5 @@
+import { sameName } from '../bytes.js';
+import { SqlError } from '../errors.js';
 import type { Table } from './catalog.js';
 
 /**
@@ -16,6 +18,20 @@ export interface Write {
 
 export class Transaction {
   readonly writes = new Set<Write>();
+  private readonly savepoints: { name: string; earlier: Set<Write> }[] = [];
+
+  /** Hides an older savepoint of the same name until this one is released. */
+  save(name: string): void {
+    this.savepoints.push({ name, earlier: new Set(this.writes) });
+  }
+
+  /** Forgets a savepoint and all later ones, and gives the writes made since. */
+  release(name: string): Write[] {
+    const index = this.savepoints.findLastIndex((savepoint) => sameName(savepoint.name, name));
+    if (index < 0) throw new SqlError('3B001', `No such savepoint "${name}"`);
+    const [savepoint] = this.savepoints.splice(index);
+    return [...this.writes].filter((write) => !savepoint?.earlier.has(write));
+  }
 }
 
 /** SQL that holds for the rows which the chosen writes made and did not delete. Later writes never count. */

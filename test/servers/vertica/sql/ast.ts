@@ -162,11 +162,12 @@ export type Dml =
   | Update
   | { kind: 'delete'; table: Name; where?: Expression };
 
-export type LockMode = 'S' | 'I' | 'X' | 'O';
+export type LockMode = 'S' | 'I' | 'IV' | 'X' | 'O';
 
 export type Statement =
   | { kind: 'select'; query: Query; epoch?: Epoch }
   | { kind: 'begin' | 'commit' | 'rollback' }
+  | { kind: 'savepoint' | 'rollbackTo' | 'release'; name: string }
   | { kind: 'lock'; table: Name; mode: LockMode; noWait: boolean }
   | { kind: 'set'; setting: string; values: string[] }
   | { kind: 'dml'; dml: Dml }

@@ -25,13 +25,21 @@ function parseBody(cursor: Cursor): Statement {
   if (cursor.accept('delete from')) {
     return { kind: 'dml', dml: { kind: 'delete', table: cursor.name(), where: parseWhere(cursor) } };
   }
+  if (cursor.accept('savepoint')) return { kind: 'savepoint', name: cursor.identifier() };
+  if (cursor.accept('release')) return { kind: 'release', name: parseSavepoint(cursor) };
   const word = cursor.acceptAny('begin', 'start transaction', 'commit', 'end', 'rollback', 'abort');
   if (!word) return { kind: 'ddl', ddl: parseDdl(cursor) };
   cursor.acceptAny('work', 'transaction');
   if (word === 'commit' || word === 'end') return { kind: 'commit' };
+  if (word === 'rollback' && cursor.accept('to')) return { kind: 'rollbackTo', name: parseSavepoint(cursor) };
   if (word === 'rollback' || word === 'abort') return { kind: 'rollback' };
   cursor.accept('isolation level read committed');
   return { kind: 'begin' };
+}
+
+function parseSavepoint(cursor: Cursor): string {
+  cursor.accept('savepoint');
+  return cursor.identifier();
 }
 
 function parseLock(cursor: Cursor): Statement {

@@ -68,3 +68,38 @@ test('epochs keep history until the AHM passes or the table is truncated', async
   await query('TRUNCATE TABLE t');
   expect(await column(`AT EPOCH ${epoch + 1} ${ALL}`)).toEqual([]);
 });
+
+test('savepoints nest, and cover COPY NO COMMIT', async () => {
+  const { column, copy, query } = await database(`${TABLE}; INSERT INTO t VALUES (1); SAVEPOINT x`);
+  await copy('COPY t FROM LOCAL STDIN NO COMMIT', '2\n');
+  await query('SAVEPOINT y; DELETE FROM t; SAVEPOINT x; RELEASE SAVEPOINT x; ROLLBACK TO SAVEPOINT y');
+  expect(await column(ALL)).toEqual(['1', '2']);
+  await query('ROLLBACK TO SAVEPOINT x; UPDATE t SET a = 5; ROLLBACK TO X');
+  await expect(query('ROLLBACK TO SAVEPOINT y')).rejects.toMatchObject({ code: '3B001' });
+  await query('INSERT INTO t VALUES (3); RELEASE SAVEPOINT x; SAVEPOINT z; COMMIT');
+  await expect(query('RELEASE SAVEPOINT z')).rejects.toMatchObject({ code: '3B001' });
+  expect(await column(ALL)).toEqual(['1', '3']);
+});
+
+test('a COPY that aborts leaves no rows, and keeps the transaction', async () => {
+  const { column, copy, query } = await database(`${TABLE}; INSERT INTO t VALUES (1); SAVEPOINT x`);
+  await expect(copy('COPY t FROM LOCAL STDIN ABORT ON ERROR NO COMMIT', '2\nbad\n')).rejects.toMatchObject({
+    severity: 'ERROR',
+  });
+  await query('RELEASE SAVEPOINT x; COMMIT');
+  expect(await column(ALL)).toEqual(['1']);
+});
+
+test.each([
+  ['COMMIT', '23505'],
+  ['ROLLBACK', '1'],
+])('an enabled key waits for the %s of another writer', async (end, expected) => {
+  const { sim, query } = await database('CREATE TABLE t (a INT PRIMARY KEY ENABLED); INSERT INTO t VALUES (1)');
+  const other = await session(sim);
+  const insertion = other.value('INSERT INTO t VALUES (1)').catch(({ code }) => code);
+  expect(await isWaiting(insertion)).toBe(true);
+  await query(end);
+  expect(await insertion).toBe(expected);
+  // A violation gives up the lock, though its transaction stays open.
+  if (end === 'COMMIT') await query('INSERT INTO t VALUES (2)');
+});

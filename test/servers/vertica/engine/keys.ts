@@ -1,0 +1,32 @@
+import { SqlError } from '../errors.js';
+import { columnPosition, storageName, type Table } from './catalog.js';
+import type { Session } from './session.js';
+
+export async function enforceKeys(session: Session, table: Table, keys = table.keys): Promise<void> {
+  for (const key of keys.filter(({ enabled }) => enabled)) {
+    const columns = key.columns.map((name) => `c${columnPosition(table, name)}`);
+    const present = columns.map((column) => `${column} IS NOT NULL`).join(' AND ');
+    const rows = `${storageName(table)} WHERE ${session.visibleRows(table)}`;
+    const found = await session.duck.run(
+      `SELECT 1 FROM ${rows} AND ${present} GROUP BY ${columns} HAVING count(*) > 1 LIMIT 1`,
+    );
+    if (found.rowCount === 0) continue;
+    const constraint = `${table.schema.name}.${table.name}.${key.name}`;
+    throw new SqlError('23505', `Duplicate key values: '${key.columns}' -- violates constraint '${constraint}'`, 6745);
+  }
+}
+
+/** Checks enabled keys under an IV lock. It is kept if they hold, so two transactions cannot commit the same key. */
+export async function validateWrite(session: Session, table: Table): Promise<void> {
+  if (!table.keys.some(({ enabled }) => enabled)) return;
+  const { locks } = session.database;
+  const lock = { owner: session.begin(), table, mode: 'IV' as const };
+  const guardsEarlierWrites = locks.holds(lock);
+  await session.lock(table, 'IV');
+  try {
+    await enforceKeys(session, table);
+  } catch (error) {
+    if (!guardsEarlierWrites) locks.release(lock.owner, lock);
+    throw error;
+  }
+}
