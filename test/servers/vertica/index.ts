@@ -17,7 +17,7 @@ export interface VerticaOptions {
   version?: VersionName;
   port?: number;
   user?: string;
-  /** Without one, any user, password and database are accepted. */
+  /** Without one, any login is a superuser's, unless CREATE USER made its name. */
   password?: string;
   database?: string;
   tls?: { key: string | Buffer; cert: string | Buffer };
@@ -44,9 +44,13 @@ export async function startVertica(options: VerticaOptions = {}) {
     throw new Error(`Unknown version ${version}: use ${Object.keys(VERSIONS).join(' or ')}`);
   const secureContext = options.tls && createSecureContext(options.tls);
   const store = await Store.open();
+  const superuser = { name: toBytes(user), password: toBytes(password ?? ''), superuser: true };
   const server: Server = {
-    database: new Database({ name: toBytes(name), version: VERSIONS[version], wosBytes, lockTimeoutMs }, store),
-    credentials: password === undefined ? undefined : { user, password, database: name },
+    database: new Database(
+      { name: toBytes(name), superuser, version: VERSIONS[version], wosBytes, lockTimeoutMs },
+      store,
+    ),
+    trusting: password === undefined,
     secureContext,
     connections: new Set(),
     faults: [],

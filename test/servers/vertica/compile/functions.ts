@@ -116,8 +116,8 @@ export const SCALARS = new Map<string, Scalar>(
     current_schema: sessionText(
       ({ database, settings }) => database.catalog.candidates({}, settings.searchPath)[0]?.name,
     ),
-    current_user: sessionText(({ client }) => client.user),
-    session_user: sessionText(({ client }) => client.user),
+    current_user: sessionText(({ user }) => user.name),
+    session_user: sessionText(({ user }) => user.name),
     get_current_epoch: sessionNumber(({ database }) => database.currentEpoch),
     get_ahm_epoch: sessionNumber(({ database }) => database.ahmEpoch),
     get_num_accepted_rows: sessionNumber(({ lastLoad }) => lastLoad.accepted),

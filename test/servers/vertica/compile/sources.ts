@@ -1,5 +1,6 @@
 import { fold, sameName } from '../bytes.js';
 import { missingRelation, storageName, type Table, type View } from '../engine/catalog.js';
+import { demand } from '../engine/rights.js';
 import { storageLiteral } from '../engine/storage-types.js';
 import { type SystemTable, systemTable } from '../engine/system-tables.js';
 import { SqlError } from '../errors.js';
@@ -46,7 +47,13 @@ function tableRelation({ session, epoch }: Context, table: Table): Relation {
 function viewRelation(context: Context, view: View): Relation {
   if (context.viewDepth > MAX_VIEW_DEPTH)
     throw new SqlError('42V17', `Infinite recursion detected in view "${view.name}"`);
-  const inner = { ...context, searchPath: view.searchPath, named: [], viewDepth: context.viewDepth + 1 };
+  const inner = {
+    ...context,
+    user: view.owner,
+    searchPath: view.searchPath,
+    named: [],
+    viewDepth: context.viewDepth + 1,
+  };
   const { sql, columns } = renamed(
     compileQuery(inner, view.query),
     view.columns.map(({ name }) => name),
@@ -55,7 +62,7 @@ function viewRelation(context: Context, view: View): Relation {
 }
 
 function systemRelation({ session }: Context, { columns, rows }: SystemTable): Relation {
-  const found = rows(session.database);
+  const found = rows(session);
   const literals = (found.length ? found : [[]]).map((row) =>
     columns.map(({ type }, i) => storageLiteral(row[i] ?? null, type)),
   );
@@ -72,8 +79,9 @@ function resolve(context: Context, name: Name): [Relation, schema?: string] {
     const system = systemTable(schema.name, name.name);
     if (system) return [systemRelation(context, system), schema.name];
     const found = schema.relations.get(fold(name.name));
-    if (found)
-      return [found.kind === 'table' ? tableRelation(context, found) : viewRelation(context, found), schema.name];
+    if (!found) continue;
+    demand(context.user, found, 'select');
+    return [found.kind === 'table' ? tableRelation(context, found) : viewRelation(context, found), schema.name];
   }
   throw missingRelation(name);
 }

@@ -1,4 +1,5 @@
 import type { Table } from '../engine/catalog.js';
+import type { User } from '../engine/rights.js';
 import type { Session } from '../engine/session.js';
 import { storageLiteral } from '../engine/storage-types.js';
 import type { HostFunction } from '../engine/store.js';
@@ -37,6 +38,8 @@ export interface NamedQuery {
 
 export interface Context {
   session: Session;
+  /** Whose rights count: inside a view, its owner's. */
+  user: User;
   searchPath: string[];
   epoch?: number;
   named: NamedQuery[];
@@ -48,6 +51,7 @@ export function newContext(session: Session, epoch?: number): Context {
   let aliases = 0;
   return {
     session,
+    user: session.user,
     epoch,
     searchPath: session.settings.searchPath,
     named: [],

@@ -80,7 +80,7 @@ async function receive(session: Session, copy: Copy, input: CopyInput, loader: L
 /** Runs COPY FROM LOCAL STDIN, and counts the rows that it accepted. */
 export async function runCopy(session: Session, copy: Copy, input: CopyInput): Promise<number> {
   const { duck } = session;
-  const table = await session.lockTable(copy.table, 'I');
+  const table = await session.lockTable(copy.table, 'I', ['insert']);
   const { fields, finish } = plan(session, table, copy);
 
   const append = async (name: string, types: SqlType[], writeId: number) => {

@@ -2,12 +2,14 @@ import { fold, sameName } from '../bytes.js';
 import { missingColumn, SqlError } from '../errors.js';
 import type { ColumnDefinition, Key, Layout, Name, Query } from '../sql/ast.js';
 import type { SqlType } from '../types/types.js';
+import type { Grants, User } from './rights.js';
 import type { Write } from './transaction.js';
 
 export interface Schema {
   id: number;
   name: string;
   system: boolean;
+  grants: Grants;
   relations: Map<string, Table | View>;
 }
 
@@ -24,7 +26,8 @@ export interface Table {
   id: number;
   schema: Schema;
   name: string;
-  owner: string;
+  owner: User;
+  grants: Grants;
   createdAt: bigint;
   columns: ColumnDefinition[];
   keys: Key[];
@@ -38,7 +41,8 @@ export interface View {
   id: number;
   schema: Schema;
   name: string;
-  owner: string;
+  owner: User;
+  grants: Grants;
   columns: { name: string; type: SqlType }[];
   query: Query;
   text: string;
@@ -73,6 +77,7 @@ export class Catalog {
   constructor(private readonly acceptsDatabase: (name: string) => boolean) {
     for (const name of ['v_internal', 'v_catalog', 'v_monitor']) this.addSchema(name, true);
     this.addSchema('public');
+    for (const { grants } of this.schemas.values()) grants.set('public', new Set(['usage']));
   }
 
   nextId(): number {
@@ -80,7 +85,7 @@ export class Catalog {
   }
 
   addSchema(name: string, system = false): void {
-    this.schemas.set(fold(name), { id: this.nextId(), name, system, relations: new Map() });
+    this.schemas.set(fold(name), { id: this.nextId(), name, system, grants: new Map(), relations: new Map() });
   }
 
   schema(name: string): Schema {

@@ -6,8 +6,9 @@ import { SqlError } from '../errors.js';
 import type { ColumnDefinition, CreateTable, Ddl, Key, Name } from '../sql/ast.js';
 import { now } from '../types/calendar.js';
 import { varchar } from '../types/types.js';
-import { columnPosition, refuseDuplicates, type Schema, storageName, type Table } from './catalog.js';
+import { columnPosition, refuseDuplicates, type Schema, storageName, type Table, type View } from './catalog.js';
 import { defaultValue, insertRelation, sequenceName } from './dml.js';
+import { demand } from './rights.js';
 import type { Session } from './session.js';
 import { storageType } from './storage-types.js';
 
@@ -17,8 +18,9 @@ export const alreadyExists = (name: string) => new SqlError('42710', `Object "${
 
 function homeOf(session: Session, name: Name): Schema {
   const [schema] = session.database.catalog.candidates(name, session.settings.searchPath);
-  if (schema && !schema.system) return schema;
-  throw new SqlError('42501', `Permission denied for schema ${schema?.name}`, 4367);
+  if (!schema || schema.system) throw new SqlError('42501', `Permission denied for schema ${schema?.name}`, 4367);
+  demand(session.user, schema, 'create');
+  return schema;
 }
 
 function columnsOf({ columns }: Relation): ColumnDefinition[] {
@@ -28,6 +30,12 @@ function columnsOf({ columns }: Relation): ColumnDefinition[] {
 export function storageDefinition(table: Table): string {
   const columns = table.columns.map(({ type }, position) => `c${position} ${storageType(type)}`);
   return `${storageName(table)} (made BIGINT, gone BIGINT, ${columns})`;
+}
+
+export async function removeRelations(session: Session, relations: (Table | View)[]): Promise<void> {
+  for (const { schema, name } of relations) schema.relations.delete(fold(name));
+  for (const relation of relations)
+    if (relation.kind === 'table') await session.duck.run(`DROP TABLE ${storageName(relation)}`);
 }
 
 export function addKey(table: Table, key: Key): void {
@@ -54,6 +62,7 @@ function define(session: Session, table: Table, source: CreateTable['source']): 
     return undefined;
   }
   const model = catalog.table(source.table, session.settings.searchPath);
+  demand(session.user, model, 'owner');
   // The twin of an IDENTITY column is a plain integer.
   table.columns = model.columns.map((column) => ({ ...column, identity: undefined }));
   table.keys = [...model.keys];
@@ -81,7 +90,8 @@ export async function createTable(
     id: catalog.nextId(),
     schema,
     name: name.name,
-    owner: session.client.user,
+    owner: session.user,
+    grants: new Map(),
     createdAt: now(),
     columns: [],
     keys: [],
@@ -115,6 +125,7 @@ export function createView(
   const schema = homeOf(session, name);
   const existing = schema.relations.get(fold(name.name));
   if (existing && !(replace && existing.kind === 'view')) throw alreadyExists(name.name);
+  if (existing) demand(session.user, existing, 'owner');
   const columns = columnsOf(renamed(compileQuery(newContext(session), query), names));
   refuseDuplicates(columns.map((column) => column.name));
   schema.relations.set(fold(name.name), {
@@ -122,7 +133,8 @@ export function createView(
     id: session.database.catalog.nextId(),
     schema,
     name: name.name,
-    owner: session.client.user,
+    owner: session.user,
+    grants: new Map(),
     columns,
     query,
     text,

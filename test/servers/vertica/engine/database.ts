@@ -1,14 +1,16 @@
-import { sameName } from '../bytes.js';
+import { fold, sameName } from '../bytes.js';
 import { SqlError } from '../errors.js';
 import type { Epoch } from '../sql/ast.js';
 import type { Version } from '../versions.js';
 import { Catalog } from './catalog.js';
 import { Locks } from './locks.js';
+import type { User } from './rights.js';
 import type { Session } from './session.js';
 import type { Store } from './store.js';
 
 export interface DatabaseOptions {
   name: string;
+  superuser: User;
   version: Version;
   wosBytes: number;
   lockTimeoutMs: number;
@@ -19,13 +21,16 @@ export class Database {
   readonly catalog = new Catalog((name) => sameName(name, this.options.name));
   readonly locks = new Locks();
   readonly sessions = new Set<Session>();
+  readonly users = new Map<string, User>();
   currentEpoch = 1;
   ahmEpoch = 0;
 
   constructor(
     readonly options: DatabaseOptions,
     readonly store: Store,
-  ) {}
+  ) {
+    this.users.set(fold(options.superuser.name), options.superuser);
+  }
 
   advanceAhm(): void {
     this.ahmEpoch = this.currentEpoch - 1;

@@ -3,12 +3,14 @@ import { newContext } from '../compile/typed.js';
 import { SqlError, syntaxError, unsupported } from '../errors.js';
 import type { Ddl, Name } from '../sql/ast.js';
 import { missingRelation, storageName, type Table, type View } from './catalog.js';
-import { addKey, alreadyExists, createTable, createView, storageDefinition } from './create.js';
+import { addKey, alreadyExists, createTable, createView, removeRelations, storageDefinition } from './create.js';
 import { defaultValue } from './dml.js';
 import { enforceKeys } from './keys.js';
+import { demand, demandSuperuser } from './rights.js';
 import type { Session } from './session.js';
 import { storageType } from './storage-types.js';
 import { asSqlError } from './store.js';
+import { changeGrants, createUser, dropUsers } from './users.js';
 
 type Of<Kind> = Ddl & { kind: Kind };
 
@@ -20,6 +22,10 @@ const TAGS = {
   addColumn: 'ALTER TABLE',
   addKey: 'ALTER TABLE',
   truncate: 'TRUNCATE TABLE',
+  createUser: 'CREATE USER',
+  dropUser: 'DROP USER',
+  grant: 'GRANT PRIVILEGE',
+  revoke: 'REVOKE PRIVILEGE',
 };
 
 /** DDL commits the open transaction when it succeeds, and rolls it back when it fails. */
@@ -43,6 +49,7 @@ async function apply(session: Session, ddl: Ddl, notices: SqlError[]): Promise<v
     case 'createView':
       return createView(session, ddl);
     case 'createSchema':
+      demandSuperuser(session.user, 'create schemas');
       if (!catalog.schemas.has(fold(ddl.name))) return catalog.addSchema(ddl.name);
       if (!ddl.ifNotExists) throw alreadyExists(ddl.name);
       return;
@@ -53,33 +60,42 @@ async function apply(session: Session, ddl: Ddl, notices: SqlError[]): Promise<v
     case 'addColumn':
       return addColumn(session, ddl);
     case 'addKey': {
-      const table = await session.lockTable(ddl.table, 'O');
+      const table = await session.lockTable(ddl.table, 'O', ['owner']);
       await enforceKeys(session, table, [ddl.key]);
       return addKey(table, ddl.key);
     }
     case 'truncate':
       return truncate(session, ddl.table);
+    case 'createUser':
+      return createUser(session, ddl);
+    case 'dropUser':
+      return dropUsers(session, ddl);
+    case 'grant':
+    case 'revoke':
+      return changeGrants(session, ddl);
   }
 }
 
 async function truncate(session: Session, name: Name): Promise<void> {
   // The open transaction is committed even if the rest fails.
   session.commit();
-  const table = await session.lockTable(name, 'O');
+  const table = await session.lockTable(name, 'O', ['owner']);
   await session.duck.run(`CREATE OR REPLACE TABLE ${storageDefinition(table)}`);
   table.writes = [];
 }
 
 async function lockForDrop(session: Session, { what, cascade }: Of<'drop'>, name: Name): Promise<(Table | View)[]> {
   const { catalog } = session.database;
-  if (what === 'table') return [await session.lockTable(name, 'O')];
+  if (what === 'table') return [await session.lockTable(name, 'O', ['owner'])];
   if (what === 'view') {
     const view = catalog.find(name, session.settings.searchPath);
     if (!view) throw missingRelation(name, 'View');
     if (view.kind !== 'view') throw new SqlError('42809', `"${view.name}" is not a view`);
+    demand(session.user, view, 'owner');
     return [view];
   }
   const schema = catalog.schema(name.name);
+  demand(session.user, schema, 'owner');
   if (schema.system) throw new SqlError('42501', `Permission denied for schema ${schema.name}`, 4367);
   if (schema.relations.size > 0 && !cascade) throw new SqlError('2BV01', 'DROP failed due to dependencies', 3128);
   for (const relation of schema.relations.values()) if (relation.kind === 'table') await session.lock(relation, 'O');
@@ -96,10 +112,8 @@ async function drop(session: Session, ddl: Of<'drop'>, notices: SqlError[]): Pro
       notices.push(new SqlError('00000', 'Nothing was dropped', 4185, 'NOTICE'));
     }
   }
-  for (const { schema, name } of doomed) schema.relations.delete(fold(name));
   if (ddl.what === 'schema') for (const { name } of ddl.names) session.database.catalog.schemas.delete(fold(name));
-  for (const relation of doomed)
-    if (relation.kind === 'table') await session.duck.run(`DROP TABLE ${storageName(relation)}`);
+  await removeRelations(session, [...doomed]);
 }
 
 /** Renames in order, all or nothing. A later step may name the result of an earlier one, which is how tables swap. */
@@ -108,7 +122,7 @@ async function rename(session: Session, { tables, to }: Of<'rename'>): Promise<v
     throw syntaxError('The number of tables to rename does not match the number of new names');
   const { catalog } = session.database;
   const { searchPath } = session.settings;
-  for (const name of tables) if (catalog.find(name, searchPath)) await session.lockTable(name, 'O');
+  for (const name of tables) if (catalog.find(name, searchPath)) await session.lockTable(name, 'O', ['owner']);
   const move = (table: Table, name: string) => {
     table.schema.relations.delete(fold(table.name));
     table.schema.relations.set(fold(name), table);
@@ -132,7 +146,7 @@ async function rename(session: Session, { tables, to }: Of<'rename'>): Promise<v
 
 async function addColumn(session: Session, { table: name, column, ifNotExists }: Of<'addColumn'>): Promise<void> {
   if (column.identity) throw unsupported('adding an IDENTITY column');
-  const table = await session.lockTable(name, 'O');
+  const table = await session.lockTable(name, 'O', ['owner']);
   if (table.columns.some((other) => sameName(other.name, column.name))) {
     if (ifNotExists) return;
     throw new SqlError('42701', `Duplicate column name: ${column.name}`);

@@ -59,7 +59,7 @@ export function insertRelation(context: Context, table: Table, relation: Relatio
 async function insertValues(session: Session, { table: name, columns, rows }: Dml & { kind: 'insertValues' }) {
   if (rows.length > 1 && !session.database.options.version.multiRowValues)
     throw syntaxError('Syntax error at or near ","');
-  const table = await session.lockTable(name, 'I');
+  const table = await session.lockTable(name, 'I', ['insert']);
   const scope = new Scope(newContext(session));
   const positions = targetPositions(table, columns);
   const given = rows.map((row) => {
@@ -80,7 +80,7 @@ export async function runInsert(
   dml: Dml & { kind: 'insertValues' | 'insertQuery' },
 ): Promise<number> {
   if (dml.kind === 'insertValues') return insertValues(session, dml);
-  const table = await session.lockTable(dml.table, 'I');
+  const table = await session.lockTable(dml.table, 'I', ['insert']);
   const context = newContext(session, session.database.readableEpoch(dml.epoch));
   return insertRelation(context, table, compileQuery(context, dml.query), dml.columns);
 }

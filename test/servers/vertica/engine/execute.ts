@@ -6,6 +6,7 @@ import { INT } from '../types/types.js';
 import { runDdl } from './ddl.js';
 import { runInsert } from './dml.js';
 import { runDelete, runUpdate } from './modify.js';
+import { may } from './rights.js';
 import type { Session } from './session.js';
 import { type Cells, fromStorage } from './storage-types.js';
 
@@ -45,6 +46,12 @@ async function stream(
   })();
 }
 
+async function lock(session: Session, { table, mode, noWait }: Statement & { kind: 'lock' }): Promise<void> {
+  const updates = may(session.user, 'update', session.database.catalog.table(table, session.settings.searchPath));
+  const needs = { S: 'select', I: 'insert', IV: 'insert', X: updates ? 'update' : 'delete', O: 'owner' } as const;
+  await session.lockTable(table, mode, [needs[mode]], noWait ? 0 : undefined);
+}
+
 function runDml(session: Session, dml: Dml): Promise<number> {
   if (dml.kind === 'update') return runUpdate(session, dml);
   return dml.kind === 'delete' ? runDelete(session, dml) : runInsert(session, dml);
@@ -74,7 +81,7 @@ export async function execute(session: Session, statement: Exclude<Statement, Co
     case 'set':
       return { tag: 'SET', parameter: session.settings.set(statement.setting, statement.values) };
     case 'lock':
-      await session.lockTable(statement.table, statement.mode, statement.noWait ? 0 : undefined);
+      await lock(session, statement);
       return { tag: 'LOCK TABLE' };
     case 'begin':
       session.begin();

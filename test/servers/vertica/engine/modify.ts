@@ -6,6 +6,7 @@ import { SqlError } from '../errors.js';
 import type { Dml, Expression, Source, Update } from '../sql/ast.js';
 import { storageName, type Table } from './catalog.js';
 import { changeRows, rowSql, targetPositions } from './dml.js';
+import { demand } from './rights.js';
 import type { Session } from './session.js';
 
 function targetColumns(table: Table, alias?: string) {
@@ -24,7 +25,7 @@ function joins(session: Session, source: Source, table: Table): boolean {
 }
 
 export async function runDelete(session: Session, { table: name, where }: Dml & { kind: 'delete' }): Promise<number> {
-  const table = await session.lockTable(name, 'X');
+  const table = await session.lockTable(name, 'X', where ? ['delete', 'select'] : ['delete']);
   const matches = matching(new Scope(newContext(session), targetColumns(table)), table, where);
   return session.write(table, (id) =>
     changeRows(session, `UPDATE ${storageName(table)} SET gone = ${id} WHERE ${matches}`),
@@ -33,7 +34,7 @@ export async function runDelete(session: Session, { table: name, where }: Dml & 
 
 /** As in Vertica, an UPDATE deletes the old rows and inserts new ones. */
 export async function runUpdate(session: Session, { table: name, alias, set, from, where }: Update): Promise<number> {
-  const table = await session.lockTable(name, 'X');
+  const table = await session.lockTable(name, 'X', where ? ['update', 'select'] : ['update']);
   if (from.some((source) => joins(session, source, table)))
     throw new SqlError('0A000', 'Self joins in UPDATE statements are not allowed');
   const stored = storageName(table);
@@ -46,6 +47,7 @@ export async function runUpdate(session: Session, { table: name, alias, set, fro
     set.map(({ column }) => column),
   );
   const values = set.map(({ value }) => compileExpression(scope, value));
+  if (values.some(({ sql }) => sql.includes(`${stored}.c`))) demand(session.user, table, 'select');
   const given = new Map<number, Typed>(own.entries());
   for (const [i, value] of values.entries()) given.set(positions[i] as number, value);
   const rows = `${[stored, ...sources.map(({ sql }) => sql)]} WHERE ${matching(scope, table, where)}`;

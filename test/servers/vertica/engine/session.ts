@@ -4,6 +4,7 @@ import { now } from '../types/calendar.js';
 import { storageName, type Table } from './catalog.js';
 import type { Database } from './database.js';
 import { validateWrite } from './keys.js';
+import { demand, type Need, type User } from './rights.js';
 import { Settings } from './settings.js';
 import { Transaction, visibleRows, type Write } from './transaction.js';
 
@@ -25,9 +26,10 @@ export class Session {
     readonly id: number,
     readonly database: Database,
     readonly duck: DuckDBConnection,
-    readonly client: { user: string; label: string },
+    readonly user: User,
+    public label: string,
   ) {
-    this.settings = new Settings(client.user);
+    this.settings = new Settings(user.name);
     database.sessions.add(this);
   }
 
@@ -68,10 +70,12 @@ export class Session {
     await this.database.locks.acquire({ owner: this.begin(), table, mode }, timeoutMs, this.signal);
   }
 
-  async lockTable(name: Name, mode: LockMode, timeoutMs?: number): Promise<Table> {
+  /** A user who lacks a right fails at once, without waiting for the lock. */
+  async lockTable(name: Name, mode: LockMode, needs: Need[], timeoutMs?: number): Promise<Table> {
     const resolve = () => this.database.catalog.table(name, this.settings.searchPath);
     for (;;) {
       const table = resolve();
+      demand(this.user, table, ...needs);
       await this.lock(table, mode, timeoutMs);
       // The name may have passed to another table during the wait.
       if (resolve() === table) return table;

@@ -15,10 +15,12 @@ import {
 } from '../types/types.js';
 import { columnPosition, type Table, type View } from './catalog.js';
 import type { Database } from './database.js';
+import { maySee } from './rights.js';
+import type { Session } from './session.js';
 
 export interface SystemTable {
   columns: { name: string; type: SqlType }[];
-  rows(database: Database): (Value | null)[][];
+  rows(session: Session): (Value | null)[][];
 }
 
 type Field<Row> = [SqlType, (row: Row) => Value | null];
@@ -39,17 +41,19 @@ const int = <Row>(get: (row: Row) => number | bigint | undefined): Field<Row> =>
 /** Real object ids lie above 2^53, where a client that reads them as doubles goes wrong. */
 export const objectId = (id: number) => 45_035_996_273_704_960n + BigInt(id) * 2n;
 
-function define<Row>(source: (database: Database) => Row[], fields: Record<string, Field<NoInfer<Row>>>): SystemTable {
+function define<Row>(source: (session: Session) => Row[], fields: Record<string, Field<NoInfer<Row>>>): SystemTable {
   return {
     columns: Object.entries(fields).map(([name, [type]]) => ({ name, type })),
-    rows: (database) => source(database).map((row) => Object.values(fields).map(([, get]) => get(row))),
+    rows: (session) => source(session).map((row) => Object.values(fields).map(([, get]) => get(row))),
   };
 }
 
-const tables = ({ catalog }: Database) => catalog.relations().filter((relation) => relation.kind === 'table');
-const views = ({ catalog }: Database) => catalog.relations().filter((relation) => relation.kind === 'view');
-const projections = (database: Database) =>
-  tables(database).flatMap((table) => (table.projection ? [{ table, ...table.projection }] : []));
+const relations = ({ database, user }: Session) =>
+  database.catalog.relations().filter((relation) => maySee(user, relation));
+const tables = (session: Session) => relations(session).filter((relation) => relation.kind === 'table');
+const views = (session: Session) => relations(session).filter((relation) => relation.kind === 'view');
+const projections = (session: Session) =>
+  tables(session).flatMap((table) => (table.projection ? [{ table, ...table.projection }] : []));
 const nodeName = ({ options }: Database) => `v_${fold(options.name)}_node0001`;
 
 type OfRelation = { table: Table | View };
@@ -86,15 +90,18 @@ const PARAMETERS = {
 };
 
 const CATALOG = {
-  schemata: define(({ catalog }: Database) => [...catalog.schemas.values()], {
-    schema_id: int(({ id }) => objectId(id)),
-    schema_name: text(({ name }) => name),
-    is_system_schema: flag(({ system }) => system),
-  }),
-  tables: define((database: Database) => tables(database).map((table) => ({ table })), {
+  schemata: define(
+    ({ database, user }: Session) => [...database.catalog.schemas.values()].filter((schema) => maySee(user, schema)),
+    {
+      schema_id: int(({ id }) => objectId(id)),
+      schema_name: text(({ name }) => name),
+      is_system_schema: flag(({ system }) => system),
+    },
+  ),
+  tables: define((session: Session) => tables(session).map((table) => ({ table })), {
     table_schema_id: int(({ table }) => objectId(table.schema.id)),
     ...RELATION_FIELDS,
-    owner_name: text(({ table }) => table.owner),
+    owner_name: text(({ table }) => table.owner.name),
     is_temp_table: flag(() => false),
     is_system_table: flag(() => false),
     is_flextable: flag(() => false),
@@ -102,15 +109,15 @@ const CATALOG = {
     create_time: [TIMESTAMPTZ, ({ table }) => table.createdAt],
     table_definition: text(() => '', 65_000),
   }),
-  views: define((database: Database) => views(database).map((table) => ({ table })), {
+  views: define((session: Session) => views(session).map((table) => ({ table })), {
     ...RELATION_FIELDS,
-    owner_name: text(({ table }) => table.owner),
+    owner_name: text(({ table }) => table.owner.name),
     view_definition: text(({ table }) => table.text, 65_000),
     is_system_view: flag(() => false),
   }),
   columns: define(
-    (database: Database) =>
-      tables(database).flatMap((table) => table.columns.map((column, position) => ({ ...column, table, position }))),
+    (session: Session) =>
+      tables(session).flatMap((table) => table.columns.map((column, position) => ({ ...column, table, position }))),
     {
       ...COLUMN_FIELDS,
       is_system_table: flag(() => false),
@@ -120,13 +127,13 @@ const CATALOG = {
     },
   ),
   view_columns: define(
-    (database: Database) =>
-      views(database).flatMap((table) => table.columns.map((column, position) => ({ ...column, table, position }))),
+    (session: Session) =>
+      views(session).flatMap((table) => table.columns.map((column, position) => ({ ...column, table, position }))),
     COLUMN_FIELDS,
   ),
   primary_keys: define(
-    (database: Database) =>
-      tables(database).flatMap((table) =>
+    (session: Session) =>
+      tables(session).flatMap((table) =>
         table.keys
           .filter(({ primary }) => primary)
           .flatMap((key) => key.columns.map((name, position) => ({ table, key, name, position }))),
@@ -154,8 +161,8 @@ const CATALOG = {
     is_super_projection: flag(() => true),
   }),
   projection_columns: define(
-    (database: Database) =>
-      projections(database).flatMap((projection) =>
+    (session: Session) =>
+      projections(session).flatMap((projection) =>
         projection.table.columns.map((column, position) => {
           const rank = projection.sortedBy.findIndex((name) => sameName(name, column.name));
           return { ...projection, column, position, rank };
@@ -172,7 +179,7 @@ const CATALOG = {
       table_column_name: text(({ column }) => column.name),
     },
   ),
-  nodes: define((database: Database) => [database], {
+  nodes: define(({ database }: Session) => [database], {
     node_name: text(nodeName),
     node_id: int(() => objectId(0)),
     node_state: text(() => 'UP'),
@@ -182,22 +189,25 @@ const CATALOG = {
 };
 
 const MONITOR = {
-  system: define((database: Database) => [database], {
+  system: define(({ database }: Session) => [database], {
     current_epoch: int(({ currentEpoch }) => currentEpoch),
     ahm_epoch: int(({ ahmEpoch }) => ahmEpoch),
     last_good_epoch: int(({ currentEpoch }) => currentEpoch - 1),
     node_count: int(() => 1),
     node_down_count: int(() => 0),
   }),
-  sessions: define(({ sessions }: Database) => [...sessions], {
-    node_name: text(({ database }) => nodeName(database)),
-    user_name: text(({ client }) => client.user),
-    login_timestamp: [TIMESTAMPTZ, ({ loginTime }) => loginTime],
-    session_id: text(({ database, id }) => `${nodeName(database)}-1:0x${id.toString(16)}`),
-    client_label: text(({ client }) => client.label, 256),
-    current_statement: text(({ currentStatement }) => currentStatement.slice(0, 65_000), 65_000),
-  }),
-  host_resources: define((database: Database) => [database], {
+  sessions: define(
+    ({ database, user }: Session) => [...database.sessions].filter((other) => user.superuser || other.user === user),
+    {
+      node_name: text(({ database }) => nodeName(database)),
+      user_name: text(({ user }) => user.name),
+      login_timestamp: [TIMESTAMPTZ, ({ loginTime }) => loginTime],
+      session_id: text(({ database, id }) => `${nodeName(database)}-1:0x${id.toString(16)}`),
+      client_label: text(({ label }) => label, 256),
+      current_statement: text(({ currentStatement }) => currentStatement.slice(0, 65_000), 65_000),
+    },
+  ),
+  host_resources: define(({ database }: Session) => [database], {
     host_name: text(() => '127.0.0.1'),
     processor_count: int(() => 1),
     processor_core_count: int(() => availableParallelism()),

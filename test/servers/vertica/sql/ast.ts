@@ -107,7 +107,23 @@ export interface CreateTable {
     | { kind: 'query'; query: Query; columns?: string[]; epoch?: Epoch };
 }
 
+export type Right = 'usage' | 'create' | 'select' | 'insert' | 'update' | 'delete';
+
+export interface Grant {
+  kind: 'grant' | 'revoke';
+  rights: Right[];
+  on: 'schema' | 'relation';
+  names: Name[];
+  grantees: string[];
+}
+
+export type AccessControl =
+  | Grant
+  | { kind: 'createUser'; name: string; password: string }
+  | { kind: 'dropUser'; names: string[]; ifExists: boolean; cascade: boolean };
+
 export type Ddl =
+  | AccessControl
   | CreateTable
   | { kind: 'createSchema'; name: string; ifNotExists: boolean }
   | { kind: 'createView'; name: Name; replace: boolean; columns?: string[]; query: Query; text: string }

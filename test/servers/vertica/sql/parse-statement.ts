@@ -1,5 +1,6 @@
 import type { Dml, LockMode, Statement } from './ast.js';
 import type { Cursor } from './cursor.js';
+import { parseAccessControl } from './parse-access.js';
 import { parseCopy } from './parse-copy.js';
 import { parseDdl } from './parse-ddl.js';
 import { parseExpression } from './parse-expression.js';
@@ -28,7 +29,7 @@ function parseBody(cursor: Cursor): Statement {
   if (cursor.accept('savepoint')) return { kind: 'savepoint', name: cursor.identifier() };
   if (cursor.accept('release')) return { kind: 'release', name: parseSavepoint(cursor) };
   const word = cursor.acceptAny('begin', 'start transaction', 'commit', 'end', 'rollback', 'abort');
-  if (!word) return { kind: 'ddl', ddl: parseDdl(cursor) };
+  if (!word) return { kind: 'ddl', ddl: parseAccessControl(cursor) ?? parseDdl(cursor) };
   cursor.acceptAny('work', 'transaction');
   if (word === 'commit' || word === 'end') return { kind: 'commit' };
   if (word === 'rollback' && cursor.accept('to')) return { kind: 'rollbackTo', name: parseSavepoint(cursor) };

@@ -12,12 +12,13 @@ import { tokenize } from '../sql/tokenizer.js';
 import { type Channel, protocolViolation } from './channel.js';
 import { Exchange, type Peer, recordCopyError, type SessionRecord } from './exchange.js';
 import { frame, int32, readyForQuery, report, stringAt } from './messages.js';
-import { authenticate, type Credentials, type Opening, readOpening } from './startup.js';
+import { authenticate, type Opening, readOpening } from './startup.js';
 
 /** What connections share. */
 export interface Server {
   database: Database;
-  credentials?: Credentials;
+  /** The superuser has no password. */
+  trusting: boolean;
   secureContext?: SecureContext;
   connections: Set<Connection>;
   faults: Fault[];
@@ -67,7 +68,7 @@ export class Connection {
 
   private async start({ parameters, tls, protocol: requested }: Opening & { kind: 'session' }): Promise<Peer> {
     const { channel, server } = this;
-    const { database, credentials, sessions } = server;
+    const { database, trusting, sessions } = server;
     const { version } = database.options;
     const id = sessions.length + 1;
     const record = {
@@ -82,10 +83,10 @@ export class Connection {
     };
     this.record = record;
     sessions.push(record);
-    if (credentials) await authenticate(channel, parameters, credentials);
+    const user = await authenticate(channel, parameters, database, trusting);
 
-    const client = { user: toBytes(parameters.user ?? ''), label: toBytes(parameters.client_label ?? '') };
-    const session = new Session(id, database, await database.store.connect(), client);
+    const label = toBytes(parameters.client_label ?? '');
+    const session = new Session(id, database, await database.store.connect(), user, label);
     this.session = session;
     session.settings.autocommit = parameters.autocommit === 'on';
     const protocol = Math.min(requested, version.protocol);

@@ -1,6 +1,8 @@
 import { createHash, randomBytes } from 'node:crypto';
 import type { SecureContext } from 'node:tls';
-import { fromBytes, sameName, toBytes } from '../bytes.js';
+import { fold, fromBytes, sameName, toBytes } from '../bytes.js';
+import type { Database } from '../engine/database.js';
+import type { User } from '../engine/rights.js';
 import { SqlError } from '../errors.js';
 import { type Channel, protocolViolation } from './channel.js';
 import { frame, int32, stringAt } from './messages.js';
@@ -13,12 +15,6 @@ const SHA512_AUTHENTICATION = 66_048;
 export type Opening =
   | { kind: 'cancel'; id: number; key: number }
   | { kind: 'session'; tls: boolean; protocol: number; parameters: Record<string, string> };
-
-export interface Credentials {
-  user: string;
-  password: string;
-  database: string;
-}
 
 /** Answers the requests that may come first, up to the one that says what the connection is for. */
 export async function readOpening(channel: Channel, secureContext?: SecureContext): Promise<Opening> {
@@ -55,21 +51,30 @@ function readParameters(body: Buffer): Record<string, string> {
 
 const sha512 = (text: string, salt: Buffer) => createHash('sha512').update(text).update(salt).digest('hex');
 
+/** With `trusting`, anyone but a user made by CREATE USER gets in unasked, as a superuser. */
 export async function authenticate(
   channel: Channel,
   parameters: Record<string, string>,
-  expected: Credentials,
-): Promise<void> {
-  const { user = '', database } = parameters;
+  { users, options }: Database,
+  trusting: boolean,
+): Promise<User> {
+  const name = toBytes(parameters.user ?? '');
+  const database = toBytes(parameters.database ?? '');
+  const user = users.get(fold(name));
+  if (trusting && (!user || user.superuser)) return user ?? { name, password: '', superuser: true };
   const salt = randomBytes(4);
   const userSalt = randomBytes(16);
   channel.send(frame('R', int32(SHA512_AUTHENTICATION), salt, int32(userSalt.length), userSalt));
   const { type, body } = await channel.read();
-  const proof = `sha512${sha512(sha512(expected.password, userSalt), salt)}`;
-  if (type !== 'p' || stringAt(body, 0) !== proof || !sameName(user, expected.user)) {
+  if (
+    !user ||
+    type !== 'p' ||
+    stringAt(body, 0) !== `sha512${sha512(sha512(fromBytes(user.password), userSalt), salt)}`
+  ) {
     throw new SqlError('28000', 'Invalid username or password', 3781, 'FATAL');
   }
-  if (database && !sameName(database, expected.database)) {
-    throw new SqlError('3D000', `Database "${toBytes(database)}" does not exist`, 2983, 'FATAL');
+  if (!trusting && database && !sameName(database, options.name)) {
+    throw new SqlError('3D000', `Database "${database}" does not exist`, 2983, 'FATAL');
   }
+  return user;
 }

@@ -1,0 +1,39 @@
+import { SqlError } from '../errors.js';
+import type { Right } from '../sql/ast.js';
+import type { Schema, Table, View } from './catalog.js';
+
+export interface User {
+  name: string;
+  password: string;
+  superuser: boolean;
+}
+
+/** Keyed by the user, not the name, so that a new user inherits nothing from a dropped namesake. */
+export type Grants = Map<User | 'public', Set<Right>>;
+export type Need = Right | 'owner';
+type Securable = Schema | Table | View;
+
+const isRelation = (object: Securable) => 'kind' in object;
+const granted = (user: User, { grants }: Securable) => [...(grants.get(user) ?? []), ...(grants.get('public') ?? [])];
+
+/** Every schema belongs to the superuser. */
+const owns = (user: User, object: Securable) => user.superuser || (isRelation(object) && object.owner === user);
+
+export const may = (user: User, need: Need, object: Securable) =>
+  owns(user, object) || (need !== 'owner' && granted(user, object).includes(need));
+
+export const maySee = (user: User, object: Securable) => owns(user, object) || granted(user, object).length > 0;
+
+/** Any use of a table or view also needs USAGE on its schema. */
+export function demand(user: User, object: Securable, ...needs: Need[]): void {
+  if (isRelation(object)) demand(user, object.schema, 'usage');
+  const lacking = needs.find((need) => !may(user, need, object));
+  if (!lacking) return;
+  const what = `${isRelation(object) ? 'relation' : 'schema'} ${object.name}`;
+  if (lacking === 'owner') throw new SqlError('42501', `Must be owner of ${what}`);
+  throw new SqlError('42501', `Permission denied for ${what}`, 4367);
+}
+
+export function demandSuperuser(user: User, action: string): void {
+  if (!user.superuser) throw new SqlError('42501', `Must be superuser to ${action}`);
+}
