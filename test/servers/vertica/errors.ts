@@ -22,5 +22,6 @@ export class ConnectionGone extends Error {}
 export const syntaxError = (message: string) => new SqlError('42601', message, 4856);
 export const unsupported = (what: string) => new SqlError('0A000', `The simulator does not support ${what}`);
 export const cancelled = () => new SqlError('57014', 'Execution canceled by operator', 3322);
+export const sessionClosed = () => new SqlError('57V01', 'Session closed by operator', undefined, 'FATAL');
 export const missingColumn = (name: string) => new SqlError('42703', `Column "${name}" does not exist`, 2624);
 export const divisionByZero = () => new SqlError('22012', 'Division by zero', 3117);

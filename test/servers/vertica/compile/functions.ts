@@ -4,6 +4,7 @@ import { abs, pow10, rescale } from '../types/numbers.js';
 import { digitsOf, FLOAT, INT, numeric, scaleOf, varchar } from '../types/types.js';
 import { cannotMatch, cast, unify } from './coerce.js';
 import { DATE_FUNCTIONS } from './date-functions.js';
+import { META_FUNCTIONS } from './meta-functions.js';
 import { applyOperator } from './operators.js';
 import { either, type Scalar, takes } from './signature.js';
 import { STRING_FUNCTIONS } from './string-functions.js';
@@ -70,6 +71,7 @@ export const SCALARS = new Map<string, Scalar>(
   Object.entries({
     ...STRING_FUNCTIONS,
     ...DATE_FUNCTIONS,
+    ...META_FUNCTIONS,
     coalesce: uniform('COALESCE', (operands) => `coalesce(${operands})`),
     nvl: uniform('NVL', (operands) => `coalesce(${operands})`, 2),
     ifnull: uniform('IFNULL', (operands) => `coalesce(${operands})`, 2),
@@ -116,6 +118,8 @@ export const SCALARS = new Map<string, Scalar>(
     current_schema: sessionText(
       ({ database, settings }) => database.catalog.candidates({}, settings.searchPath)[0]?.name,
     ),
+    current_session: sessionText(({ name }) => name),
+    get_client_label: takes([], ({ session }) => constant(session.label, varchar(256))),
     current_user: sessionText(({ user }) => user.name),
     session_user: sessionText(({ user }) => user.name),
     get_current_epoch: sessionNumber(({ database }) => database.currentEpoch),

@@ -44,6 +44,8 @@ export interface Context {
   epoch?: number;
   named: NamedQuery[];
   viewDepth: number;
+  /** What meta-functions will do once the statement has compiled. Absent where they are not allowed. */
+  effects?: (() => void)[];
   nextAlias(): string;
 }
 

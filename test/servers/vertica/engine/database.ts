@@ -32,6 +32,10 @@ export class Database {
     this.users.set(fold(options.superuser.name), options.superuser);
   }
 
+  get nodeName(): string {
+    return `v_${fold(this.options.name)}_node0001`;
+  }
+
   advanceAhm(): void {
     this.ahmEpoch = this.currentEpoch - 1;
   }

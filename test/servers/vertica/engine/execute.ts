@@ -61,10 +61,11 @@ export async function execute(session: Session, statement: Exclude<Statement, Co
   switch (statement.kind) {
     case 'select': {
       session.begin();
-      const { sql, columns } = compileQuery(
-        newContext(session, session.database.readableEpoch(statement.epoch)),
-        statement.query,
-      );
+      const context = newContext(session, session.database.readableEpoch(statement.epoch));
+      const { body } = statement.query;
+      if (body.kind === 'select' && body.from.length === 0 && !body.where) context.effects = [];
+      const { sql, columns } = compileQuery(context, statement.query);
+      for (const effect of context.effects ?? []) effect();
       return { tag: '', columns, batches: await stream(session, sql, columns) };
     }
     case 'dml': {

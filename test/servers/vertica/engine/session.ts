@@ -22,6 +22,9 @@ export class Session {
   /** Aborts when the running statement is cancelled or its client leaves. */
   signal = new AbortController().signal;
 
+  /** Asks its connection to end it. */
+  terminate = () => {};
+
   constructor(
     readonly id: number,
     readonly database: Database,
@@ -31,6 +34,11 @@ export class Session {
   ) {
     this.settings = new Settings(user.name);
     database.sessions.add(this);
+  }
+
+  /** The session's id as SQL shows it. */
+  get name(): string {
+    return `${this.database.nodeName}-1:0x${this.id.toString(16)}`;
   }
 
   begin(): Transaction {
@@ -61,8 +69,9 @@ export class Session {
   }
 
   async close(): Promise<void> {
-    this.database.sessions.delete(this);
     await this.rollback();
+    // Only now, so that a session which is no longer listed holds no locks.
+    this.database.sessions.delete(this);
     this.duck.closeSync();
   }
 

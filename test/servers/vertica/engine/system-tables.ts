@@ -14,7 +14,6 @@ import {
   varchar,
 } from '../types/types.js';
 import { columnPosition, type Table, type View } from './catalog.js';
-import type { Database } from './database.js';
 import { maySee } from './rights.js';
 import type { Session } from './session.js';
 
@@ -54,7 +53,6 @@ const tables = (session: Session) => relations(session).filter((relation) => rel
 const views = (session: Session) => relations(session).filter((relation) => relation.kind === 'view');
 const projections = (session: Session) =>
   tables(session).flatMap((table) => (table.projection ? [{ table, ...table.projection }] : []));
-const nodeName = ({ options }: Database) => `v_${fold(options.name)}_node0001`;
 
 type OfRelation = { table: Table | View };
 type OfColumn = OfRelation & { name: string; type: SqlType; position: number };
@@ -180,7 +178,7 @@ const CATALOG = {
     },
   ),
   nodes: define(({ database }: Session) => [database], {
-    node_name: text(nodeName),
+    node_name: text(({ nodeName }) => nodeName),
     node_id: int(() => objectId(0)),
     node_state: text(() => 'UP'),
     node_address: text(() => '127.0.0.1'),
@@ -199,10 +197,10 @@ const MONITOR = {
   sessions: define(
     ({ database, user }: Session) => [...database.sessions].filter((other) => user.superuser || other.user === user),
     {
-      node_name: text(({ database }) => nodeName(database)),
+      node_name: text(({ database }) => database.nodeName),
       user_name: text(({ user }) => user.name),
       login_timestamp: [TIMESTAMPTZ, ({ loginTime }) => loginTime],
-      session_id: text(({ database, id }) => `${nodeName(database)}-1:0x${id.toString(16)}`),
+      session_id: text(({ name }) => name),
       client_label: text(({ label }) => label, 256),
       current_statement: text(({ currentStatement }) => currentStatement.slice(0, 65_000), 65_000),
     },

@@ -4,7 +4,7 @@ import { fromBytes, toBytes } from '../bytes.js';
 import type { Database } from '../engine/database.js';
 import { Session } from '../engine/session.js';
 import { asSqlError } from '../engine/store.js';
-import { ConnectionGone, cancelled, unsupported } from '../errors.js';
+import { ConnectionGone, cancelled, sessionClosed, unsupported } from '../errors.js';
 import type { Fault } from '../faults.js';
 import { Cursor } from '../sql/cursor.js';
 import { parseStatement } from '../sql/parse-statement.js';
@@ -29,6 +29,7 @@ export interface Server {
 /** One socket, from its first byte to the rollback after its last. */
 export class Connection {
   private readonly key = randomInt(2 ** 31);
+  private readonly closing = new AbortController();
   private record?: SessionRecord;
   private session?: Session;
   private running?: AbortController;
@@ -88,6 +89,10 @@ export class Connection {
     const label = toBytes(parameters.client_label ?? '');
     const session = new Session(id, database, await database.store.connect(), user, label);
     this.session = session;
+    session.terminate = () => {
+      this.closing.abort(sessionClosed());
+      this.interrupt(sessionClosed());
+    };
     session.settings.autocommit = parameters.autocommit === 'on';
     const protocol = Math.min(requested, version.protocol);
     const status = {
@@ -115,7 +120,8 @@ export class Connection {
   private async converse(peer: Peer): Promise<void> {
     const { channel, session, record } = peer;
     for (;;) {
-      const { type, body } = await channel.read();
+      const { type, body } = await channel.read(this.closing.signal);
+      this.closing.signal.throwIfAborted();
       if (type === 'X') return;
       if (type === 'Q') await this.query(peer, stringAt(body, 0));
       else if (type === 'P') channel.send(report('E', unsupported('the extended query protocol')));
@@ -136,6 +142,7 @@ export class Connection {
       const statements = this.split(session, source);
       if (statements.length === 0) channel.send(frame('I'));
       for (const { text, parse } of statements) {
+        this.closing.signal.throwIfAborted();
         const sql = fromBytes(text);
         this.server.statements.push({ session: session.id, sql });
         session.currentStatement = text;

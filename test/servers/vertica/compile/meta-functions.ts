@@ -1,0 +1,32 @@
+import type { Session } from '../engine/session.js';
+import { SqlError } from '../errors.js';
+import { varchar } from '../types/types.js';
+import { type Scalar, takes } from './signature.js';
+import { constant } from './typed.js';
+
+const meta = (plan: (session: Session, argument: string) => [answer: string, effect: () => void]): Scalar =>
+  takes(['text'], ({ session, effects }, { value }) => {
+    if (!effects) throw new SqlError('0A000', 'Meta-functions can be used only in a SELECT without FROM or WHERE');
+    if (typeof value !== 'string')
+      throw new SqlError('22023', 'The argument of a meta-function must be a constant string');
+    const [answer, effect] = plan(session, value);
+    effects.push(effect);
+    return constant(answer, varchar(65_000));
+  });
+
+/** Functions that act on the server, once for each statement. */
+export const META_FUNCTIONS = {
+  set_client_label: meta((session, label) => [
+    `client_label set to ${label}`,
+    () => {
+      session.label = label;
+    },
+  ]),
+  close_session: meta(({ database, user }, id) => {
+    const target = [...database.sessions].find(({ name }) => name === id);
+    if (!target) throw new SqlError('22023', `Session "${id}" does not exist`);
+    if (!user.superuser && target.user !== user)
+      throw new SqlError('42501', `Permission denied for session ${id}`, 4367);
+    return ['Session close command sent. Check v_monitor.sessions for progress.', () => target.terminate()];
+  }),
+};
