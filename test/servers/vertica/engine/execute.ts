@@ -1,10 +1,12 @@
 import { compileQuery } from '../compile/query.js';
 import { newContext, type Output } from '../compile/typed.js';
 import { SqlError } from '../errors.js';
-import type { Copy, Statement } from '../sql/ast.js';
+import type { Copy, Dml, Statement } from '../sql/ast.js';
 import { INT } from '../types/types.js';
 import { runDdl } from './ddl.js';
-import { runDml } from './dml.js';
+import { runInsert } from './dml.js';
+import { runDelete, runUpdate } from './modify.js';
+import { may } from './rights.js';
 import type { Session } from './session.js';
 import { type Cells, fromStorage } from './storage-types.js';
 
@@ -44,14 +46,26 @@ async function stream(
   })();
 }
 
+async function lock(session: Session, { table, mode, noWait }: Statement & { kind: 'lock' }): Promise<void> {
+  const updates = may(session.user, 'update', session.database.catalog.table(table, session.settings.searchPath));
+  const needs = { S: 'select', I: 'insert', IV: 'insert', X: updates ? 'update' : 'delete', O: 'owner' } as const;
+  await session.lockTable(table, mode, [needs[mode]], noWait ? 0 : undefined);
+}
+
+function runDml(session: Session, dml: Dml): Promise<number> {
+  if (dml.kind === 'update') return runUpdate(session, dml);
+  return dml.kind === 'delete' ? runDelete(session, dml) : runInsert(session, dml);
+}
+
 export async function execute(session: Session, statement: Exclude<Statement, Copy>): Promise<Outcome> {
   switch (statement.kind) {
     case 'select': {
       session.begin();
-      const { sql, columns } = compileQuery(
-        newContext(session, session.database.readableEpoch(statement.epoch)),
-        statement.query,
-      );
+      const context = newContext(session, session.database.readableEpoch(statement.epoch));
+      const { body } = statement.query;
+      if (body.kind === 'select' && body.from.length === 0 && !body.where) context.effects = [];
+      const { sql, columns } = compileQuery(context, statement.query);
+      for (const effect of context.effects ?? []) effect();
       return { tag: '', columns, batches: await stream(session, sql, columns) };
     }
     case 'dml': {
@@ -68,7 +82,7 @@ export async function execute(session: Session, statement: Exclude<Statement, Co
     case 'set':
       return { tag: 'SET', parameter: session.settings.set(statement.setting, statement.values) };
     case 'lock':
-      await session.lockTable(statement.table, statement.mode, statement.noWait ? 0 : undefined);
+      await lock(session, statement);
       return { tag: 'LOCK TABLE' };
     case 'begin':
       session.begin();
@@ -81,6 +95,15 @@ export async function execute(session: Session, statement: Exclude<Statement, Co
       session.commit();
       return { tag: 'COMMIT', notices };
     }
+    case 'savepoint':
+      session.begin().save(statement.name);
+      return { tag: 'SAVEPOINT' };
+    case 'release':
+      session.begin().release(statement.name);
+      return { tag: 'RELEASE' };
+    case 'rollbackTo':
+      await session.rollbackTo(statement.name);
+      return { tag: 'ROLLBACK' };
     case 'rollback':
       await session.rollback();
       return { tag: 'ROLLBACK' };

@@ -1,9 +1,10 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { SqlError } from '../errors.js';
 import type { LockMode, Name } from '../sql/ast.js';
 import { now } from '../types/calendar.js';
-import { columnPosition, storageName, type Table } from './catalog.js';
+import { storageName, type Table } from './catalog.js';
 import type { Database } from './database.js';
+import { validateWrite } from './keys.js';
+import { demand, type Need, type User } from './rights.js';
 import { Settings } from './settings.js';
 import { Transaction, visibleRows, type Write } from './transaction.js';
 
@@ -21,14 +22,23 @@ export class Session {
   /** Aborts when the running statement is cancelled or its client leaves. */
   signal = new AbortController().signal;
 
+  /** Asks its connection to end it. */
+  terminate = () => {};
+
   constructor(
     readonly id: number,
     readonly database: Database,
     readonly duck: DuckDBConnection,
-    readonly client: { user: string; label: string },
+    readonly user: User,
+    public label: string,
   ) {
-    this.settings = new Settings(client.user);
+    this.settings = new Settings(user.name);
     database.sessions.add(this);
+  }
+
+  /** The session's id as SQL shows it. */
+  get name(): string {
+    return `${this.database.nodeName}-1:0x${this.id.toString(16)}`;
   }
 
   begin(): Transaction {
@@ -51,9 +61,17 @@ export class Session {
     }
   }
 
+  /** The savepoint stays, and so do the locks. */
+  async rollbackTo(savepoint: string): Promise<void> {
+    const transaction = this.begin();
+    for (const write of transaction.release(savepoint)) await this.undo(write);
+    transaction.save(savepoint);
+  }
+
   async close(): Promise<void> {
-    this.database.sessions.delete(this);
     await this.rollback();
+    // Only now, so that a session which is no longer listed holds no locks.
+    this.database.sessions.delete(this);
     this.duck.closeSync();
   }
 
@@ -61,10 +79,12 @@ export class Session {
     await this.database.locks.acquire({ owner: this.begin(), table, mode }, timeoutMs, this.signal);
   }
 
-  async lockTable(name: Name, mode: LockMode, timeoutMs?: number): Promise<Table> {
+  /** A user who lacks a right fails at once, without waiting for the lock. */
+  async lockTable(name: Name, mode: LockMode, needs: Need[], timeoutMs?: number): Promise<Table> {
     const resolve = () => this.database.catalog.table(name, this.settings.searchPath);
     for (;;) {
       const table = resolve();
+      demand(this.user, table, ...needs);
       await this.lock(table, mode, timeoutMs);
       // The name may have passed to another table during the wait.
       if (resolve() === table) return table;
@@ -86,30 +106,11 @@ export class Session {
     try {
       write.rows = await change(write.id);
       this.signal.throwIfAborted();
-      await this.enforceKeys(table);
+      await validateWrite(this, table);
       return write.rows;
     } catch (error) {
       await this.undo(write);
       throw error;
-    }
-  }
-
-  /** Rows of other open transactions count too, so that two of them cannot commit the same key. */
-  async enforceKeys(table: Table, keys = table.keys): Promise<void> {
-    for (const key of keys.filter(({ enabled }) => enabled)) {
-      const columns = key.columns.map((name) => `c${columnPosition(table, name)}`);
-      const present = columns.map((column) => `${column} IS NOT NULL`).join(' AND ');
-      const rows = `${storageName(table)} WHERE ${visibleRows(table, ({ state }) => state !== 'undone')}`;
-      const found = await this.duck.run(
-        `SELECT 1 FROM ${rows} AND ${present} GROUP BY ${columns} HAVING count(*) > 1 LIMIT 1`,
-      );
-      if (found.rowCount === 0) continue;
-      const constraint = `${table.schema.name}.${table.name}.${key.name}`;
-      throw new SqlError(
-        '23505',
-        `Duplicate key values: '${key.columns}' -- violates constraint '${constraint}'`,
-        6745,
-      );
     }
   }
 

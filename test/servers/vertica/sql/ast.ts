@@ -107,7 +107,23 @@ export interface CreateTable {
     | { kind: 'query'; query: Query; columns?: string[]; epoch?: Epoch };
 }
 
+export type Right = 'usage' | 'create' | 'select' | 'insert' | 'update' | 'delete';
+
+export interface Grant {
+  kind: 'grant' | 'revoke';
+  rights: Right[];
+  on: 'schema' | 'relation';
+  names: Name[];
+  grantees: string[];
+}
+
+export type AccessControl =
+  | Grant
+  | { kind: 'createUser'; name: string; password: string }
+  | { kind: 'dropUser'; names: string[]; ifExists: boolean; cascade: boolean };
+
 export type Ddl =
+  | AccessControl
   | CreateTable
   | { kind: 'createSchema'; name: string; ifNotExists: boolean }
   | { kind: 'createView'; name: Name; replace: boolean; columns?: string[]; query: Query; text: string }
@@ -147,17 +163,27 @@ export interface Copy {
   noCommit?: boolean;
 }
 
+export interface Update {
+  kind: 'update';
+  table: Name;
+  alias?: string;
+  set: { column: string; value: Expression }[];
+  from: Source[];
+  where?: Expression;
+}
+
 export type Dml =
   | { kind: 'insertValues'; table: Name; columns?: string[]; rows: (Expression | 'default')[][] }
   | { kind: 'insertQuery'; table: Name; columns?: string[]; query: Query; epoch?: Epoch }
-  | { kind: 'update'; table: Name; alias?: string; set: { column: string; value: Expression }[]; where?: Expression }
+  | Update
   | { kind: 'delete'; table: Name; where?: Expression };
 
-export type LockMode = 'S' | 'I' | 'X' | 'O';
+export type LockMode = 'S' | 'I' | 'IV' | 'X' | 'O';
 
 export type Statement =
   | { kind: 'select'; query: Query; epoch?: Epoch }
   | { kind: 'begin' | 'commit' | 'rollback' }
+  | { kind: 'savepoint' | 'rollbackTo' | 'release'; name: string }
   | { kind: 'lock'; table: Name; mode: LockMode; noWait: boolean }
   | { kind: 'set'; setting: string; values: string[] }
   | { kind: 'dml'; dml: Dml }

@@ -1,9 +1,10 @@
 import type { Dml, LockMode, Statement } from './ast.js';
 import type { Cursor } from './cursor.js';
+import { parseAccessControl } from './parse-access.js';
 import { parseCopy } from './parse-copy.js';
 import { parseDdl } from './parse-ddl.js';
 import { parseExpression } from './parse-expression.js';
-import { atQuery, parseAlias, parseColumnNames, parseEpoch, parseQuery, parseWhere } from './parse-query.js';
+import { atQuery, parseAlias, parseColumnNames, parseEpoch, parseFrom, parseQuery, parseWhere } from './parse-query.js';
 
 const LOCK_MODES = { share: 'S', insert: 'I', exclusive: 'X', owner: 'O' } satisfies Record<string, LockMode>;
 
@@ -25,13 +26,21 @@ function parseBody(cursor: Cursor): Statement {
   if (cursor.accept('delete from')) {
     return { kind: 'dml', dml: { kind: 'delete', table: cursor.name(), where: parseWhere(cursor) } };
   }
+  if (cursor.accept('savepoint')) return { kind: 'savepoint', name: cursor.identifier() };
+  if (cursor.accept('release')) return { kind: 'release', name: parseSavepoint(cursor) };
   const word = cursor.acceptAny('begin', 'start transaction', 'commit', 'end', 'rollback', 'abort');
-  if (!word) return { kind: 'ddl', ddl: parseDdl(cursor) };
+  if (!word) return { kind: 'ddl', ddl: parseAccessControl(cursor) ?? parseDdl(cursor) };
   cursor.acceptAny('work', 'transaction');
   if (word === 'commit' || word === 'end') return { kind: 'commit' };
+  if (word === 'rollback' && cursor.accept('to')) return { kind: 'rollbackTo', name: parseSavepoint(cursor) };
   if (word === 'rollback' || word === 'abort') return { kind: 'rollback' };
   cursor.accept('isolation level read committed');
   return { kind: 'begin' };
+}
+
+function parseSavepoint(cursor: Cursor): string {
+  cursor.accept('savepoint');
+  return cursor.identifier();
 }
 
 function parseLock(cursor: Cursor): Statement {
@@ -74,5 +83,5 @@ function parseUpdate(cursor: Cursor): Dml {
     cursor.expect('=');
     return { column, value: parseExpression(cursor) };
   });
-  return { kind: 'update', table, alias, set, where: parseWhere(cursor) };
+  return { kind: 'update', table, alias, set, from: parseFrom(cursor), where: parseWhere(cursor) };
 }

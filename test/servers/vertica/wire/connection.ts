@@ -4,7 +4,7 @@ import { fromBytes, toBytes } from '../bytes.js';
 import type { Database } from '../engine/database.js';
 import { Session } from '../engine/session.js';
 import { asSqlError } from '../engine/store.js';
-import { ConnectionGone, cancelled, unsupported } from '../errors.js';
+import { ConnectionGone, cancelled, sessionClosed, unsupported } from '../errors.js';
 import type { Fault } from '../faults.js';
 import { Cursor } from '../sql/cursor.js';
 import { parseStatement } from '../sql/parse-statement.js';
@@ -12,12 +12,13 @@ import { tokenize } from '../sql/tokenizer.js';
 import { type Channel, protocolViolation } from './channel.js';
 import { Exchange, type Peer, recordCopyError, type SessionRecord } from './exchange.js';
 import { frame, int32, readyForQuery, report, stringAt } from './messages.js';
-import { authenticate, type Credentials, type Opening, readOpening } from './startup.js';
+import { authenticate, type Opening, readOpening } from './startup.js';
 
 /** What connections share. */
 export interface Server {
   database: Database;
-  credentials?: Credentials;
+  /** The superuser has no password. */
+  trusting: boolean;
   secureContext?: SecureContext;
   connections: Set<Connection>;
   faults: Fault[];
@@ -28,6 +29,7 @@ export interface Server {
 /** One socket, from its first byte to the rollback after its last. */
 export class Connection {
   private readonly key = randomInt(2 ** 31);
+  private readonly closing = new AbortController();
   private record?: SessionRecord;
   private session?: Session;
   private running?: AbortController;
@@ -67,7 +69,7 @@ export class Connection {
 
   private async start({ parameters, tls, protocol: requested }: Opening & { kind: 'session' }): Promise<Peer> {
     const { channel, server } = this;
-    const { database, credentials, sessions } = server;
+    const { database, trusting, sessions } = server;
     const { version } = database.options;
     const id = sessions.length + 1;
     const record = {
@@ -82,11 +84,15 @@ export class Connection {
     };
     this.record = record;
     sessions.push(record);
-    if (credentials) await authenticate(channel, parameters, credentials);
+    const user = await authenticate(channel, parameters, database, trusting);
 
-    const client = { user: toBytes(parameters.user ?? ''), label: toBytes(parameters.client_label ?? '') };
-    const session = new Session(id, database, await database.store.connect(), client);
+    const label = toBytes(parameters.client_label ?? '');
+    const session = new Session(id, database, await database.store.connect(), user, label);
     this.session = session;
+    session.terminate = () => {
+      this.closing.abort(sessionClosed());
+      this.interrupt(sessionClosed());
+    };
     session.settings.autocommit = parameters.autocommit === 'on';
     const protocol = Math.min(requested, version.protocol);
     const status = {
@@ -114,7 +120,8 @@ export class Connection {
   private async converse(peer: Peer): Promise<void> {
     const { channel, session, record } = peer;
     for (;;) {
-      const { type, body } = await channel.read();
+      const { type, body } = await channel.read(this.closing.signal);
+      this.closing.signal.throwIfAborted();
       if (type === 'X') return;
       if (type === 'Q') await this.query(peer, stringAt(body, 0));
       else if (type === 'P') channel.send(report('E', unsupported('the extended query protocol')));
@@ -135,6 +142,7 @@ export class Connection {
       const statements = this.split(session, source);
       if (statements.length === 0) channel.send(frame('I'));
       for (const { text, parse } of statements) {
+        this.closing.signal.throwIfAborted();
         const sql = fromBytes(text);
         this.server.statements.push({ session: session.id, sql });
         session.currentStatement = text;
