@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 
+const CANCEL_REQUEST = 80877102;
 const SSL_REQUEST = 80877103;
 
 export function frame(type: string, ...parts: (Buffer | string)[]) {
@@ -41,6 +42,7 @@ export async function startProxy(serverUrl: string) {
     let armed;
     let stalled = false;
     const cut = () => [client, upstream].map((socket) => socket.destroy());
+    session.cut = cut;
 
     function strike() {
       const { action, hit, released } = armed;
@@ -69,6 +71,7 @@ export async function startProxy(serverUrl: string) {
         const size = first ? held.readInt32BE(0) : 1 + held.readInt32BE(1);
         if (held.length < size) return;
         const message = held.subarray(0, size);
+        if (first && message.readInt32BE(4) === CANCEL_REQUEST) return upstream.end(message);
         if (first && message.readInt32BE(4) === SSL_REQUEST) {
           client.write('N');
           held = held.subarray(size);

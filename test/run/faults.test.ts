@@ -1,0 +1,122 @@
+// Kills the process or cuts a connection at seeded points, then resumes. BULKHAUL_TEST_FAULTS sets how many times.
+import { readdirSync } from 'node:fs';
+import fc from 'fast-check';
+import { afterAll, beforeAll, expect, test } from 'vitest';
+import { createTable, proxyTo, useDatabases, useDuckdb, useVertica } from '../support/databases.js';
+import { cli, copied, readRecords, startNode, BIN } from '../support/run.js';
+import { fresh, scratchFile, scratchPath } from '../support/scratch.js';
+
+const [postgres, duckdb, vertica] = useDatabases();
+const [file, epochs] = [useDuckdb(), useVertica()];
+const folder = { kind: 'segments' };
+
+const rows = (ids, text) => ids.map((id) => `${id} ${text}`);
+const SOURCE = rows([3, 4, 5, 6, 7, 8], 'new');
+const OLD = rows([1, 2, 3, 4], 'old');
+
+/** Each mode's flags, the rows before it, and the rows after. */
+const MODES = {
+  create: [[], undefined, SOURCE],
+  append: [[], OLD, [...OLD, ...SOURCE]],
+  replace: [[], OLD, SOURCE],
+  'replace-slice': [['--where', 'id >= 2'], OLD, ['1 old', ...SOURCE]],
+  merge: [['--key', 'id'], OLD, ['1 old', '2 old', ...SOURCE]],
+  'merge ': [['--key', 'id', '--cursor', 'id', '--delete-missing'], OLD, SOURCE],
+  'append ': [['--cursor', 'id'], OLD, [...OLD, ...SOURCE]],
+  update: [['--key', 'id'], OLD, ['1 old', '2 old', '3 new', '4 new']],
+  'delete-keys': [['--key', 'id'], OLD, ['1 old', '2 old']],
+};
+const SETTINGS = [
+  ...Object.keys(MODES).flatMap((mode) => [postgres, vertica, duckdb].map((target) => ({ mode, target }))),
+  ...['create', 'replace'].map((mode) => ({ mode, target: folder })),
+];
+const COUNT = Number(process.env.BULKHAUL_TEST_FAULTS ?? SETTINGS.length);
+
+const choices = fc.noBias(
+  fc.record({
+    kill: fc.integer({ min: 0, max: 2 }).map(Boolean),
+    // Two times in three the fault is at a COMMIT or a rename, and otherwise at any statement.
+    atCommit: fc.integer({ min: 0, max: 2 }).map(Boolean),
+    after: fc.boolean(),
+    share: fc.integer({ min: 0, max: 999 }).map((value) => value / 1000),
+    from: fc.integer({ min: 0, max: 3 }),
+  }),
+);
+const FAULTS = fc.sample(choices, { seed: 2026, numRuns: COUNT }).map((choice, at) => ({ ...SETTINGS[at % SETTINGS.length], ...choice, at }));
+
+const values = (lines) => lines.map((line) => line.replace(/ (\w+)/, ", '$1'"));
+const sources = [];
+beforeAll(async () => {
+  for (const database of [file, epochs]) {
+    const table = await createTable(database, fresh(), 'id INT, t VARCHAR(9)', values(SOURCE));
+    sources.push([database.url, '--table', table, '--split', 'range', '--split-by', 'id', '--chunks', '3', '--parallel', '1']);
+  }
+  sources.push([scratchFile(`id,t\n${SOURCE.join('\n').replaceAll(' ', ',')}\n`)]);
+});
+
+const tally = { killed: 0, cut: 0, missed: 0, publishedBeforeResume: 0 };
+afterAll(() => console.log(`Faults: ${JSON.stringify(tally)}`));
+
+/** A target with the mode's old rows, and a way to read it. Undefined stands for "not there". */
+async function prepare(target, old) {
+  if (target === folder) {
+    const path = scratchPath('/');
+    if (old) await copied({ source: scratchFile(`id,t\n${old.join('\n').replaceAll(' ', ',')}\n`), target: path });
+    const read = async () => readRecords(path).slice(1);
+    return { address: path, flags: [], read, leftovers: async () => readdirSync(path).slice(2) };
+  }
+  const name = fresh();
+  if (old) await createTable(target, name, 'id INT, t VARCHAR(9)', values(old));
+  const read = () => target.sql(`SELECT id, t FROM ${target.qualify(name)}`);
+  return { address: target.url, flags: ['--into', target.qualify(name)], read, leftovers: () => target.stagingTables() };
+}
+
+/** How many steps a run of each setting has, from a run without a fault. */
+const steps = new Map();
+
+test.each(FAULTS)('fault $at: $mode into $target.kind', async ({ mode, target, kill, atCommit, after, share, from }) => {
+  const [flags, old, expected] = MODES[mode];
+  // A file has no --where.
+  const sourceAt = from === 3 && !flags.includes('--where') ? 2 : from % 2;
+  const [source, ...what] = sources[sourceAt];
+  const served = target === postgres || target === vertica;
+
+  async function attempt(strikeAt) {
+    const place = await prepare(target, old);
+    const proxy = served ? await proxyTo(target) : undefined;
+    const env = { TARGET: proxy?.url ?? place.address, KILL_AT: JSON.stringify({ step: served ? -1 : strikeAt, atCommit, after }) };
+    const state = ['--state', scratchPath(), '--json'];
+    const args = ['copy', source, 'env:TARGET', ...what, ...place.flags, '--mode', mode.trim(), ...flags, ...state];
+    const { child, done } = startNode([...(served ? [] : ['--import', './test/run/kill-at.js']), BIN, ...args], { env });
+    const pattern = atCommit ? /^COMMIT|RENAME TO/ : /^/;
+    let struck = false;
+    const fault = strikeAt >= 0 ? proxy?.fault({ on: pattern, skip: strikeAt, action: 'drop', atReply: after }) : undefined;
+    fault?.reached.then(() => {
+      struck = true;
+      if (kill) child.kill('SIGKILL');
+    });
+    const { code, stderr } = await done;
+    const count = served ? proxy.statements.filter((sql) => pattern.test(sql)).length : Number(/steps: (\d+)/.exec(stderr)?.[1]);
+    return { place, env, state, code, count, struck };
+  }
+
+  const setting = JSON.stringify([mode, target.kind, sourceAt, atCommit]);
+  if (!steps.has(setting)) steps.set(setting, (await attempt(-1)).count);
+  const { place, env, state, code, struck } = await attempt(Math.floor(share * steps.get(setting)));
+  tally[code === null ? 'killed' : struck ? 'cut' : 'missed']++;
+
+  const contents = () => place.read().then((found) => found.map((row) => row.join(' ')).sort(), () => undefined);
+  const between = await contents();
+  expect([old, expected.toSorted()]).toContainEqual(between);
+  if (code !== 0) {
+    if (String(between) === String(expected.toSorted())) tally.publishedBeforeResume++;
+    const [{ run }] = JSON.parse((await cli(['runs', ...state])).stdout).runs;
+    const resumed = await cli(['resume', run, ...state], { env });
+    expect(JSON.parse(resumed.stdout)).toMatchObject({ status: 'succeeded', tables: [{ rowsLoaded: SOURCE.length }] });
+    const { chunks } = JSON.parse((await cli(['runs', run, ...state])).stdout).tables[0];
+    const finished = chunks.filter(({ error }) => !error).map(({ chunk }) => chunk);
+    expect(finished).toEqual([...new Set(finished)]);
+  }
+  expect(await contents()).toEqual(expected.toSorted());
+  expect(await place.leftovers()).toEqual([]);
+});

@@ -1,0 +1,69 @@
+import { readFileSync } from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { createTable, useDatabases, useMysql } from '../support/databases.js';
+import { copied, parseCsv, readRecords, refused } from '../support/run.js';
+import { fresh, scratchFile, scratchPath } from '../support/scratch.js';
+
+const databases = useDatabases();
+const [postgres, duckdb, vertica] = databases;
+const mysql = useMysql();
+const rejectsOf = ({ rejectsFile }) => parseCsv(readFileSync(rejectsFile), { relax_column_count: true });
+
+describe.each([postgres, vertica])('$kind', (database) => {
+  test('a row of too many fields and one too long fail the run, or are set aside whole and can be loaded again', async () => {
+    const into = await createTable(database, fresh(), 'id INT, t VARCHAR(4)');
+    const options = { source: scratchFile('1,ok\n2,a,b\n3,toolong\n'), header: false, target: database.url, into };
+    expect((await refused(options)).message).toContain('line 2');
+    expect((await refused({ ...options, maxRejects: 1 })).code).toBe('too_many_rejects');
+    expect(await database.sql(`SELECT * FROM ${into}`)).toEqual([]);
+
+    const rejectsDir = scratchPath();
+    const report = await copied({ ...options, maxRejects: 2, rejectsDir });
+    expect(report).toMatchObject({ rowsRead: 3, rowsLoaded: 1, rowsRejected: 2, rejectsFile: expect.stringContaining(rejectsDir) });
+    expect(rejectsOf(report)).toEqual([
+      ['bulkhaul_reason', 'id', 't'],
+      [expect.stringMatching(/line 2: .*3 fields/), '2', 'a', 'b'],
+      [expect.stringMatching(/line 3, column "t".*holds 4/), '3', 'toolong'],
+    ]);
+    const corrected = readFileSync(report.rejectsFile, 'utf8').replace(',a,b\n', ',"a,b"\n').replace(',toolong\n', ',fits\n');
+    await copied({ source: scratchFile(corrected), target: database.url, into, mode: 'append' });
+    expect(await database.sql(`SELECT t FROM ${into} ORDER BY id`)).toEqual([['ok'], ['a,b'], ['fits']]);
+  });
+});
+
+test.each([
+  [postgres, 'v INT CHECK (v <> 13)', '5', '13'],
+  [postgres, 'v inet', '10.0.0.1', 'nonsense'],
+  [duckdb, 'v INT CHECK (v <> 13)', '5', '13'],
+  [duckdb, 'v JSON', '{}', '{'],
+  [vertica, 'v TIMESTAMP', '2024-01-01', '999999-01-01'],
+])('a row that only the server refuses is found, and can be set aside: %#', async (database, definition, good, bad) => {
+  const into = await createTable(database, fresh(), `id INT, ${definition}`);
+  const lines = Array.from({ length: 1500 }, (_, id) => `${id},${[700, 1499].includes(id) ? bad : good}\n`);
+  const options = { source: scratchFile(`id,v\n${lines.join('')}`), target: database.url, into };
+  expect(await refused(options)).toMatchObject({ code: 'bad_value', message: expect.stringContaining(`line 702 ("700,${bad}`) });
+  const report = await copied({ ...options, maxRejects: 2, verify: true });
+  expect(rejectsOf(report).slice(1).map(([, id]) => id)).toEqual(['700', '1499']);
+  expect(await database.value(`SELECT COUNT(*) FROM ${into}`)).toBe('1498');
+});
+
+test("a domain's condition refuses a row in staging", async () => {
+  await postgres.sql('CREATE DOMAIN positive AS INT CHECK (VALUE > 0)');
+  const into = await createTable(postgres, fresh(), 'v positive');
+  expect((await copied({ source: scratchFile('v\n1\n-1\n'), target: postgres.url, into, maxRejects: 1 })).rowsRejected).toBe(1);
+});
+
+test('a share is of the rows read, over all chunks', async () => {
+  const into = await createTable(duckdb, fresh(), 'id INT, v INT');
+  const sql = 'SELECT g AS id, CASE WHEN g % 50 = 0 THEN 0.5 ELSE 1 END AS v FROM generate_series(1, 200) g';
+  const options = { source: postgres.url, sql, target: duckdb.url, into, splitBy: 'id', chunks: 4 };
+  expect((await refused({ ...options, maxRejects: '1.9%' })).message).toContain('4 rows of 200');
+  expect(await copied({ ...options, maxRejects: '2%' })).toMatchObject({ rowsLoaded: 196, rowsRejected: 4 });
+});
+
+test("a source's impossible date is a reject on the way to files too", async () => {
+  const table = await createTable(mysql, fresh(), 'd DATE', ["'2020-05-06'", "'0000-00-00'"]);
+  const target = scratchPath('/');
+  const report = await copied({ source: mysql.url, table, target, maxRejects: 1, verify: true });
+  expect([readRecords(target), rejectsOf(report)[1][1]]).toEqual([[['d'], ['2020-05-06']], '0000-00-00']);
+});
