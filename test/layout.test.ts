@@ -7,7 +7,7 @@ const ROWS = [
   ['app'],
   ['run', 'connectors'],
   ['tables'],
-  ['plan'],
+  ['plan', 'verify'],
   ['statements', 'segments', 'values'],
   ['csv'],
   ['core'],

@@ -1,0 +1,56 @@
+import type { Column } from '../core/columns.js';
+import type { Batch } from '../core/connector.js';
+import { KeyBuckets } from './buckets.js';
+import { describeDifference } from './digest.js';
+import { RowHasher } from './row-hasher.js';
+import { MAX_SAMPLES, maxCollected, RowCollector, type SampleKey, sampleKeys } from './samples.js';
+import { differingColumns, Sums } from './sums.js';
+
+/** One side's rows, which can be read more than once. */
+export interface Rows {
+  columns: Column[];
+  read(take: (batch: Batch) => void): Promise<void>;
+}
+
+export interface Comparison {
+  sourceRows: number;
+  targetRows: number;
+  /** Undefined when equal. */
+  difference: string | undefined;
+  columns: string[];
+  sampleKeys: SampleKey[];
+}
+
+async function survey(rows: Rows, other: Rows, key: number[]) {
+  const hasher = new RowHasher(rows.columns, other.columns, key);
+  const sums = new Sums(rows.columns.length, key.length > 0);
+  const buckets = key.length > 0 ? new KeyBuckets() : undefined;
+  await rows.read((batch) =>
+    hasher.each(batch, (row) => {
+      sums.addRow(row);
+      buckets?.addRow(row);
+    }),
+  );
+  const collect = async (chosen: Set<number>) => {
+    const collector = new RowCollector(hasher, key, chosen);
+    await rows.read((batch) => collector.add(batch));
+    return collector;
+  };
+  return { digest: sums.digest(), buckets, collect };
+}
+
+/** Reads each side once, and once more for sample keys if they differ. Their columns match by position. */
+export async function compare(source: Rows, target: Rows, names: string[], key: number[]): Promise<Comparison> {
+  const from = await survey(source, target, key);
+  const to = await survey(target, source, key);
+  const difference = describeDifference(from.digest, to.digest, names);
+  const chosen =
+    difference && to.buckets && from.buckets?.differingFrom(to.buckets, MAX_SAMPLES, maxCollected(names.length));
+  const samples =
+    chosen && chosen.size > 0 ? sampleKeys(await from.collect(chosen), await to.collect(chosen), names, key) : [];
+  const columns =
+    from.digest.rows === to.digest.rows
+      ? differingColumns(from.digest, to.digest, names)
+      : names.filter((name) => samples.some((sample) => sample.columns.includes(name)));
+  return { sourceRows: from.digest.rows, targetRows: to.digest.rows, difference, columns, sampleKeys: samples };
+}

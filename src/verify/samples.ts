@@ -1,0 +1,81 @@
+import type { Batch } from '../core/connector.js';
+import { rowsOf } from '../csv/fields.js';
+import { bucketOf } from './buckets.js';
+import type { RowHasher } from './row-hasher.js';
+
+export const MAX_SAMPLES = 10;
+
+/** How many rows a side may collect. A wide row takes more room. */
+export const maxCollected = (width: number) => Math.min(100_000, Math.floor(4e6 / width));
+
+export interface SampleKey {
+  key: Record<string, string | null>;
+  difference: 'missing in target' | 'only in target' | 'differs';
+  /** Empty unless the row is on both sides. */
+  columns: string[];
+}
+
+interface Collected {
+  keyHash: string;
+  key: (string | null)[];
+  values: Int32Array;
+  copies: number;
+}
+
+/** Keeps the keys and hashes of one side's rows in a few buckets. */
+export class RowCollector {
+  /** By the hash of the whole row. */
+  readonly rows = new Map<string, Collected>();
+  /** The side has grown since its buckets were counted, and rows were left out. */
+  overflowed = false;
+
+  constructor(
+    private readonly hasher: RowHasher,
+    private readonly key: number[],
+    private readonly buckets: Set<number>,
+  ) {}
+
+  add(batch: Batch): void {
+    let texts: (string | null)[][] | undefined;
+    this.hasher.each(batch, (row) => {
+      if (this.overflowed || !this.buckets.has(bucketOf(row))) return;
+      const wholeHash = `${row.whole.high} ${row.whole.low}`;
+      texts ??= [...rowsOf(batch)];
+      const record = texts[row.index] ?? [];
+      const collected = this.rows.get(wholeHash) ?? {
+        keyHash: `${row.key.high} ${row.key.low}`,
+        key: this.key.map((position) => record[position] ?? null),
+        values: row.values.slice(),
+        copies: 0,
+      };
+      collected.copies++;
+      this.rows.set(wholeHash, collected);
+      this.overflowed = this.rows.size > maxCollected(record.length);
+    });
+  }
+
+  /** For each key, a row that this side holds more often than the other. */
+  surplusOver(other: RowCollector): Map<string, Collected> {
+    const surplus = [...this.rows].filter(([hash, { copies }]) => copies > (other.rows.get(hash)?.copies ?? 0));
+    return new Map(surplus.map(([, row]) => [row.keyHash, row]));
+  }
+}
+
+export function sampleKeys(source: RowCollector, target: RowCollector, names: string[], key: number[]): SampleKey[] {
+  // A row that was left out would look missing.
+  if (source.overflowed || target.overflowed) return [];
+  const [inSource, inTarget] = [source.surplusOver(target), target.surplusOver(source)];
+  const order = new Intl.Collator('en', { numeric: true });
+  return [...new Map([...inTarget, ...inSource]).values()]
+    .slice(0, MAX_SAMPLES)
+    .sort((a, b) => order.compare(a.key.join(), b.key.join()))
+    .map((row): SampleKey => {
+      const named = Object.fromEntries(key.map((position, at) => [names[position], row.key[at]]));
+      const theirs = inTarget.get(row.keyHash);
+      if (!theirs) return { key: named, difference: 'missing in target', columns: [] };
+      if (theirs === row) return { key: named, difference: 'only in target', columns: [] };
+      const differs = (at: number) => row.values[at] !== theirs.values[at];
+      const columns = names.filter((_, position) => differs(2 * position) || differs(2 * position + 1));
+      return { key: named, difference: 'differs', columns };
+    });
+}
