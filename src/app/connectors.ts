@@ -32,6 +32,11 @@ async function around<T>(database: SourceDatabase, make: () => T): Promise<T> {
 
 export async function openSource(address: Address, options: Options, signal: AbortSignal): Promise<Source> {
   if (address.kind === 'file') {
+    const { isSegmentFolder } = await import('../connectors/files/segment-folder.js');
+    if (await isSegmentFolder(address.path)) {
+      const { SegmentSource } = await import('../connectors/files/segment-source.js');
+      return new SegmentSource(address.path, options, signal);
+    }
     const { CsvSource } = await import('../connectors/files/csv-source.js');
     return new CsvSource(address.path, options, signal);
   }
