@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { hideSecrets } from '../core/errors.js';
 import { COPY_FLAGS, LOG_LEVELS, REPEATABLE } from './flags.js';
+import { VERIFY_FLAGS } from './verify-flags.js';
 
 const EXAMPLES = `
 Addresses:
@@ -56,6 +57,22 @@ const copy = program
   });
 for (const [heading, flags] of Object.entries(COPY_FLAGS)) {
   for (const [flag, help] of flags) copy.addOption(optionFor(flag, help).helpGroup(heading));
+}
+
+const verify = program
+  .command('verify')
+  .description('compare the contents of a source and a target, and exit with 3 if they differ')
+  .argument('<source>', 'a database, a CSV file or a folder of segments')
+  .argument('<target>', 'any of the same')
+  .action(async (source: string, target: string) => {
+    const { verifyCommand } = await import('./verify-command.js');
+    const given = Object.entries(verify.optsWithGlobals()).filter(
+      ([key]) => verify.getOptionValueSource(key) !== 'default',
+    );
+    process.exitCode = await verifyCommand({ ...Object.fromEntries(given), source, target });
+  });
+for (const [heading, flags] of Object.entries(VERIFY_FLAGS)) {
+  for (const [flag, help] of flags) verify.addOption(optionFor(flag, help).helpGroup(heading));
 }
 
 // A failed write is reported by whoever made it.

@@ -44,6 +44,8 @@ const schema = z.strictObject({
 
   mode: oneOf('create', 'append', 'replace').default('create'),
   allowEmpty: flag,
+  /** Column names with commas between them, as the target or the source has them. */
+  key: list.optional(),
 
   split: oneOf('auto', 'hash', 'range', 'values', 'none').default('auto'),
   splitBy: list.optional(),

@@ -1,0 +1,43 @@
+import { setMaxListeners } from 'node:events';
+import PQueue from 'p-queue';
+import type { Batch, Shape, Source } from '../core/connector.js';
+import type { Load, Plan } from '../core/plan.js';
+
+interface Reading {
+  signal: AbortSignal;
+  warn(message: string): void;
+  take(batch: Batch): void;
+}
+
+/** Reads all of a source, in parallel chunks of one snapshot. Each call takes a snapshot of its own. */
+export async function readSource(source: Source, shape: Shape, { signal, warn, take }: Reading): Promise<void> {
+  const { columns, volume } = shape;
+  const load: Load = { into: 'a digest', method: 'digest', reason: 'the rows are only compared', columns };
+  const reading = await source.split(shape, load);
+  const identity = { version: 1, run: 'verify', name: 'verify', source: '', target: '', mode: 'create' } as const;
+  const plan: Plan = { ...identity, columns, volume, load, ...reading };
+  for (const message of plan.warnings) warn(message);
+
+  const failure = new AbortController();
+  const attempt = { number: 1, signal: AbortSignal.any([signal, failure.signal]) };
+  setMaxListeners(0, attempt.signal);
+  const queue = new PQueue({ concurrency: plan.parallel });
+  let rows = 0;
+  for (const chunk of plan.split.chunks) {
+    void queue.add(async () => {
+      try {
+        attempt.signal.throwIfAborted();
+        for await (const batch of source.read(plan, chunk, attempt)) {
+          attempt.signal.throwIfAborted();
+          rows += batch.rows;
+          take(batch);
+        }
+      } catch (error) {
+        failure.abort(error);
+      }
+    });
+  }
+  await queue.onIdle();
+  attempt.signal.throwIfAborted();
+  await source.confirm?.(plan, rows);
+}

@@ -1,0 +1,71 @@
+// Shares the options of a verification out between its two sides, each of which is opened as a source.
+import { isSegmentFolder } from '../connectors/files/segment-folder.js';
+import type { Address } from '../core/address.js';
+import { type Column, findNamed } from '../core/columns.js';
+import { usageError } from '../core/errors.js';
+import { type CopyOptions, type Options, parseOptions, refuseOptions } from '../core/options.js';
+import type { TableName } from '../core/plan.js';
+import { selectColumns } from '../core/selection.js';
+import { parseTableName, showTable } from '../statements/quoting.js';
+
+const SELECTING = ['source', 'target', 'table', 'sql', 'where', 'columns', 'rename', 'into', 'key'] as const;
+const READING = ['split', 'chunks', 'parallel', 'snapshot'] as const;
+const FILES_IN = ['delimiter', 'quote', 'null', 'header', 'skipRows', 'encoding'] as const;
+const FILES_OUT = ['outDelimiter', 'outNull', 'outHeader'] as const;
+const ACCEPTED = [...SELECTING, ...READING, ...FILES_IN, ...FILES_OUT, 'state'] as const;
+
+export type VerifyOptions = Pick<CopyOptions, (typeof ACCEPTED)[number]>;
+
+export function parseVerifyOptions(given: VerifyOptions): Options {
+  const options = parseOptions(given);
+  const foreign = Object.entries(given).flatMap(([key, value]) =>
+    value === undefined || ACCEPTED.some((accepted) => accepted === key) ? [] : (key as keyof Options),
+  );
+  refuseOptions(options, foreign, 'on verify');
+  return options;
+}
+
+function pick(options: Options, keys: readonly (keyof Options)[]) {
+  return Object.fromEntries(keys.map((key) => [key, options[key]]));
+}
+
+const isCsv = async (address: Address) => address.kind === 'file' && !(await isSegmentFolder(address.path));
+
+/** The target's options lack its table, which may come from the source. */
+export async function optionsOfSides(options: Options, from: Address, to: Address) {
+  if (from.shown === '-' && to.shown === '-') throw usageError('Only one side can be standard input');
+  const [fromCsv, toCsv] = [await isCsv(from), await isCsv(to)];
+  if (!fromCsv && !toCsv) refuseOptions(options, [...FILES_IN], 'when neither side is a CSV file');
+  if (!toCsv) refuseOptions(options, [...FILES_OUT], 'unless the target is a CSV file');
+  if (to.kind === 'file') refuseOptions(options, ['into'], 'on a file target');
+  if (from.kind === 'file' && to.kind === 'file') refuseOptions(options, ['chunks', 'parallel'], 'between files');
+
+  const side = (address: Address, own: object) =>
+    parseOptions({ ...pick(options, ['source', 'target', ...(address.kind === 'file' ? [] : READING)]), ...own });
+  const filesIn = pick(options, FILES_IN);
+  const source = side(from, { ...pick(options, ['table', 'sql', 'where', 'columns']), ...(fromCsv && filesIn) });
+  const target = side(to, to.kind === 'file' ? { ...(!fromCsv && filesIn) } : { where: options.where });
+  target.delimiter = options.outDelimiter ?? target.delimiter;
+  target.null = options.outNull ?? target.null;
+  target.header = options.outHeader ?? target.header;
+  return { source, target };
+}
+
+export function targetTable({ into }: Options, sourceTable: TableName | undefined): string {
+  const table = into ? parseTableName(into, '--into') : sourceTable;
+  if (!table) throw usageError('The target table has no name', 'Give one with --into');
+  return showTable(table);
+}
+
+/** The positions of `--key`. Each name is the target's, or else the source's. */
+export function keyPositions(key: string[] | undefined, source: Column[], renamed: Column[]): number[] {
+  if (!key) return [];
+  const named = new Map(renamed.map((column, position) => [column, position]));
+  for (const [position, column] of source.entries()) if (!findNamed(renamed, column.name)) named.set(column, position);
+  try {
+    return selectColumns([...named.keys()], key).map((column) => named.get(column) as number);
+  } catch {
+    const names = renamed.map(({ name }) => name).join(', ');
+    throw usageError(`--key ${key.join(',')} must name compared columns, each once`, `The columns are ${names}`);
+  }
+}

@@ -1,0 +1,145 @@
+import { type Address, parseAddress } from '../core/address.js';
+import { type Column, findNamed } from '../core/columns.js';
+import type { Shape, Source } from '../core/connector.js';
+import { BulkhaulError, codeOf, hideSecrets, usageError } from '../core/errors.js';
+import type { Options } from '../core/options.js';
+import { renameColumns } from '../core/selection.js';
+import { compare, type Rows } from '../verify/compare.js';
+import type { SampleKey } from '../verify/samples.js';
+import { openSource } from './connectors.js';
+import type { Hooks } from './copy.js';
+import { readSource } from './read-source.js';
+import { type Failure, failureOf, INTERRUPTED } from './report.js';
+import { keyPositions, optionsOfSides, parseVerifyOptions, targetTable, type VerifyOptions } from './verify-options.js';
+
+export type VerifyStatus = 'equal' | 'different' | 'failed' | 'interrupted';
+
+export interface VerifiedTable {
+  name: string;
+  status: VerifyStatus;
+  /** Null unless the rows were compared. */
+  sourceRows: number | null;
+  targetRows: number | null;
+  /** What differs, in words. */
+  difference: string | null;
+  /** Those that differ or that the target lacks, by their names after `--rename`. */
+  columns: string[];
+  sampleKeys: SampleKey[];
+}
+
+export interface VerifyReport {
+  status: VerifyStatus;
+  error: Failure | null;
+  tables: VerifiedTable[];
+}
+
+/** Opens the sides of one verification, and closes them all at its end. */
+class Sides {
+  private readonly opened: Source[] = [];
+  private readonly warned = new Set<string>();
+
+  constructor(
+    private readonly signal: AbortSignal,
+    private readonly onEvent: Hooks['onEvent'],
+  ) {}
+
+  async open(address: Address, options: Options) {
+    this.signal.throwIfAborted();
+    const source = await openSource(address, options, this.signal);
+    this.opened.push(source);
+    const shape = await source.describe();
+    const rows = (columns: Column[]): Rows => ({
+      columns,
+      read: (take) => readSource(source, { ...shape, columns }, { signal: this.signal, warn: this.warn, take }),
+    });
+    return { shape, rows };
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled(this.opened.map((source) => source.close()));
+  }
+
+  private readonly warn = (message: string): void => {
+    if (!this.warned.has(message)) this.onEvent?.({ type: 'warning', message });
+    this.warned.add(message);
+  };
+}
+
+/** The target is read as a source, so its failures name the wrong side and the wrong flag. */
+function blameTarget(error: unknown): never {
+  if (!(error instanceof BulkhaulError) || error.side !== 'source') throw error;
+  const remedy = error.remedy?.replace('--table', '--into');
+  throw new BulkhaulError(error.problem, { code: error.code, side: 'target', remedy, cause: error });
+}
+
+/** For each wanted column, the target's. A file without a header has only positions to go by. */
+function matchColumns(wanted: Column[], { columns }: Shape, { header }: Options): (Column | undefined)[] {
+  return wanted.map(({ name }, position) => (header === false ? columns[position] : findNamed(columns, name)));
+}
+
+async function verifyTable(options: Options, sides: Sides, table: VerifiedTable): Promise<void> {
+  const from = parseAddress(options.source, 'source');
+  const to = parseAddress(options.target, 'target');
+  const own = await optionsOfSides(options, from, to);
+  const source = await sides.open(from, own.source);
+  table.name = options.table ?? options.into ?? source.shape.table?.name ?? table.name;
+  const renamed = renameColumns(source.shape.columns, options.rename);
+  const names = renamed.map(({ name }) => name);
+  const key = keyPositions(options.key, source.shape.columns, renamed);
+
+  if (to.kind !== 'file') own.target.table = targetTable(options, source.shape.table);
+  const target = await sides
+    .open(to, own.target)
+    .catch((error) => {
+      // A column that cannot be read matters only if it is compared.
+      if (codeOf(error) !== 'column_refused') throw error;
+      return sides.open(to, { ...own.target, columns: names });
+    })
+    .catch(blameTarget);
+  const matched = matchColumns(renamed, target.shape, own.target);
+  const twice = matched.find((column, position) => column && matched.indexOf(column) !== position);
+  if (twice) throw usageError(`Two source columns match "${twice.name}" of the target`, 'Change one with --rename');
+
+  const shared = <T>(items: T[]) => items.filter((_, position) => matched[position]);
+  const lacking = names.filter((_, position) => !matched[position]);
+  const differences = lacking.length > 0 ? [`The target has no column "${lacking.join('", "')}"`] : [];
+  table.columns = lacking;
+  if (lacking.length < names.length) {
+    const sharedKey = key.map((position) => shared([...names.keys()]).indexOf(position));
+    const targetRows = target.rows(shared(matched) as Column[]);
+    const { difference, columns, ...found } = await compare(
+      source.rows(shared(source.shape.columns)),
+      { ...targetRows, read: (take) => targetRows.read(take).catch(blameTarget) },
+      shared(names),
+      sharedKey.includes(-1) ? [] : sharedKey,
+    );
+    if (difference) differences.push(difference);
+    Object.assign(table, found, { columns: names.filter((name) => lacking.includes(name) || columns.includes(name)) });
+  }
+  table.status = differences.length > 0 ? 'different' : 'equal';
+  table.difference = differences.map((sentence) => `${sentence}.`).join(' ') || null;
+}
+
+/** Compares the contents of two places, and writes to neither. It reports a failure in its result, and does not throw. */
+export async function verify(given: VerifyOptions, hooks: Hooks = {}): Promise<VerifyReport> {
+  const { signal = new AbortController().signal, onEvent } = hooks;
+  const table: VerifiedTable = {
+    name: given?.table ?? given?.into ?? 'query',
+    status: 'failed',
+    sourceRows: null,
+    targetRows: null,
+    difference: null,
+    columns: [],
+    sampleKeys: [],
+  };
+  const sides = new Sides(signal, onEvent);
+  let error: Failure | null = null;
+  try {
+    await verifyTable(parseVerifyOptions(given), sides, table);
+  } catch (thrown) {
+    table.status = signal.aborted ? 'interrupted' : 'failed';
+    error = signal.aborted ? { ...INTERRUPTED, message: 'Interrupted.' } : failureOf(thrown);
+  }
+  await sides.close();
+  return { status: table.status, error, tables: [{ ...table, name: hideSecrets(String(table.name)) }] };
+}

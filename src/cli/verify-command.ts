@@ -1,0 +1,51 @@
+import { type VerifiedTable, type VerifyReport, verify } from '../app/verify.js';
+import type { VerifyOptions } from '../app/verify-options.js';
+import { excerpt } from '../core/errors.js';
+import type { Listener } from '../core/events.js';
+import { plural } from '../core/units.js';
+import { printable, table } from './text.js';
+
+interface CommandOptions extends VerifyOptions {
+  json?: boolean;
+  logLevel?: string;
+}
+
+const EXIT = { equal: 0, failed: 1, usage: 2, different: 3, interrupted: 130 };
+
+const exitCode = ({ status, error }: VerifyReport) => EXIT[error?.side === 'usage' ? 'usage' : status];
+
+/** The first signal stops the reading cleanly. A second is for when that takes too long. */
+function interruptSignal(): AbortSignal {
+  const interrupt = new AbortController();
+  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+    process.on(name, () => (interrupt.signal.aborted ? process.exit(EXIT.interrupted) : interrupt.abort()));
+  }
+  return interrupt.signal;
+}
+
+function renderTable({ name, sourceRows, difference, sampleKeys }: VerifiedTable, keyed: boolean): string {
+  if (!difference) return `${printable(name)}: equal, ${plural(sourceRows ?? 0, 'row')} on each side.\n`;
+  const verdict = `${printable(name)}: different. ${printable(difference)}\n`;
+  if (sampleKeys.length === 0) return keyed ? verdict : `${verdict}Add --key to see which rows differ.\n`;
+  const samples = sampleKeys.map(({ key, difference: how, columns }) => [
+    Object.entries(key)
+      .map(([column, value]) => `${column}=${value === null ? 'NULL' : excerpt(value)}`)
+      .join(' '),
+    how,
+    columns.join(', '),
+  ]);
+  return `${verdict}\n${table([['Sample key', 'Difference', 'Columns'], ...samples], [], '  ')}`;
+}
+
+export async function verifyCommand({ json, logLevel, ...options }: CommandOptions): Promise<number> {
+  const log = logLevel && logLevel !== 'silent' ? (await import('./log.js')).createLog(logLevel) : undefined;
+  const onEvent: Listener = (event) => {
+    log?.event(event);
+    if (event.type === 'warning' && !logLevel) console.error(`warning: ${printable(event.message)}`);
+  };
+  const report = await verify(options, { signal: interruptSignal(), onEvent });
+  if (report.error) console.error(`error: ${printable(report.error.message)}`);
+  if (json) process.stdout.write(`${JSON.stringify(report, null, 2)}\n`);
+  else if (!report.error) process.stdout.write(report.tables.map((each) => renderTable(each, !!options.key)).join(''));
+  return exitCode(report);
+}
