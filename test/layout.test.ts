@@ -5,9 +5,9 @@ import { expect, test } from 'vitest';
 const ROWS = [
   ['cli'],
   ['app'],
-  ['run', 'connectors'],
+  ['run', 'state', 'connectors'],
   ['tables'],
-  ['plan'],
+  ['plan', 'verify'],
   ['statements', 'segments', 'values'],
   ['csv'],
   ['core'],

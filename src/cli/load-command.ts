@@ -5,6 +5,7 @@ import { hideSecrets } from '../core/errors.js';
 import type { Listener } from '../core/events.js';
 import type { CopyOptions } from '../core/options.js';
 import type { Report } from '../core/report.js';
+import { EXIT, interruptSignal } from './exit.js';
 import { renderPlan } from './render-plan.js';
 import { renderSummary } from './render-summary.js';
 import { printable } from './text.js';
@@ -14,22 +15,11 @@ interface Presentation {
   logLevel?: string;
 }
 
-const EXIT = { done: 0, failed: 1, usage: 2, different: 3, interrupted: 130 };
-
 function exitCode({ status, error }: Report): number {
   if (status === 'interrupted') return EXIT.interrupted;
   if (!error) return EXIT.done;
   if (error.code === 'contents_differ') return EXIT.different;
   return error.side === 'usage' ? EXIT.usage : EXIT.failed;
-}
-
-/** The first signal stops the run cleanly. A second is for when that takes too long. */
-function interruptSignal(): AbortSignal {
-  const interrupt = new AbortController();
-  for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
-    process.on(name, () => (interrupt.signal.aborted ? process.exit(EXIT.interrupted) : interrupt.abort()));
-  }
-  return interrupt.signal;
 }
 
 export function copyCommand({ json, logLevel, ...options }: CopyOptions & Presentation): Promise<number> {

@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { hideSecrets } from '../core/errors.js';
 import { COPY_FLAGS, LOG_LEVELS, REPEATABLE, RESUME_FLAGS } from './flags.js';
+import { VERIFY_FLAGS } from './verify-flags.js';
 
 const EXAMPLES = `
 Addresses:
@@ -11,7 +12,7 @@ Addresses:
   mysql://user:password@host/db          duckdb:PATH
   env:NAME      the address in that environment variable
   data.csv      one CSV, also as .csv.gz, or - for standard input or output
-  folder/       as a target: gzip segments and a manifest
+  folder/       gzip segments and their manifest
 
 Examples:
   bulkhaul copy env:SHOP env:WAREHOUSE --table public.orders --into dw.orders --mode replace
@@ -29,6 +30,20 @@ function optionFor(flag: string, help: string): Option {
   });
 }
 
+function addFlags(command: Command, groups: typeof COPY_FLAGS): void {
+  for (const [heading, flags] of Object.entries(groups)) {
+    for (const [flag, help] of flags) command.addOption(optionFor(flag, help).helpGroup(heading));
+  }
+}
+
+/** A negated flag that was not given has no value, rather than commander's true. */
+function givenOptions(command: Command) {
+  const given = Object.entries(command.optsWithGlobals()).filter(
+    ([key]) => command.getOptionValueSource(key) !== 'default',
+  );
+  return Object.fromEntries(given);
+}
+
 const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
 const program = new Command('bulkhaul')
   .description('Loads tables, queries and files in parallel chunks, and publishes all of the rows or none.')
@@ -43,20 +58,14 @@ const program = new Command('bulkhaul')
 const copy = program
   .command('copy')
   .description('copy a table, a query or a file')
-  .argument('<source>', 'a database or a CSV file')
+  .argument('<source>', 'a database, a CSV file or a folder of segments')
   .argument('<target>', 'a database, a CSV file or a folder')
   .addHelpText('after', EXAMPLES)
   .action(async (source: string, target: string) => {
     const { copyCommand } = await import('./load-command.js');
-    // A negated flag that was not given has no value, rather than commander's true.
-    const given = Object.entries(copy.optsWithGlobals()).filter(
-      ([key]) => copy.getOptionValueSource(key) !== 'default',
-    );
-    process.exitCode = await copyCommand({ ...Object.fromEntries(given), source, target });
+    process.exitCode = await copyCommand({ ...givenOptions(copy), source, target });
   });
-for (const [heading, flags] of Object.entries(COPY_FLAGS)) {
-  for (const [flag, help] of flags) copy.addOption(optionFor(flag, help).helpGroup(heading));
-}
+addFlags(copy, COPY_FLAGS);
 
 const resume = program
   .command('resume')
@@ -78,6 +87,17 @@ const runs = program
     const { runsCommand } = await import('./runs-command.js');
     process.exitCode = runsCommand({ ...runs.optsWithGlobals(), run });
   });
+
+const verify = program
+  .command('verify')
+  .description('compare the contents of a source and a target, and exit with 3 if they differ')
+  .argument('<source>', 'a database, a CSV file or a folder of segments')
+  .argument('<target>', 'any of the same')
+  .action(async (source: string, target: string) => {
+    const { verifyCommand } = await import('./verify-command.js');
+    process.exitCode = await verifyCommand({ ...givenOptions(verify), source, target });
+  });
+addFlags(verify, VERIFY_FLAGS);
 
 // A failed write is reported by whoever made it.
 process.stdout.on('error', () => {});

@@ -53,10 +53,11 @@ const schema = z.strictObject({
   into: text.optional(),
 
   mode: oneOf('create', 'append', 'replace', 'replace-slice', 'merge', 'update', 'delete-keys').default('create'),
-  key: list.optional(),
   deleteMissing: z.boolean().optional(),
   onNewColumn: oneOf('fail', 'ignore', 'add').optional(),
   allowEmpty: flag,
+  /** Column names with commas between them, as the target or the source has them. */
+  key: list.optional(),
 
   cursor: text.optional(),
   lookback: scalar.optional(),

@@ -131,7 +131,9 @@ export function chooseStrategies(situation: Situation): Strategy[] | string {
   const reason = isAsked(options) ? undefined : whyNotUnasked(situation);
   if (reason) return reason;
   const strategies = ownStrategies(situation);
-  return strategies.length > 0 ? strategies : 'no number, date or timestamp has an index that would let a chunk read only its own rows';
+  return strategies.length > 0
+    ? strategies
+    : 'no number, date or timestamp has an index that would let a chunk read only its own rows';
 }
 
 export function chunkCount({ kind }: Strategy, { selection, volume, options }: Situation, parallel: number): number {

@@ -7,7 +7,12 @@ const MANY_CHUNKS = 500;
 const LONG_TEXT = 255;
 
 /** What is worth knowing about a split, each with its remedy. */
-export function splitWarnings({ chunks }: Split, { kind, keys: [key] }: Strategy, skew: number, situation: Situation): string[] {
+export function splitWarnings(
+  { chunks }: Split,
+  { kind, keys: [key] }: Strategy,
+  skew: number,
+  situation: Situation,
+): string[] {
   const { selection, storage, load, options } = situation;
   if (!key || (chunks.length < 2 && skew === 1)) return [];
   const warnings: string[] = [];

@@ -100,7 +100,11 @@ export async function resolve(database: SourceDatabase, options: Options, signal
   const rows = sortedRows(dialect, distinct, [column], (sql) => readOnce(database, sql, [column], signal));
   const values = await collectValues(rows, 'The list of values');
   const [odd] = values.find(([value]) => column.invalid && value && !exists(value, column.type)) ?? [];
-  if (odd) throw usageError(`The list of values holds ${odd}, which does not exist and so matches no row`, 'Use --split range');
+  if (odd)
+    throw usageError(
+      `The list of values holds ${odd}, which does not exist and so matches no row`,
+      'Use --split range',
+    );
   const filter = isAmong(onlyKey(resolved.keys ?? [], 'values'), values, column, dialect);
   return {
     ...resolved,

@@ -90,7 +90,8 @@ export class TableSource implements Source {
     await this.reader.confirm();
     if (exactRows !== undefined && exactRows !== rowsRead) {
       const problem = `${formatCount(exactRows)} rows were counted, but the chunks held ${formatCount(rowsRead)}`;
-      if (snapshot.kind !== 'none') throw snapshotLost(`${problem}, so the table was truncated or its rows differ from one execution to the next`);
+      if (snapshot.kind !== 'none')
+        throw snapshotLost(`${problem}, so the table was truncated or its rows differ from one execution to the next`);
       const remedy = 'The source changed meanwhile: use a snapshot, or --split range, whose chunks leave no gaps';
       throw new BulkhaulError(problem, { code: 'count_mismatch', side: 'source', remedy });
     }

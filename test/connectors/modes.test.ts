@@ -8,7 +8,8 @@ const [origin, embedded, mysql] = [usePostgres(), useDuckdb(), useMysql()];
 
 describe.each(databases)('$kind', (database) => {
   const load = (csv, into, more) => ({ source: scratchFile(csv), target: database.url, into, ...more });
-  const rowsOf = async (table, columns = '*') => (await database.sql(`SELECT ${columns} FROM ${table}`)).map((row) => row.map(String).join(' ')).sort();
+  const rowsOf = async (table, columns = '*') =>
+    (await database.sql(`SELECT ${columns} FROM ${table}`)).map((row) => row.map(String).join(' ')).sort();
   const existing = (rows) => createTable(database, fresh(), 'k INT, v VARCHAR(9), c INT', rows);
 
   test('merge updates and inserts, and a NULL key is one key', async () => {
@@ -28,7 +29,10 @@ describe.each(databases)('$kind', (database) => {
     const table = await existing(["1, 'old', 1"]);
     const merge = { mode: 'merge', key: 'k' };
     const csv = 'k,v,c\n7,nine,9\n7,ten,10\n7,none,\n8,twin,1\n8,twin,1\n';
-    expect(await refused(load(csv, table, merge))).toMatchObject({ code: 'duplicate_key', message: expect.stringMatching(/k = "[78]"/) });
+    expect(await refused(load(csv, table, merge))).toMatchObject({
+      code: 'duplicate_key',
+      message: expect.stringMatching(/k = "[78]"/),
+    });
     expect((await refused(load(`${csv}7,rival,10\n`, table, { ...merge, cursor: 'c' }))).message).toContain('k = "7"');
     expect(await rowsOf(table)).toEqual(['1 old 1']);
     await copied(load(csv, table, { ...merge, cursor: 'c' }));
@@ -61,7 +65,13 @@ describe.each(databases)('$kind', (database) => {
     async function sliced() {
       const rows = ["1, DATE '2024-01-01'", "2, DATE '2024-01-02'", "3, DATE '2024-01-03'", '4, NULL'];
       const table = await createTable(origin, fresh(), 'id INT, "Day" DATE', rows);
-      const options = { source: origin.url, table, target: database.url, into: database.qualify(fresh()), rename: 'Day=sold' };
+      const options = {
+        source: origin.url,
+        table,
+        target: database.url,
+        into: database.qualify(fresh()),
+        rename: 'Day=sold',
+      };
       await copied(options);
       await origin.sql(`DELETE FROM ${table}`, `INSERT INTO ${table} VALUES (5, '2024-01-02'), (6, '2024-01-09')`);
       return { ...options, mode: 'replace-slice' };
@@ -95,24 +105,42 @@ describe.each(databases)('$kind', (database) => {
   describe('with a cursor', () => {
     const at = (time) => `TIMESTAMP '2024-01-01 ${time}'`;
     async function feed(more, source = origin) {
-      const table = await createTable(source, fresh(), `id INT, seen ${source === mysql ? 'DATETIME(6)' : 'TIMESTAMP'}`, [`1, ${at('09:00:00')}`]);
+      const table = await createTable(
+        source,
+        fresh(),
+        `id INT, seen ${source === mysql ? 'DATETIME(6)' : 'TIMESTAMP'}`,
+        [`1, ${at('09:00:00')}`],
+      );
       const into = database.qualify(fresh());
       // Each load has a state folder of its own, so only the target can remember the cursor.
-      const run = (extra?) => copied({ source: source.url, table, target: database.url, into, cursor: 'seen', state: scratchPath(), ...more, ...extra });
+      const run = (extra?) =>
+        copied({
+          source: source.url,
+          table,
+          target: database.url,
+          into,
+          cursor: 'seen',
+          state: scratchPath(),
+          ...more,
+          ...extra,
+        });
       const add = (row) => source.sql(`INSERT INTO ${table} VALUES (${row})`);
       return { table, into, run, add, ids: () => rowsOf(into, 'id') };
     }
 
-    test.each([{ mode: 'append' }, { mode: 'append', key: 'id' }, { mode: 'merge', key: 'id' }])('%j neither loses nor doubles ties, NULLs or late commits', async (mode) => {
-      const { run, add, ids } = await feed({ ...mode, lookback: '1m' });
-      expect((await run()).cursor).toBe('2024-01-01 09:00:00');
-      for (const row of [`2, ${at('09:00:00')}`, '3, NULL', `5, ${at('09:05:00.000001')}`]) await add(row);
-      await run();
-      await add(`4, ${at('09:04:30')}`);
-      await run();
-      expect(await run()).toMatchObject({ rowsRead: 3, cursor: '2024-01-01 09:05:00.000001' });
-      expect(await ids()).toEqual(['1', '2', '3', '4', '5']);
-    });
+    test.each([{ mode: 'append' }, { mode: 'append', key: 'id' }, { mode: 'merge', key: 'id' }])(
+      '%j neither loses nor doubles ties, NULLs or late commits',
+      async (mode) => {
+        const { run, add, ids } = await feed({ ...mode, lookback: '1m' });
+        expect((await run()).cursor).toBe('2024-01-01 09:00:00');
+        for (const row of [`2, ${at('09:00:00')}`, '3, NULL', `5, ${at('09:05:00.000001')}`]) await add(row);
+        await run();
+        await add(`4, ${at('09:04:30')}`);
+        await run();
+        expect(await run()).toMatchObject({ rowsRead: 3, cursor: '2024-01-01 09:05:00.000001' });
+        expect(await ids()).toEqual(['1', '2', '3', '4', '5']);
+      },
+    );
 
     test.each([embedded, mysql])('equal rows from $kind are counted, not merged', async (source) => {
       const { run, add, ids } = await feed({ mode: 'append' }, source);
@@ -160,7 +188,14 @@ describe.each(databases)('$kind', (database) => {
 test('a small incremental load into Vertica trickles', async () => {
   const vertica = databases[2];
   const sql = 'SELECT g AS id FROM generate_series(1, 2000) g';
-  const options = { source: origin.url, sql, target: vertica.url, into: vertica.qualify(fresh()), mode: 'append', cursor: 'id' };
+  const options = {
+    source: origin.url,
+    sql,
+    target: vertica.url,
+    into: vertica.qualify(fresh()),
+    mode: 'append',
+    cursor: 'id',
+  };
   expect(await copied(options)).toMatchObject({ method: 'copy-trickle', cursor: '2000' });
   expect((await copied({ ...options, lookback: 5 })).rowsRead).toBe(6);
 });
@@ -180,7 +215,9 @@ describe.each([databases[0], databases[2]])('$kind, with few rights', (database)
   async function account(grants) {
     const user = `${fresh('user')}_${process.pid}`;
     const onPostgres = database.kind === 'postgres';
-    await database.sql(onPostgres ? `CREATE ROLE ${user} LOGIN PASSWORD 'pw'` : `CREATE USER ${user} IDENTIFIED BY 'pw'`);
+    await database.sql(
+      onPostgres ? `CREATE ROLE ${user} LOGIN PASSWORD 'pw'` : `CREATE USER ${user} IDENTIFIED BY 'pw'`,
+    );
     onTestFinished(() => database.sql(...(onPostgres ? [`DROP OWNED BY ${user}`] : []), `DROP USER ${user}`));
     const grant = (rights) => database.sql(...rights.map((right) => `GRANT ${right} TO ${user}`));
     await grant([`USAGE ON SCHEMA ${database.schema ?? 'public'}`, ...grants]);

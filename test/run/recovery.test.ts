@@ -13,13 +13,20 @@ const file = useDuckdb();
 const SIX = ['1', '2', '3', '4', '5', '6'];
 const THREE_CHUNKS = { split: 'range', splitBy: 'id', chunks: 3, parallel: 1 };
 const idsIn = async (database, table) => (await database.sql(`SELECT id FROM ${table} ORDER BY id`)).flat();
-const six = async (database) => ({ source: database.url, table: await createTable(database, fresh(), 'id INT', SIX), ...THREE_CHUNKS });
+const six = async (database) => ({
+  source: database.url,
+  table: await createTable(database, fresh(), 'id INT', SIX),
+  ...THREE_CHUNKS,
+});
 
 /** Runs a copy until the event that `when` picks, and gives what `resume` needs. */
 async function stopped(options, when) {
   const interrupt = new AbortController();
   const state = scratchPath();
-  const report = await copy({ ...options, state }, { signal: interrupt.signal, onEvent: (event) => when(event) && interrupt.abort() });
+  const report = await copy(
+    { ...options, state },
+    { signal: interrupt.signal, onEvent: (event) => when(event) && interrupt.abort() },
+  );
   expect(report).toMatchObject({ status: 'interrupted', resumable: true });
   return { state, source: options.source, target: options.target };
 }
@@ -27,7 +34,9 @@ const afterSecondChunk = ({ type, chunk }) => type === 'chunk' && chunk === 1;
 
 async function resumed(options) {
   const chunks = [];
-  const { error, tables } = await resume(options, { onEvent: (event) => event.type === 'chunk' && chunks.push(event.chunk) });
+  const { error, tables } = await resume(options, {
+    onEvent: (event) => event.type === 'chunk' && chunks.push(event.chunk),
+  });
   expect(error).toBeNull();
   return { chunks, ...tables[0] };
 }
@@ -41,14 +50,27 @@ describe.each([postgres, vertica])('retrying on $kind', (database) => {
     return { proxy, struck, options, ids: () => idsIn(database, into) };
   }
 
-  test("a chunk whose COMMIT reply is lost is not loaded again", async () => {
-    const { options, ids, proxy } = await through({ on: /^COMMIT/, action: 'drop', atReply: true, skip: database === postgres ? 1 : 3 });
-    expect(await copied(options)).toMatchObject({ rowsRead: 6, warnings: expect.arrayContaining([expect.stringContaining('Trying chunk 0 again')]) });
+  test('a chunk whose COMMIT reply is lost is not loaded again', async () => {
+    const { options, ids, proxy } = await through({
+      on: /^COMMIT/,
+      action: 'drop',
+      atReply: true,
+      skip: database === postgres ? 1 : 3,
+    });
+    expect(await copied(options)).toMatchObject({
+      rowsRead: 6,
+      warnings: expect.arrayContaining([expect.stringContaining('Trying chunk 0 again')]),
+    });
     expect([await ids(), proxy.statements.filter((sql) => sql.startsWith('COPY')).length]).toEqual([SIX, 3]);
   });
 
   test.each([false, true])('a publish that is cut at its COMMIT (answered: %s) takes effect once', async (atReply) => {
-    const { options, ids } = await through({ on: /^COMMIT/, action: 'drop', atReply, skip: database === postgres ? 4 : 6 });
+    const { options, ids } = await through({
+      on: /^COMMIT/,
+      action: 'drop',
+      atReply,
+      skip: database === postgres ? 4 : 6,
+    });
     expect((await copied(options)).warnings).toContainEqual(expect.stringContaining('Trying the publish again'));
     expect(await ids()).toEqual(SIX);
   });
@@ -87,8 +109,13 @@ test('a source that drops in mid-stream is read again, into a table or into one 
   for (const to of [{ target: duckdb.url, into: fresh() }, { target: scratchPath('.csv') }]) {
     const proxy = await proxyTo(postgres);
     proxy.fault({ on: /TO STDOUT/, skip: 1, action: 'drop', afterBytes: 2e6 });
-    expect(await copied({ source: proxy.url, sql, ...to })).toMatchObject({ rowsRead: 100_000, warnings: [expect.stringContaining('again')] });
-    expect(to.into ? Number(await duckdb.value(`SELECT count(*) FROM ${to.into}`)) : readRecords(to.target).length - 1).toBe(100_000);
+    expect(await copied({ source: proxy.url, sql, ...to })).toMatchObject({
+      rowsRead: 100_000,
+      warnings: [expect.stringContaining('again')],
+    });
+    expect(
+      to.into ? Number(await duckdb.value(`SELECT count(*) FROM ${to.into}`)) : readRecords(to.target).length - 1,
+    ).toBe(100_000);
   }
 });
 
@@ -99,7 +126,12 @@ test.each([
   ['54000', 'Too many partitions', 0],
 ])('Vertica error %s (%s) is retried %i times', async (code, message, retries) => {
   simulated.simulator.fault({ on: /^COPY/, action: 'fail', error: { code, message, severity: 'ROLLBACK' } });
-  const { tables } = await copy({ source: scratchFile('v\n1\n'), target: simulated.url, into: fresh(), method: 'copy-direct' });
+  const { tables } = await copy({
+    source: scratchFile('v\n1\n'),
+    target: simulated.url,
+    into: fresh(),
+    method: 'copy-direct',
+  });
   expect([tables[0].rowsLoaded, tables[0].warnings.length]).toEqual([retries, retries]);
 });
 
@@ -109,7 +141,14 @@ test("a permanent error cancels the other chunks' queries", async () => {
   const proxy = await proxyTo(simulated);
   const held = proxy.fault({ on: /"id" < /, action: 'stall' });
   simulated.simulator.fault({ on: /"id" < /, action: 'fail', error: { code: '42703', message: 'No such column' } });
-  const failing = refused({ source: proxy.url, table, target: scratchPath('/'), ...THREE_CHUNKS, chunks: 2, parallel: 2 });
+  const failing = refused({
+    source: proxy.url,
+    table,
+    target: scratchPath('/'),
+    ...THREE_CHUNKS,
+    chunks: 2,
+    parallel: 2,
+  });
   await slow.reached;
   held.release();
   expect((await failing).message).toContain('No such column');
@@ -117,7 +156,12 @@ test("a permanent error cancels the other chunks' queries", async () => {
 });
 
 describe.each(databases)('resuming into $kind', (database) => {
-  const copyOf = async (source) => ({ ...(await six(source)), target: database.url, into: database.qualify(fresh()), mode: 'append' });
+  const copyOf = async (source) => ({
+    ...(await six(source)),
+    target: database.url,
+    into: database.qualify(fresh()),
+    mode: 'append',
+  });
 
   test.each([file, simulated])('finished chunks of a $kind source are kept', async (source) => {
     const options = await copyOf(source);
@@ -158,17 +202,31 @@ describe.each(databases)('resuming into $kind', (database) => {
 
 test('a failed run resumes with another --max-rejects, and only with its own addresses', async () => {
   const state = scratchPath();
-  const table = await createTable(file, fresh(), 'id INT, v DOUBLE', SIX.map((id) => `${id}, ${id === '6' ? 0.5 : 1}`));
+  const table = await createTable(
+    file,
+    fresh(),
+    'id INT, v DOUBLE',
+    SIX.map((id) => `${id}, ${id === '6' ? 0.5 : 1}`),
+  );
   const into = await createTable(postgres, fresh(), 'id INT, v INT');
   await refused({ source: file.url, table, ...THREE_CHUNKS, target: postgres.url, into, state });
   expect((await resume({ state })).error.message).toContain('--target');
   expect((await resume({ state, target: vertica.url })).error.message).toContain("The run's target was");
-  expect(await resumed({ state, target: postgres.url, maxRejects: 1, parallel: 2 })).toMatchObject({ chunks: [2], rowsLoaded: 5, rowsRejected: 1 });
+  expect(await resumed({ state, target: postgres.url, maxRejects: 1, parallel: 2 })).toMatchObject({
+    chunks: [2],
+    rowsLoaded: 5,
+    rowsRejected: 1,
+  });
 });
 
 test('a CSV file that changes while it is read starts the table again', async () => {
   const source = scratchFile('id\n1\n');
-  const onEvent = vi.fn(({ type }) => type === 'chunk' && onEvent.mock.calls.filter(([event]) => event.type === 'chunk').length === 1 && appendFileSync(source, '2\n'));
+  const onEvent = vi.fn(
+    ({ type }) =>
+      type === 'chunk' &&
+      onEvent.mock.calls.filter(([event]) => event.type === 'chunk').length === 1 &&
+      appendFileSync(source, '2\n'),
+  );
   expect((await copy({ source, target: scratchPath('/') }, { onEvent })).tables[0].rowsLoaded).toBe(2);
 });
 

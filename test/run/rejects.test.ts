@@ -19,13 +19,20 @@ describe.each([postgres, vertica])('$kind', (database) => {
 
     const rejectsDir = scratchPath();
     const report = await copied({ ...options, maxRejects: 2, rejectsDir });
-    expect(report).toMatchObject({ rowsRead: 3, rowsLoaded: 1, rowsRejected: 2, rejectsFile: expect.stringContaining(rejectsDir) });
+    expect(report).toMatchObject({
+      rowsRead: 3,
+      rowsLoaded: 1,
+      rowsRejected: 2,
+      rejectsFile: expect.stringContaining(rejectsDir),
+    });
     expect(rejectsOf(report)).toEqual([
       ['bulkhaul_reason', 'id', 't'],
       [expect.stringMatching(/line 2: .*3 fields/), '2', 'a', 'b'],
       [expect.stringMatching(/line 3, column "t".*holds 4/), '3', 'toolong'],
     ]);
-    const corrected = readFileSync(report.rejectsFile, 'utf8').replace(',a,b\n', ',"a,b"\n').replace(',toolong\n', ',fits\n');
+    const corrected = readFileSync(report.rejectsFile, 'utf8')
+      .replace(',a,b\n', ',"a,b"\n')
+      .replace(',toolong\n', ',fits\n');
     await copied({ source: scratchFile(corrected), target: database.url, into, mode: 'append' });
     expect(await database.sql(`SELECT t FROM ${into} ORDER BY id`)).toEqual([['ok'], ['a,b'], ['fits']]);
   });
@@ -41,16 +48,25 @@ test.each([
   const into = await createTable(database, fresh(), `id INT, ${definition}`);
   const lines = Array.from({ length: 1500 }, (_, id) => `${id},${[700, 1499].includes(id) ? bad : good}\n`);
   const options = { source: scratchFile(`id,v\n${lines.join('')}`), target: database.url, into };
-  expect(await refused(options)).toMatchObject({ code: 'bad_value', message: expect.stringContaining(`line 702 ("700,${bad}`) });
+  expect(await refused(options)).toMatchObject({
+    code: 'bad_value',
+    message: expect.stringContaining(`line 702 ("700,${bad}`),
+  });
   const report = await copied({ ...options, maxRejects: 2, verify: true });
-  expect(rejectsOf(report).slice(1).map(([, id]) => id)).toEqual(['700', '1499']);
+  expect(
+    rejectsOf(report)
+      .slice(1)
+      .map(([, id]) => id),
+  ).toEqual(['700', '1499']);
   expect(await database.value(`SELECT COUNT(*) FROM ${into}`)).toBe('1498');
 });
 
 test("a domain's condition refuses a row in staging", async () => {
   await postgres.sql('CREATE DOMAIN positive AS INT CHECK (VALUE > 0)');
   const into = await createTable(postgres, fresh(), 'v positive');
-  expect((await copied({ source: scratchFile('v\n1\n-1\n'), target: postgres.url, into, maxRejects: 1 })).rowsRejected).toBe(1);
+  expect(
+    (await copied({ source: scratchFile('v\n1\n-1\n'), target: postgres.url, into, maxRejects: 1 })).rowsRejected,
+  ).toBe(1);
 });
 
 test('a share is of the rows read, over all chunks', async () => {

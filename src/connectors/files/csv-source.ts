@@ -1,18 +1,18 @@
 import { basename } from 'node:path';
-import type { Column, Extent } from '../../core/columns.js';
+import type { Column } from '../../core/columns.js';
 import type { Batch, ReadAttempt, Shape, Source } from '../../core/connector.js';
 import { BulkhaulError, usageError } from '../../core/errors.js';
 import { snapshotLost } from '../../core/guards.js';
 import { type Options, refuseOptions } from '../../core/options.js';
 import type { Chunk, Plan, Reading, Warned } from '../../core/plan.js';
 import { selectColumns } from '../../core/selection.js';
-import { FieldCursor } from '../../csv/fields.js';
 import { CsvError } from '../../csv/parser.js';
-import { pickFields, type Records, readCsv } from '../../csv/reader.js';
+import { type Records, readCsv } from '../../csv/reader.js';
 import { REASON_COLUMN } from '../../csv/records.js';
 import { oneChunk } from '../../plan/strategy.js';
 import { fileError } from './disk.js';
 import { InputFile } from './input-file.js';
+import { fieldsOf, measureFields, textColumns } from './text-columns.js';
 
 const SAMPLE_BYTES = 4e6;
 
@@ -49,9 +49,7 @@ export class CsvSource implements Source {
     }
     const size = await this.file.size();
     const scaled = size ? { bytes: size, rows: Math.round((sample.rows * size) / sample.bytes) } : {};
-    const all = names
-      .filter((name) => name !== REASON_COLUMN)
-      .map((name): Column => ({ name, nullable: true, type: { kind: 'text', untyped: true } }));
+    const all = textColumns(names.filter((name) => name !== REASON_COLUMN));
     const columns = selectColumns(all, this.options.columns);
     const name = basename(this.path).replace(/(\.(csv|tsv|txt))?(\.gz)?$/i, '');
     return {
@@ -59,7 +57,14 @@ export class CsvSource implements Source {
       columns,
       positional: this.options.header === false && !this.options.columns && !this.options.rename,
       volume: sample.bytes > SAMPLE_BYTES ? scaled : sample,
-      measure: (positions) => this.measure(positions.map((position) => columns[position] as Column)),
+      measure: (positions) =>
+        measureFields(
+          this.batches(
+            positions.map((at) => columns[at] as Column),
+            this.signal,
+          ),
+          positions.length,
+        ),
     };
   }
 
@@ -95,30 +100,16 @@ export class CsvSource implements Source {
 
   private async *batches(columns: Column[], signal: AbortSignal): AsyncGenerator<Batch> {
     for await (const { layout, bytes, lines, misfits } of this.records(signal)) {
-      const positions = columns.map(({ name }) => layout.names.indexOf(name));
-      if (positions.includes(-1)) throw this.explain(new CsvError(1, 'the header has changed', 'Run the copy again'));
+      if (columns.some(({ name }) => !layout.names.includes(name)))
+        throw this.explain(new CsvError(1, 'the header has changed', 'Run the copy again'));
       if (lines.length === 0 && misfits.length === 0) continue;
-      const all = positions.length === layout.names.length && positions.every((position, at) => position === at);
       yield {
-        bytes: all ? bytes : pickFields(bytes, positions),
+        bytes: fieldsOf(bytes, layout.names, columns),
         rows: lines.length,
         origin: { file: this.shown, lines },
         rejects: misfits.map(({ record, error }) => ({ record, error: this.located(error) })),
       };
     }
-  }
-
-  private async measure(columns: Column[]): Promise<Extent[]> {
-    const extents = columns.map(() => ({ bytes: 0 }));
-    for await (const { bytes } of this.batches(columns, this.signal)) {
-      for (const field = new FieldCursor(bytes); field.next(); ) {
-        const extent = extents[field.column] as Extent;
-        if (field.end - field.start <= extent.bytes) continue;
-        const size = field.isQuoted ? field.text('latin1').length : field.end - field.start;
-        extent.bytes = Math.max(extent.bytes, size);
-      }
-    }
-    return extents;
   }
 
   private async *records(signal: AbortSignal): AsyncGenerator<Records> {

@@ -18,7 +18,10 @@ export function openDatabase(address: ServerAddress, server: Server): SourceData
   if (!zeroDates) throw usageError('zero_dates must be reject or null');
   // In these character sets every byte has a character, so only the others need watching.
   const typed = (declared: string, charset?: string | null) =>
-    typeOf(!charset || /^(utf8|latin1$|binary$)/.test(charset) ? declared : `${declared} character set ${charset}`, zeroDates);
+    typeOf(
+      !charset || /^(utf8|latin1$|binary$)/.test(charset) ? declared : `${declared} character set ${charset}`,
+      zeroDates,
+    );
   const ask = (session: MysqlSession, file: string, values: Record<string, string>) =>
     session.query(sqlFile(`mysql/${file}.sql`, values, quoteString));
 
@@ -26,7 +29,11 @@ export function openDatabase(address: ServerAddress, server: Server): SourceData
     const { fields } = await session.run(`SELECT * FROM ${subquery(query)} LIMIT 0`);
     const charsets = fields.map(({ name }) => `CHARSET(MIN(${dialect.quote(name)}))`);
     const [charsetOf = []] = await session.query(`SELECT ${charsets.join(', ')} FROM ${subquery(query)} WHERE 1 = 0`);
-    return fields.map((field, at) => ({ name: field.name, nullable: true, ...typed(declaredType(field), charsetOf[at]) }));
+    return fields.map((field, at) => ({
+      name: field.name,
+      nullable: true,
+      ...typed(declaredType(field), charsetOf[at]),
+    }));
   }
 
   return {

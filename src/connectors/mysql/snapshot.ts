@@ -2,6 +2,7 @@ import { BulkhaulError, codeOf } from '../../core/errors.js';
 import { snapshotLost } from '../../core/guards.js';
 import { quoteTable } from '../../statements/quoting.js';
 import { select } from '../../statements/selection.js';
+import { sqlFile } from '../../statements/sql-file.js';
 import {
   type Connect,
   closeAll,
@@ -10,7 +11,6 @@ import {
   type Stream,
   sessionPool,
 } from '../../tables/snapshot.js';
-import { sqlFile } from '../../statements/sql-file.js';
 import { dialect, quoteString } from './dialect.js';
 import { streamRows } from './read.js';
 import type { MysqlSession } from './session.js';
@@ -51,7 +51,9 @@ export async function beginTogether(connect: Connect<MysqlSession>, request: Pin
   const locker = await connect(signal);
   try {
     if (!table || table.isView) {
-      const [suspect] = await locker.query(sqlFile('mysql/untransactional.sql', { schema: table?.schema ?? '' }, quoteString));
+      const [suspect] = await locker.query(
+        sqlFile('mysql/untransactional.sql', { schema: table?.schema ?? '' }, quoteString),
+      );
       if (suspect) return `it may read ${suspect[0]}, and the ${suspect[1]} engine has no snapshots`;
     }
     while (sessions.length < streams) sessions.push(await connect(signal));

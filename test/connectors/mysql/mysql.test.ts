@@ -156,7 +156,11 @@ test('a refused login, an unknown database and MySQL as a target are each explai
 });
 
 test('a byte that has no character is refused, not made a question mark', async () => {
-  const { source, table } = await from('id INT, t VARCHAR(5) CHARACTER SET cp1250', ["1, _cp1250 X'8A3F'", "2, X'418142'", '3, NULL']);
+  const { source, table } = await from('id INT, t VARCHAR(5) CHARACTER SET cp1250', [
+    "1, _cp1250 X'8A3F'",
+    "2, X'418142'",
+    '3, NULL',
+  ]);
   for (const what of [{ table }, { sql: `SELECT * FROM ${table}` }]) {
     expect(await exported({ source, ...what, where: 'id <> 2' })).toBe('id,t\n1,Š?\n3,\n');
     expect((await refused({ source, ...what, target: scratchPath('/') })).message).toContain('Column "t"');

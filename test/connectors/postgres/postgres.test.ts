@@ -53,19 +53,23 @@ test('an error in the middle of a read or of a COPY fails the run', async () => 
 test.each([
   ['source', /TO STDOUT/, 1],
   ['target', /FROM STDIN/, 0],
-])('a %s connection that drops in mid-stream fails the run at once, where no retry is allowed', async (side, on, skip) => {
-  const proxy = await proxyTo(database);
-  proxy.fault({ on, skip, action: 'drop', afterBytes: 2e6 });
-  const error = await refused({
-    source: database.url,
-    target: database.url,
-    [side]: proxy.url,
-    ...many, retries: 0,
-    into: fresh(),
-  });
-  expect(error).toMatchObject({ code: 'connection_lost', side });
-  expect(await database.stagingTables()).toEqual([]);
-});
+])(
+  'a %s connection that drops in mid-stream fails the run at once, where no retry is allowed',
+  async (side, on, skip) => {
+    const proxy = await proxyTo(database);
+    proxy.fault({ on, skip, action: 'drop', afterBytes: 2e6 });
+    const error = await refused({
+      source: database.url,
+      target: database.url,
+      [side]: proxy.url,
+      ...many,
+      retries: 0,
+      into: fresh(),
+    });
+    expect(error).toMatchObject({ code: 'connection_lost', side });
+    expect(await database.stagingTables()).toEqual([]);
+  },
+);
 
 test('a source that is slow to answer is of unknown volume, and its query is cancelled', async () => {
   const sql = 'SELECT 1 AS v FROM pg_sleep(100)';

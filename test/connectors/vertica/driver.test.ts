@@ -22,7 +22,11 @@ const copyInto = (table, options = 'ABORT ON ERROR') =>
   `COPY ${table} FROM LOCAL STDIN ENFORCELENGTH ${options} NO COMMIT`;
 
 async function openSession(url) {
-  const session = await verticaConnector(parseAddress(url, 'target'), { shown: 'it', side: 'target', timeoutMs: 60_000 })();
+  const session = await verticaConnector(parseAddress(url, 'target'), {
+    shown: 'it',
+    side: 'target',
+    timeoutMs: 60_000,
+  })();
   onTestFinished(() => session.close());
   return session;
 }
