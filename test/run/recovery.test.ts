@@ -152,7 +152,7 @@ test("a permanent error cancels the other chunks' queries", async () => {
   await slow.reached;
   held.release();
   expect((await failing).message).toContain('No such column');
-  await vi.waitFor(() => expect(simulated.simulator.sessions.some(({ cancelled }) => cancelled)).toBe(true));
+  expect(proxy.cancelled).toHaveLength(1);
 });
 
 describe.each(databases)('resuming into $kind', (database) => {

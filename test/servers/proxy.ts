@@ -32,6 +32,7 @@ export async function startProxy(serverUrl: string) {
   const server = new URL(serverUrl);
   const sessions = [];
   const statements: string[] = [];
+  const cancelled = [];
   const faults = [];
   const sockets = new Set();
 
@@ -71,7 +72,10 @@ export async function startProxy(serverUrl: string) {
         const size = first ? held.readInt32BE(0) : 1 + held.readInt32BE(1);
         if (held.length < size) return;
         const message = held.subarray(0, size);
-        if (first && message.readInt32BE(4) === CANCEL_REQUEST) return upstream.end(message);
+        if (first && message.readInt32BE(4) === CANCEL_REQUEST) {
+          cancelled.push(message.readInt32BE(8));
+          return upstream.end(message);
+        }
         if (first && message.readInt32BE(4) === SSL_REQUEST) {
           client.write('N');
           held = held.subarray(size);
@@ -135,6 +139,8 @@ export async function startProxy(serverUrl: string) {
     url: url.href,
     sessions,
     statements,
+    /** The process ids that cancel requests have named. */
+    cancelled,
     /** Strikes once. */
     fault(fault: Fault) {
       let hit;
