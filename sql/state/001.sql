@@ -15,7 +15,7 @@ CREATE TABLE run_tables (
   position INTEGER NOT NULL,
   -- The options, with no password in the addresses.
   task TEXT NOT NULL,
-  -- Equal for runs that copy the same rows to the same place.
+  -- Equal for runs that load the same place.
   route TEXT NOT NULL,
   phase TEXT NOT NULL,
   plan TEXT,

@@ -21,13 +21,17 @@ export class Job {
 
   /** A cursor describes one selection of one source. Under another it could skip rows, so that starts over. */
   private get feed(): string {
-    const { table, sql, where, cursor, valuesFrom, valuesSql, mode } = this.options;
-    const effect = mode === 'append' ? 'merge' : mode;
-    return fingerprint([identityOf(this.addresses.source), table, sql, where, cursor, valuesFrom, valuesSql, effect]);
+    const { table, sql, where, cursor, mode } = this.options;
+    const { source } = this.addresses;
+    // Who logs in, and with what search path, decides which table a name means and which rows it shows.
+    const viewer = 'user' in source ? [source.settings.user ?? source.user, source.settings.options] : [];
+    return fingerprint([identityOf(source), ...viewer, table, sql, where, cursor, mode]);
   }
 
   get route(): string {
-    return fingerprint([this.feed, identityOf(this.addresses.target), this.options.into]);
+    const { source, target } = this.addresses;
+    const { into, table } = this.options;
+    return fingerprint([identityOf(target), target.kind === 'file' ? '' : (into ?? table ?? identityOf(source))]);
   }
 
   identity(run: string): Identity {

@@ -65,9 +65,13 @@ export async function resume({ run, ...changes }: ResumeOptions = {}, hooks: Hoo
     if (stopped.status === 'running' && stopped.local) throw runInProgress(record.report.name);
     if (isPiped(stopped))
       throw usageError('A run that used standard input or output cannot be resumed', 'Start a new copy');
-    // With a plan, the target itself tells. Without one, only our history can.
-    if (!record.plan && history.successors(stopped).some(({ status }) => status === 'succeeded'))
-      throw overtaken(record.report.name);
+    // A plan is checked against the target's log. Without one, or across work schemas, only our history can tell.
+    const unseen = ({ plan }: TableRecord) =>
+      !record.plan || plan?.load.table?.workSchema !== record.plan.load.table?.workSchema;
+    const later = history
+      .successors(stopped)
+      .some(({ status, tables }) => status === 'succeeded' && tables.some(unseen));
+    if (later && record.phase !== 'published') throw overtaken(record.report.name);
     const job = jobFor(record, changes);
     return await new TableRun(id, job, { ...record, task: job.task }, history, hooks).finish();
   } catch (error) {

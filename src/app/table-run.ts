@@ -1,6 +1,6 @@
 import { BulkhaulError, codeOf, messageOf } from '../core/errors.js';
 import type { Listener, RunEvent } from '../core/events.js';
-import { SNAPSHOT_LOST } from '../core/guards.js';
+import { SNAPSHOT_LOST, STALE_PLAN } from '../core/guards.js';
 import type { Plan } from '../core/plan.js';
 import { failureOf, INTERRUPTED, type Report, type TableReport } from '../core/report.js';
 import { plural } from '../core/units.js';
@@ -67,7 +67,7 @@ export class TableRun {
       else markFailed(report, error, signal);
     }
     if (record.phase === 'published') {
-      Object.assign(report, { status: 'succeeded', cursor: record.plan?.increment?.next ?? null });
+      report.status = 'succeeded';
       report.rowsLoaded = report.rowsRead - report.rowsRejected;
     }
     report.seconds = Math.round(performance.now() - started) / 1000;
@@ -92,8 +92,11 @@ export class TableRun {
       try {
         return await this.load();
       } catch (error) {
-        const lost = codeOf(error) === SNAPSHOT_LOST && restarts < RESTARTS;
-        const rewritable = record.plan?.load.ordered && isTransient(error) && restarts < job.options.retries;
+        const lost = [SNAPSHOT_LOST, STALE_PLAN].includes(codeOf(error)) && restarts < RESTARTS;
+        // An address that never answers is more likely wrong than busy.
+        const unstarted = !record.plan && codeOf(error) !== 'connect_failed';
+        const rewritable =
+          (unstarted || record.plan?.load.ordered) && isTransient(error) && restarts < job.options.retries;
         const again = (lost || rewritable) && !record.plan?.load.unstaged && !signal.aborted;
         if (!again || !(error instanceof BulkhaulError)) throw error;
         this.warn(`${error.problem}. Starting the table again.`);
@@ -139,6 +142,7 @@ export class TableRun {
     if (event.type === 'warning') report.warnings.push(event.message);
     if (event.type === 'chunk')
       this.unlessStateFails(() => history.addAttempt(run, 0, { ...event, error: event.error ?? null }));
+    if (event.type === 'published') report.cursor = event.cursor ?? report.cursor;
     if (event.type === 'publishing') Object.assign(report, event.totals);
     if (event.type === 'publishing' || event.type === 'published') {
       record.phase = event.type;
@@ -147,7 +151,7 @@ export class TableRun {
     this.hooks.onEvent?.(event);
     if (event.type !== 'kept') return;
     this.kept = true;
-    this.warn(`${plural(event.chunks, 'finished chunk')} stay staged until this run is resumed or another starts.`);
+    this.warn(`Staging keeps ${plural(event.chunks, 'finished chunk')} until this run is resumed or another starts.`);
   };
 
   private warn(message: string): void {

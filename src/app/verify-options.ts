@@ -18,7 +18,7 @@ export type VerifyOptions = Pick<CopyOptions, (typeof ACCEPTED)[number]>;
 
 export function parseVerifyOptions(given: VerifyOptions): Options {
   // Here a key goes with no mode, and parsing it as a merge's lets it pass.
-  const options = parseOptions(given.key ? { ...given, mode: 'merge' } : given);
+  const options = parseOptions(given?.key ? { ...given, mode: 'merge' } : given);
   const foreign = Object.entries(given).flatMap(([key, value]) =>
     value === undefined || ACCEPTED.some((accepted) => accepted === key) ? [] : (key as keyof Options),
   );

@@ -104,6 +104,10 @@ export function identityOf(address: Address): string {
 /** The address as it may be stored: without its password, and good from any working folder. */
 export function storableAddress(given: string, address: Address): string {
   if (given.startsWith('env:')) return given;
-  const query = String(new URLSearchParams(address.settings));
+  // A setting that we do not know is refused only later, and may be a secret.
+  const harmless = Object.entries(address.settings).filter(
+    ([key, value]) => value && !/pass|pwd|secret|token/i.test(key),
+  );
+  const query = String(new URLSearchParams(harmless));
   return ('host' in address ? address.shown : identityOf(address)) + (query && `?${query}`);
 }

@@ -107,6 +107,8 @@ export interface Target {
 
 /** Each step may be repeated after a failure, or by a later process, and takes effect once. */
 export interface Staging {
+  /** What the publish stored, once that is known to have taken effect. */
+  readonly cursor?: string | undefined;
   /** Claims the target, clears what an abandoned run staged, and gives what this plan has staged so far. */
   open(): Promise<Receipt[] | 'published'>;
   write(chunk: Chunk, batches: AsyncIterable<Batch>, attempt: Attempt): Promise<Receipt>;

@@ -17,7 +17,7 @@ export type RunEvent =
   | { type: 'chunk'; chunk: number; attempt: number; rows: number; seconds: number; error?: string }
   /** Every chunk is staged, and the source is no longer needed. */
   | { type: 'publishing'; totals: Totals }
-  | { type: 'published' }
+  | { type: 'published'; cursor?: string | undefined }
   /** The run has stopped, and its staging stays for a resume. */
   | { type: 'kept'; chunks: number }
   | { type: 'warning'; message: string };

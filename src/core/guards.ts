@@ -58,3 +58,10 @@ export function overtaken(shown: string): BulkhaulError {
     remedy: 'Start a new copy if one is still needed',
   });
 }
+
+export const STALE_PLAN = 'stale_plan';
+
+/** The table must be planned again, for a reason other than the source's snapshot. */
+export function stalePlan(why: string): BulkhaulError {
+  return new BulkhaulError(why, { code: STALE_PLAN, side: 'target', remedy: 'Run the copy again' });
+}

@@ -142,6 +142,12 @@ function checkMode(options: Options): void {
     throw usageError(`--cursor reads only new rows, which does not suit --mode ${mode}`, 'Use --mode append or merge');
   }
   if (!cursor) refuseOptions(options, ['lookback', 'cursorFrom', 'fullReload'], 'without --cursor');
+  if (cursor && (options.valuesFrom || options.valuesSql)) {
+    throw usageError(
+      'With a list of values, --cursor would skip the older rows of a value that joins it',
+      'Use one of them',
+    );
+  }
   if (options.fullReload) refuseOptions(options, ['cursorFrom'], 'with --full-reload');
   if (mode !== 'merge') refuseOptions(options, ['deleteMissing'], withMode, 'Use --mode merge');
   if (mode === 'replace-slice' && !options.where && options.split !== 'values') {

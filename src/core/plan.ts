@@ -26,6 +26,8 @@ export interface Chunk {
   rows?: number | undefined;
   /** It reads the keys of all the source's rows, whatever the conditions, for `--delete-missing`. */
   keysOnly?: boolean;
+  /** It reads nothing, and takes the staged rows that would break a key of the target out to the rejects. */
+  conflictsOnly?: boolean;
 }
 
 export interface Split {
@@ -48,6 +50,8 @@ export interface Snapshot {
 
 /** Cursor values, as canonical text. */
 export interface Increment {
+  /** The cursor that the load starts from. */
+  since?: string | undefined;
   /** The lowest that is read: the stored cursor less the look-back. Absent where everything is read. */
   from?: string | undefined;
   /** What the publish will store. */
@@ -102,6 +106,10 @@ export interface TableLoad {
   forcedMethod: boolean;
   /** The target's own conditions on a row, so that staging refuses the same rows. */
   checks: string[];
+  /** Whether rows can be rejected for the target's unique and foreign keys. */
+  screensKeys: boolean;
+  /** Whether the target had rows when it was planned, which a cursor relies on. */
+  hadRows: boolean;
   /** The positions of the columns that the publish adds to the target. */
   added: number[];
   /** The position of the cursor among the columns. */

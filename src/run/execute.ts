@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import PQueue from 'p-queue';
 import type { Receipt } from '../core/connector.js';
 import { codeOf, messageOf } from '../core/errors.js';
-import { SNAPSHOT_LOST, snapshotLost, totalRows } from '../core/guards.js';
+import { SNAPSHOT_LOST, STALE_PLAN, stalePlan, totalRows } from '../core/guards.js';
 import type { Chunk } from '../core/plan.js';
 import type { LoadContext } from './context.js';
 import { isTransient, retrying } from './retry.js';
@@ -24,7 +24,7 @@ export async function execute(context: LoadContext, from: Phase): Promise<void> 
       state.receipts = found.map((receipt) => countStored(receipt, context));
       await stageAndPublish(context, state);
     }
-    emit({ type: 'published' });
+    emit({ type: 'published', cursor: staging.cursor });
   } catch (error) {
     // Until the claim is ours, what an earlier process staged is not ours to remove.
     keep = state.opened ? worthKeeping(error, state, context) : from !== 'new' && codeOf(error) !== 'overtaken';
@@ -47,11 +47,15 @@ async function stageAndPublish(context: LoadContext, state: State): Promise<void
   const waiting = all.filter(({ index }) => !state.receipts.some(({ chunk }) => chunk === index));
   const staged = state.phase === 'publishing' && waiting.length === 0;
   if (state.phase !== 'new' && !staged) {
-    if (state.receipts.length === 0) throw snapshotLost('no finished chunk was kept');
+    if (state.receipts.length === 0) throw stalePlan('No finished chunk was kept');
     await retrying('the source', context, async () => source.resume?.(plan));
   }
   state.phase = 'loading';
   await runChunks(waiting, state.receipts, context);
+  const conflicts = { index: all.length, conflictsOnly: true };
+  const screened = staged || state.receipts.some(({ chunk }) => chunk === conflicts.index);
+  if (rejects.allowed && plan.load.table?.screensKeys && !screened)
+    await runChunks([conflicts], state.receipts, context);
 
   const receipts = state.receipts.toSorted((a, b) => a.chunk - b.chunk);
   const ofRows = receipts.filter(({ chunk }) => chunk !== plan.keysChunk?.index);
@@ -97,7 +101,14 @@ function worthKeeping(error: unknown, { phase, receipts }: State, { plan, signal
   const code = codeOf(error);
   if (plan.load.ordered || receipts.length === 0) return false;
   if (phase === 'publishing') return signal.aborted || isTransient(error) || code === 'permission_denied';
-  const spoiled = [SNAPSHOT_LOST, 'file_failed', 'contents_differ', 'count_mismatch'].includes(code);
+  const spoiled = [
+    SNAPSHOT_LOST,
+    STALE_PLAN,
+    'unreadable_key',
+    'file_failed',
+    'contents_differ',
+    'count_mismatch',
+  ].includes(code);
   return !!plan.snapshot.resumable && !spoiled;
 }
 

@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import type { Attempt, Batch, Receipt } from '../core/connector.js';
-import { type BulkhaulError, codeOf, messageOf } from '../core/errors.js';
+import { BulkhaulError, codeOf, messageOf } from '../core/errors.js';
 import { reconcile } from '../core/guards.js';
 import { type Chunk, planFor } from '../core/plan.js';
 import { plural } from '../core/units.js';
-import { placeOf, withoutRejects } from '../csv/records.js';
+import { placeOf } from '../csv/records.js';
 import { ROW_REFUSED } from '../tables/server-errors.js';
 import { Conformer } from '../values/conform.js';
 import { Digester } from '../verify/digest.js';
@@ -54,15 +54,20 @@ async function attemptChunk(
   const digester = options.verify && !keysOnly ? new Digester(plan.load.columns) : undefined;
   const refusedByServer = options.verify ? new Digester(plan.load.columns) : undefined;
   const label = plan.split.chunks.length > 1 ? ` of chunk ${chunk.index}` : '';
-  const read = { rows: 0, bytes: 0, unstorableKeys: 0, exhausted: false };
-  // A key that the target cannot hold is not among the target's keys either.
-  const reject: Attempt['reject'] = keysOnly ? () => void read.unstorableKeys++ : rejects.add;
+  const read = { rows: 0, bytes: 0, unstorableKeys: 0, exhausted: !!chunk.conflictsOnly };
+  const fromFile = plan.snapshot.kind === 'file';
+  const reject: Attempt['reject'] = (refused) => {
+    if (!keysOnly) return rejects.add(refused);
+    // A database's key that the target cannot hold is not among the target's. A file's may be a slip for one that is.
+    if (fromFile) throw unreadableKey(refused.error);
+    read.unstorableKeys++;
+  };
 
   async function* conformed(): AsyncGenerator<Batch> {
     for await (const raw of source.read(plan, chunk, { signal })) {
       signal.throwIfAborted();
       const enough = context.rejects.allowed || keysOnly ? Infinity : 1;
-      const batch = conformer.conform(keysOnly ? withoutRejects(raw) : raw, placeOf(raw, read.rows, label), enough);
+      const batch = conformer.conform(raw, placeOf(raw, read.rows, label), enough);
       const rows = raw.rows + (raw.rejects?.length ?? 0);
       read.rows += rows;
       read.bytes += raw.bytes.length;
@@ -110,4 +115,12 @@ async function attemptChunk(
   } finally {
     await batches.return(undefined);
   }
+}
+
+function unreadableKey({ problem }: BulkhaulError): BulkhaulError {
+  return new BulkhaulError(`--delete-missing must know every key, and cannot read this one. ${problem}`, {
+    code: 'unreadable_key',
+    side: 'source',
+    remedy: 'Correct that row',
+  });
 }

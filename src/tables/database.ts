@@ -77,6 +77,8 @@ export interface TargetDatabase<S extends Session = Session> extends SourceDatab
   claims: Claims<S>;
   /** Each CHECK on the table's rows, as its expression and a JSON list of the columns that it reads. */
   checks?(session: S, table: QualifiedName): Promise<Row[]>;
+  /** The table's unique and foreign keys, as `constraints.sql` gives them, and the hidden column that tells rows apart. */
+  keys?: { list(session: S, table: QualifiedName): Promise<Row[]>; rowId: string };
   /** A failed statement ends the whole transaction. */
   noSavepoints?: boolean;
   /** What follows PRIMARY KEY to have it enforced. */

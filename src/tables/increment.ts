@@ -58,5 +58,5 @@ export async function narrowToIncrement(
       .map((part) => `(${part})`)
       .join(' AND ');
   }
-  return { from, next };
+  return { since, from, next };
 }

@@ -48,8 +48,8 @@ export class History {
     return this.entries.findLast((entry) => entry.kind === 'claim');
   }
 
-  hasPublished(load: string): boolean {
-    return this.publishes.some((entry) => entry.load === load);
+  publishOf(load: string): Published | undefined {
+    return this.publishes.find((entry) => entry.load === load);
   }
 
   cursor(feed: string): string | undefined {
@@ -94,7 +94,7 @@ export class Ledger {
   async read(session: Session): Promise<History> {
     const sql = `SELECT version, seq, load_id, event FROM ${quoteTable(this.table)}
       WHERE target = ${quoteText(this.subject)} ORDER BY seq`;
-    const rows = (await this.exists(session)) ? await session.query(sql) : [];
+    const rows = (await this.exists(session)) ? await session.query(sql).catch(this.explainRights) : [];
     if (rows.some(([version]) => Number(version) > VERSION)) {
       const details = { code: 'newer_format', side: 'target', remedy: 'Upgrade bulkhaul' } as const;
       throw new BulkhaulError(`${showTable(this.table)} was written by a newer version`, details);
@@ -109,8 +109,14 @@ export class Ledger {
   async add(session: Session, after: History, ids: { load: string; run: string }, event: Event): Promise<void> {
     const values = [quoteText(this.subject), after.nextSeq, VERSION, quoteText(ids.load), quoteText(ids.run)];
     const sql = `INSERT INTO ${quoteTable(this.table)} VALUES (${values.join(', ')}, CURRENT_TIMESTAMP, ${quoteText(JSON.stringify(event))})`;
-    await session.execute(sql).catch(asLostRace);
+    await session.execute(sql).catch(asLostRace).catch(this.explainRights);
   }
+
+  private readonly explainRights = (error: unknown): never => {
+    if (!(error instanceof BulkhaulError) || error.code !== 'permission_denied') throw error;
+    const remedy = `Grant the user SELECT and INSERT on ${showTable(this.table)}, or check --work-schema`;
+    throw new BulkhaulError(error.problem, { code: error.code, side: 'target', remedy, cause: error });
+  };
 
   private async exists(session: Session): Promise<boolean> {
     return !!(await findTable(this.database, session, this.table, false));

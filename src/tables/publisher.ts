@@ -1,7 +1,7 @@
 import type { Column } from '../core/columns.js';
 import type { Receipt } from '../core/connector.js';
 import { BulkhaulError, excerpt } from '../core/errors.js';
-import { emptySource, reconcile, targetNotEmpty, totalRows } from '../core/guards.js';
+import { emptySource, reconcile, stalePlan, targetNotEmpty, totalRows } from '../core/guards.js';
 import type { Options } from '../core/options.js';
 import { type Plan, planFor, type QualifiedName } from '../core/plan.js';
 import { distinctRows, keyMatch, latestRows, newRows, repeatedKeys, staged } from '../statements/keyed.js';
@@ -9,10 +9,14 @@ import { nameList, quoteName, quoteTable } from '../statements/quoting.js';
 import { findTable, hasRows } from './catalogue.js';
 import { queryValue, type Session, type TargetDatabase } from './database.js';
 import type { Event, Published } from './ledger.js';
+import { sortedRows } from './sorted-rows.js';
 import { createTable, type WorkTables, workTables } from './work-tables.js';
 
 const refusal = (problem: string, code: string, remedy: string) =>
   new BulkhaulError(problem, { code, side: 'target', remedy });
+
+const settingsOf = (columns: Column[]) =>
+  columns.map(({ name }) => `${quoteName(name)} = bulkhaul_staged.${quoteName(name)}`).join(', ');
 
 /**
  * Moves staged rows into the target as the mode says. A new table is published by a rename. An existing one is
@@ -37,30 +41,70 @@ export class Publisher {
     this.target = quoteTable(this.tables.target);
   }
 
-  /** Does all but the one statement that makes the rows visible, and gives that. */
-  async prepare(receipts: Receipt[]): Promise<string> {
+  /** Does all but the `last` statement, which makes the rows visible. */
+  async prepare(receipts: Receipt[]): Promise<{ last: string; cursor: string | undefined }> {
     const { session, plan, tables } = this;
-    const { keysChunk } = plan;
+    const { keysChunk, mode } = plan;
     const ofKeys = receipts.filter(({ chunk }) => chunk === keysChunk?.index);
     const ofRows = receipts.filter(({ chunk }) => chunk !== keysChunk?.index);
+    const rejected = ofRows.some((receipt) => receipt.rejected > 0);
+    const empty = await this.checkTarget();
     await this.audit(tables.staging, this.columns, ofRows);
     if (keysChunk) await this.audit(tables.keys, planFor(plan, keysChunk).load.columns, ofKeys);
-    if (plan.mode === 'replace-slice') await this.checkWithinSlice();
-    const keyed = plan.mode === 'merge' || plan.mode === 'update';
-    const rows = keyed ? await this.onePerKey() : quoteTable(tables.staging);
-    const fresh = !tables.exists || plan.mode === 'create' || plan.mode === 'replace';
-    const published: Published = { feed: plan.feed, cursor: plan.increment?.next, fresh };
-    if (!tables.exists) return this.prepareRename(rows, published);
+    if (mode === 'replace-slice') await this.checkWithinSlice();
+    if (mode.startsWith('replace') && rejected && totalRows(ofRows) === 0) {
+      throw refusal(
+        `Every row was rejected, so ${plan.load.into} was left as it is`,
+        'too_many_rejects',
+        'Correct them',
+      );
+    }
+    const wipes = mode === 'replace' ? totalRows(ofRows) === 0 : keysChunk && totalRows(ofKeys) === 0;
+    if (wipes && !empty && !this.options.allowEmpty) throw emptySource(plan.load.into);
+    const rows = this.key.length > 0 && mode !== 'delete-keys' ? await this.onePerKey() : quoteTable(tables.staging);
+    const cursor = rejected ? await this.highestStaged() : plan.increment?.next;
+    const published: Published = { feed: plan.feed, cursor, fresh: empty || mode === 'replace' };
+    if (!tables.exists) return { last: await this.prepareRename(rows, published), cursor };
 
     // Where DDL commits, it must come before the transaction.
     if (this.database.tableId) await this.addColumns();
     await session.execute('BEGIN');
     if (!this.database.tableId) await this.addColumns();
-    const wipes = plan.mode === 'replace' ? totalRows(ofRows) === 0 : keysChunk && totalRows(ofKeys) === 0;
-    if (wipes && !this.options.allowEmpty && (await hasRows(session, tables.target))) throw emptySource(plan.load.into);
     await this.change(rows, totalRows(ofRows));
     await this.log({ kind: 'publish', ...published });
-    return 'COMMIT';
+    return { last: 'COMMIT', cursor };
+  }
+
+  /** The values were checked against the target as it was planned, perhaps long ago. Gives whether it is empty. */
+  private async checkTarget(): Promise<boolean> {
+    const { database, session, plan, tables } = this;
+    const now = await findTable(database, session, tables.target, false);
+    if (!!now !== tables.exists) throw stalePlan(`${plan.load.into} was ${now ? 'created' : 'dropped'} meanwhile`);
+    if (!now) return true;
+    const kept = this.columns.filter((_, at) => !tables.added.includes(at));
+    const altered = kept.find(
+      ({ name, declared }) => now.columns.find((each) => each.name === name)?.declared !== declared,
+    );
+    if (altered) throw stalePlan(`Column "${altered.name}" of ${plan.load.into} was changed meanwhile`);
+    const empty = !(await hasRows(session, now));
+    if (empty && tables.hadRows) throw stalePlan(`${plan.load.into} was emptied meanwhile`);
+    return empty;
+  }
+
+  /** A rejected row must not move the cursor: its value may be the very thing that is wrong with it. */
+  private async highestStaged(): Promise<string | undefined> {
+    const { database, session, plan, tables } = this;
+    const column = this.columns[tables.cursor ?? -1];
+    if (!column || !plan.increment) return plan.increment?.next;
+    const name = quoteName(column.name);
+    const query = `SELECT MAX(${name}) AS ${name} FROM ${quoteTable(tables.staging)}`;
+    let highest = plan.increment.since;
+    for await (const [value] of sortedRows(database.dialect, query, [column], (sql) =>
+      database.stream(session, sql, [column]),
+    )) {
+      highest = value && !/infinity|nan/i.test(value) ? value : highest;
+    }
+    return highest;
   }
 
   private async change(rows: string, count: number): Promise<void> {
@@ -71,6 +115,7 @@ export class Publisher {
     if (mode.startsWith('replace')) await this.deleteCovered();
     if (this.key.length === 0) {
       if (tables.cursor === undefined) return reconcile(count, await this.insert(all), `${plan.load.into} took`);
+      if (tables.added.length > 0) await this.fillAdded();
       const unseen = newRows(tables.staging, tables.target, tables.covered, columns, this.database.dialect);
       return this.insertCounted(unseen);
     }
@@ -85,11 +130,15 @@ export class Publisher {
       const unlisted = absent(quoteTable(tables.keys), await this.matchOn(tables.keys));
       await session.execute(`DELETE FROM ${target} WHERE ${unlisted} AND ${absent(quoteTable(tables.staging), match)}`);
     }
-    const settings = columns
-      .filter((column) => !this.key.includes(column))
-      .map(({ name }) => `${quoteName(name)} = bulkhaul_staged.${quoteName(name)}`);
-    if (mode !== 'append' && settings.length > 0) {
-      await session.execute(`UPDATE ${target} SET ${settings.join(', ')} FROM ${staged(rows)} WHERE ${match}`);
+    const settings = settingsOf(columns.filter((column) => !this.key.includes(column)));
+    if (mode !== 'append' && settings) {
+      // A database has the latest word on its rows. A file may be older than what the target has.
+      const cursor = plan.increment ? undefined : columns[tables.cursor ?? -1];
+      const [ours, theirs] = [quoteName(tables.target.name), 'bulkhaul_staged'].map(
+        (table) => `${table}.${quoteName(cursor?.name ?? '')}`,
+      );
+      const notOlder = cursor ? ` AND (${ours} IS NULL OR ${theirs} >= ${ours})` : '';
+      await session.execute(`UPDATE ${target} SET ${settings} FROM ${staged(rows)} WHERE ${match}${notOlder}`);
     }
     if (mode !== 'update') await this.insertCounted(`${all} WHERE NOT EXISTS (SELECT 1 FROM ${target} WHERE ${match})`);
   }
@@ -175,6 +224,31 @@ export class Publisher {
       if (!present?.includes(name))
         await session.execute(`ALTER TABLE ${this.target} ADD COLUMN ${quoteName(name)} ${declared}`);
     }
+  }
+
+  /** Rows that are read again must get the new columns' values, or from now on they would look like other rows. */
+  private async fillAdded(): Promise<void> {
+    const { session, tables, columns } = this;
+    const { dialect } = this.database;
+    const old = columns.filter((_, at) => !tables.added.includes(at));
+    const rows = quoteTable(tables.staging);
+    if ((await session.query(`${repeatedKeys(distinctRows(rows, columns, dialect), old)} LIMIT 1`)).length > 0) {
+      throw refusal(
+        'Only the new columns tell some rows apart, so it is unclear which the target has',
+        'duplicate_key',
+        'Give --key',
+      );
+    }
+    const once = latestRows(rows, columns, old, old[0] as Column, 'ROW_NUMBER');
+    const match = keyMatch(
+      tables.target,
+      old,
+      old.map(() => true),
+      dialect,
+    );
+    await session.execute(
+      `UPDATE ${this.target} SET ${settingsOf(columns.filter((column) => !old.includes(column)))} FROM ${staged(once)} WHERE ${match}`,
+    );
   }
 
   private async prepareRename(rows: string, published: Published): Promise<string> {

@@ -7,6 +7,17 @@ import type { TargetDialect } from '../statements/dialect.js';
 import { atColumns, unstableWord } from '../statements/user-sql.js';
 import type { Resolved } from './resolve.js';
 
+/** Only rows read outside the target's slice can be noticed later. A slice that is wider there must be ruled out now. */
+function whatDiffers(parts: SqlPart[], columns: Column[]): string | undefined {
+  const isText = (name: string) => columns.some((column) => column.name === name && column.type.kind === 'text');
+  const outline = parts
+    .map((part) => (typeof part !== 'string' ? (isText(part.column) ? '§' : 'c') : part.replace(/'.*'/s, "''")))
+    .join('')
+    .replaceAll('<>', '=');
+  if (outline.includes('/')) return 'Division';
+  return /§[\s)]*([<>]|(not\s+)?between)|[<>]=?\s*§/i.test(outline) ? 'The order of text' : undefined;
+}
+
 export function sliceOf({ selection: { where, columns, dialect }, keys, values }: Resolved): Slice {
   const word = where && (unstableWord(where, dialect) ?? /\bselect\b/i.exec(where)?.[0]);
   if (word) {
@@ -15,9 +26,17 @@ export function sliceOf({ selection: { where, columns, dialect }, keys, values }
       'Write the values out, or give them with --values-sql',
     );
   }
+  const parts = where ? atColumns(where, columns, dialect) : undefined;
+  const doubt = parts && whatDiffers(parts, columns);
+  if (doubt) {
+    throw usageError(
+      `${doubt} differs between databases, so --where could delete more than it read`,
+      'Use =, IN, or ranges of numbers or dates',
+    );
+  }
   const key = keys?.[0];
   return {
-    where: where ? atColumns(where, columns, dialect) : undefined,
+    where: parts,
     values: values && key && { ...values, key: atColumns(key.sql, columns, dialect) },
   };
 }

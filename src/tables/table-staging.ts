@@ -6,8 +6,9 @@ import type { Options } from '../core/options.js';
 import { type Chunk, type Plan, planFor, type QualifiedName } from '../core/plan.js';
 import { quoteName, quoteTable, quoteText } from '../statements/quoting.js';
 import { findTable } from './catalogue.js';
+import { rejectConflicts } from './conflicts.js';
 import { type Session, type TargetDatabase, withSession } from './database.js';
-import { asLostRace, Ledger } from './ledger.js';
+import { asLostRace, type History, Ledger } from './ledger.js';
 import { Publisher } from './publisher.js';
 import { loadScreened } from './screen.js';
 import { readOnce } from './snapshot.js';
@@ -20,6 +21,7 @@ const RECEIPT_VERSION = 1;
 
 /** Each chunk's rows and its receipt are committed together, and the receipts' key lets only one attempt do so. */
 export class TableStaging implements Staging {
+  cursor: string | undefined;
   private readonly tables: WorkTables;
   private readonly ledger: Ledger;
   /** Stays open while we load: to other runs, it is the sign that this one is alive. */
@@ -43,7 +45,7 @@ export class TableStaging implements Staging {
     await ledger.create(session).catch(explainRights);
     await database.claims.endSessions(session, labelOf(tables.id));
     const history = await ledger.read(session);
-    if (history.hasPublished(tables.id)) return 'published';
+    if (this.isPublished(history)) return 'published';
     if (history.baseline !== plan.load.baseline) throw overtaken(plan.load.into);
     const { owner } = history;
     if (owner?.load === tables.id) {
@@ -70,9 +72,11 @@ export class TableStaging implements Staging {
     return withSession(database, attempt.signal, async (session) => {
       await database.claims.label(session, labelOf(tables.id, `chunk ${chunk.index}`) + attempt.id);
       await session.execute('BEGIN');
-      const { rows, sums } = await (attempt.screen
-        ? loadScreened(database, session, batches, load, attempt)
-        : load(session, batches));
+      const stage = () =>
+        attempt.screen ? loadScreened(database, session, batches, load, attempt) : load(session, batches);
+      const { rows, sums } = await (chunk.conflictsOnly
+        ? rejectConflicts(database, session, this.plan, attempt)
+        : stage());
       const receipt = await attempt.receipt(rows, sums);
       const values = [chunk.index, RECEIPT_VERSION, quoteText(JSON.stringify(receipt))];
       await session
@@ -109,17 +113,18 @@ export class TableStaging implements Staging {
         await database.claims.endSessions(session, labelOf(tables.id));
         await database.claims.label(session, labelOf(tables.id, 'publish'));
         const history = await ledger.read(session);
-        if (history.hasPublished(tables.id)) return;
+        if (this.isPublished(history)) return;
         if (history.owner?.load !== tables.id) throw overtaken(plan.load.into);
         if (!tables.exists) await this.ensureSchema(session, tables.target.schema);
         const publisher = new Publisher(database, session, plan, this.options, (event) =>
           ledger.add(session, history, { load: tables.id, run: plan.run }, event),
         );
-        const last = await publisher.prepare(receipts);
+        const { last, cursor } = await publisher.prepare(receipts);
         stopForwarding();
         await session.execute(last).catch((error) => {
           throw uncertain(error, plan);
         });
+        this.cursor = cursor;
       });
     } finally {
       stopForwarding();
@@ -136,6 +141,12 @@ export class TableStaging implements Staging {
   async close(): Promise<void> {
     await this.owner?.close();
     this.owner = undefined;
+  }
+
+  private isPublished(history: History): boolean {
+    const entry = history.publishOf(this.tables.id);
+    this.cursor = entry?.cursor;
+    return !!entry;
   }
 
   private async hold(): Promise<Session> {

@@ -75,6 +75,9 @@ export class TableTarget implements Target {
         workSchema,
         forcedMethod: options.method !== 'auto',
         checks: existing && options.mode !== 'delete-keys' ? await this.checks(session, existing, columns) : [],
+        screensKeys:
+          !!existing && options.mode !== 'delete-keys' && !!(await database.keys?.list(session, existing))?.length,
+        hadRows: !!existing && !!shape.increment && (await hasRows(session, existing)),
         added,
         cursor: options.mode === 'delete-keys' ? undefined : cursor.map(among)[0],
       };

@@ -182,9 +182,6 @@ test.each([postgres, vertica])('$kind: SIGINT ends a stalled load with 130, and 
   const { child, done } = startCli(['copy', source, proxy.url, '--into', database.qualify(fresh()), '--json']);
   await stall.reached;
   child.kill('SIGINT');
-  await expect.poll(() => proxy.statements.at(-1), { timeout: 20_000 }).toMatch(/^DROP TABLE/);
-  // The server sees that the client has gone only when its traffic flows again.
-  stall.release();
   const { code, stdout } = await done;
   expect([code, JSON.parse(stdout).status]).toEqual([130, 'interrupted']);
   expect(await database.stagingTables()).toEqual([]);

@@ -36,6 +36,7 @@ describe.each(databases)('$kind', (database) => {
     expect((await refused(load(`${csv}7,rival,10\n`, table, { ...merge, cursor: 'c' }))).message).toContain('k = "7"');
     expect(await rowsOf(table)).toEqual(['1 old 1']);
     await copied(load(csv, table, { ...merge, cursor: 'c' }));
+    await copied(load('k,v,c\n7,stale,9\n', table, { ...merge, cursor: 'c' }));
     expect(await rowsOf(table)).toEqual(['1 old 1', '7 ten 10', '8 twin 1']);
   });
 
@@ -58,6 +59,7 @@ describe.each(databases)('$kind', (database) => {
     const merge = { mode: 'merge', key: 'k', deleteMissing: true, maxRejects: 1 };
     await copied(load('k,c\n1,5\n3,bad\n', table, merge));
     expect(await rowsOf(table)).toEqual(['1 a 5', '3 c 3']);
+    expect((await refused(load('k,c\n1,5\n3x,3\n', table, merge))).code).toBe('unreadable_key');
     expect((await refused(load('k,c\n', table, merge))).code).toBe('empty_source');
   });
 
@@ -82,6 +84,7 @@ describe.each(databases)('$kind', (database) => {
       await copied({ ...options, where: `"Day" BETWEEN DATE '2024-01-02' AND '2024-01-03'` });
       expect(await rowsOf(options.into, 'id')).toEqual(['1', '4', '5']);
       expect((await refused({ ...options, where: '"Day" < now()' })).message).toContain('NOW');
+      expect((await refused({ ...options, where: 'id / 10 = 0' })).message).toContain('Division');
     });
 
     test('replaces the given values, even those that the source has lost', async () => {
@@ -173,6 +176,41 @@ describe.each(databases)('$kind', (database) => {
       await origin.sql(`DELETE FROM ${table} WHERE id = 2`);
       expect((await run()).rowsRead).toBe(1);
       expect(await ids()).toEqual(['1', '3']);
+    });
+
+    test('a column that is added does not double the rows at the border', async () => {
+      const { run, table, ids } = await feed({ mode: 'append', onNewColumn: 'add' });
+      await run();
+      await origin.sql(`ALTER TABLE ${table} ADD extra INT DEFAULT 1`);
+      await run();
+      await run();
+      expect(await ids()).toEqual(['1']);
+    });
+
+    test('a rejected row does not move the cursor', async () => {
+      const table = await createTable(origin, fresh(), 'id INT, c NUMERIC', ['1, 1', '2, 999.5']);
+      const into = await createTable(database, fresh(), 'id INT, c INT');
+      const options = {
+        source: origin.url,
+        table,
+        target: database.url,
+        into,
+        mode: 'merge',
+        key: 'id',
+        cursor: 'c',
+        maxRejects: 1,
+      };
+      expect((await copied(options)).cursor).toBe('1');
+    });
+
+    test('every selection starts over after the target is emptied', async () => {
+      const { run, add, ids, into } = await feed({ mode: 'append' });
+      for (const row of [`2, ${at('10:00:00')}`, `3, ${at('11:00:00')}`]) await add(row);
+      const both = async () => [await run({ where: 'id = 1' }), await run({ where: 'id > 1' })];
+      await both();
+      await database.sql(`DELETE FROM ${into}`);
+      await both();
+      expect(await ids()).toEqual(['1', '2', '3']);
     });
 
     test('another selection has a cursor of its own', async () => {

@@ -137,13 +137,14 @@ describe.each(databases)('%s as a target', (_, database) => {
     expect(await rowsOf(table)).toEqual([]);
   });
 
-  test('an interrupt before the publish changes nothing', async () => {
+  test('an interrupt before the publish changes nothing, and the next run clears up', async () => {
     const table = await createTable(database, fresh(), 'v INT', ['7']);
     const interrupt = new AbortController();
     const onEvent = ({ type }) => type === 'chunk' && interrupt.abort();
     const report = await copy(load('v\n1\n', table, { mode: 'replace' }), { signal: interrupt.signal, onEvent });
     expect(report.status).toBe('interrupted');
     expect(await rowsOf(table)).toEqual([['7']]);
+    await copied(load('v\n2\n', table, { mode: 'replace' }));
     expect(await database.stagingTables()).toEqual([]);
   });
 

@@ -106,11 +106,22 @@ test.each(FAULTS)(
       const place = await prepare(target, old);
       const proxy = served ? await proxyTo(target) : undefined;
       const env = {
+        SOURCE: source,
         TARGET: proxy?.url ?? place.address,
         KILL_AT: JSON.stringify({ step: served ? -1 : strikeAt, atCommit, after }),
       };
       const state = ['--state', scratchPath(), '--json'];
-      const args = ['copy', source, 'env:TARGET', ...what, ...place.flags, '--mode', mode.trim(), ...flags, ...state];
+      const args = [
+        'copy',
+        'env:SOURCE',
+        'env:TARGET',
+        ...what,
+        ...place.flags,
+        '--mode',
+        mode.trim(),
+        ...flags,
+        ...state,
+      ];
       const { child, done } = startNode([...(served ? [] : ['--import', './test/run/kill-at.js']), BIN, ...args], {
         env,
       });

@@ -262,3 +262,13 @@ test('--verify stops a publish whose staging was altered', async () => {
   expect(await running).toMatchObject({ code: 3, stderr: expect.stringContaining('id') });
   expect(await idsIn(postgres, into)).toEqual([]);
 });
+
+test('a target whose type was changed before the resume is planned again, so nothing is rounded', async () => {
+  const into = await createTable(postgres, fresh(), 'v numeric(10,3)');
+  const run = await stopped(
+    { source: scratchFile('v\n1.256\n'), target: postgres.url, into },
+    ({ type }) => type === 'publishing',
+  );
+  await postgres.sql(`ALTER TABLE ${into} ALTER v TYPE numeric(10,1)`);
+  expect((await resume(run)).error.message).toContain('would be rounded');
+});

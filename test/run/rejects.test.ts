@@ -83,3 +83,41 @@ test("a source's impossible date is a reject on the way to files too", async () 
   const report = await copied({ source: mysql.url, table, target, maxRejects: 1, verify: true });
   expect([readRecords(target), rejectsOf(report)[1][1]]).toEqual([[['d'], ['2020-05-06']], '0000-00-00']);
 });
+
+test.each([postgres, duckdb])('$kind: rows that break a unique or foreign key are set aside', async (database) => {
+  const parent = await createTable(database, fresh(), 'id INT PRIMARY KEY', ['1']);
+  const into = await createTable(database, fresh(), `id INT PRIMARY KEY, up INT REFERENCES ${parent} (id)`, ['1, 1']);
+  const options = {
+    source: scratchFile('id,up\n1,1\n2,9\n2,1\n3,\n3,1\n'),
+    target: database.url,
+    into,
+    mode: 'append',
+  };
+  expect((await refused(options)).code).toBe('row_refused');
+  const report = await copied({ ...options, maxRejects: 3, verify: true });
+  expect(report).toMatchObject({ rowsRead: 5, rowsLoaded: 2, rowsRejected: 3 });
+  expect(
+    rejectsOf(report)
+      .slice(1)
+      .map(([, ...row]) => row.join())
+      .sort(),
+  ).toEqual(['1,1', '2,9', '3,1']);
+  expect(await database.sql(`SELECT * FROM ${into} ORDER BY id`)).toEqual([
+    ['1', '1'],
+    ['2', '1'],
+    ['3', null],
+  ]);
+});
+
+test('a replace whose every row is rejected changes nothing', async () => {
+  const into = await createTable(duckdb, fresh(), 'v INT', ['7']);
+  const options = {
+    source: scratchFile('v\nx\n'),
+    target: duckdb.url,
+    into,
+    mode: 'replace',
+    maxRejects: 5,
+    allowEmpty: true,
+  };
+  expect((await refused(options)).message).toContain('Every row was rejected');
+});

@@ -65,6 +65,10 @@ export function openDatabase(address: LocalAddress, server: Server, writes: bool
     chooseMethod: async (_session, _shape, asked) => onlyMethod('DuckDB loads any volume fastest as CSV', asked),
 
     checks: (session, { schema, name }) => session.query(sqlFile('duckdb/checks.sql', { schema, name })),
+    keys: {
+      list: (session, { schema, name }) => session.query(sqlFile('duckdb/constraints.sql', { schema, name })),
+      rowId: 'rowid',
+    },
     noSavepoints: true,
 
     load: async (session, staging, plan, batches) => ({

@@ -79,6 +79,11 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
 
     checks: (session, table) => session.query(sqlFile('postgres/checks.sql', { table: quoteTable(table) })),
 
+    keys: {
+      list: (session, table) => session.query(sqlFile('postgres/constraints.sql', { table: quoteTable(table) })),
+      rowId: 'ctid',
+    },
+
     async checkReplace(session, table) {
       const [child] = await session.query(sqlFile('postgres/dependants.sql', { table: quoteTable(table) }));
       if (!child) return;

@@ -1,0 +1,73 @@
+// Unique and foreign keys concern other rows, so staging cannot refuse a row for them as it arrives.
+import type { Attempt } from '../core/connector.js';
+import { BulkhaulError } from '../core/errors.js';
+import type { Plan } from '../core/plan.js';
+import { recordStarts } from '../csv/records.js';
+import { quoteName, quoteTable } from '../statements/quoting.js';
+import type { Loaded, Session, TargetDatabase } from './database.js';
+import { workTables } from './work-tables.js';
+
+interface Conflict {
+  /** Selects the rows of `staged` that have it. */
+  condition: string;
+  problem: string;
+}
+
+async function conflictsOf(database: TargetDatabase, session: Session, plan: Plan): Promise<Conflict[]> {
+  const { target, staging, cursor } = workTables(plan);
+  const { keys } = database;
+  const loaded = (name: string) => plan.load.columns.some((column) => column.name === name);
+  // In the other modes, a key that is already there is the point.
+  const insertsAll = !plan.load.key && cursor === undefined;
+  const [orphans, repeats]: [Conflict[], Conflict[]] = [[], []];
+  for (const [name, own, parent, theirs] of (await keys?.list(session, target)) ?? []) {
+    const names: string[] = JSON.parse(String(own));
+    if (!names.every(loaded)) continue;
+    const columns = names.map(quoteName);
+    const filled = columns.map((column) => `${column} IS NOT NULL`).join(' AND ');
+    const isIn = (table: string, as: string[]) =>
+      `EXISTS (SELECT 1 FROM ${table} AS other WHERE ${columns.map((column, at) => `other.${as[at]} = staged.${column}`).join(' AND ')})`;
+    if (parent) {
+      const condition = `${filled} AND NOT ${isIn(parent, JSON.parse(String(theirs)).map(quoteName))}`;
+      orphans.push({ condition, problem: `${parent} has no row for its ${names.join(', ')} (${name})` });
+    } else if (insertsAll) {
+      const numbered = `SELECT ${keys?.rowId} AS id, ROW_NUMBER() OVER (PARTITION BY ${columns.join(', ')} ORDER BY ${keys?.rowId}) AS place
+        FROM ${quoteTable(staging)} WHERE ${filled}`;
+      const repeated = `staged.${keys?.rowId} IN (SELECT id FROM (${numbered}) AS numbered WHERE place > 1)`;
+      const conditions = plan.mode === 'append' ? [isIn(quoteTable(target), columns), repeated] : [repeated];
+      const problem = `another row has the same ${names.join(', ')} (${name})`;
+      repeats.push(...conditions.map((condition) => ({ condition, problem })));
+    }
+  }
+  // An orphan must not take a key from a sound row.
+  return [...orphans, ...repeats];
+}
+
+/** Moves the staged rows that would break a key of the target to the rejects. Its count of rows is negative. */
+export async function rejectConflicts(
+  database: TargetDatabase,
+  session: Session,
+  plan: Plan,
+  attempt: Attempt,
+): Promise<Loaded> {
+  const { columns } = plan.load;
+  let rows = 0;
+  for (const { condition, problem } of await conflictsOf(database, session, plan)) {
+    const from = `FROM ${quoteTable(workTables(plan).staging)} AS staged WHERE ${condition}`;
+    const error = new BulkhaulError(`${plan.load.into} refuses the row: ${problem}`, {
+      code: 'bad_value',
+      side: 'target',
+    });
+    for await (const { bytes } of database.stream(
+      session,
+      `SELECT ${database.dialect.selectList(columns)} ${from}`,
+      columns,
+    )) {
+      const starts = recordStarts(bytes);
+      for (let at = 1; at < starts.length; at++)
+        attempt.reject({ record: bytes.subarray(starts[at - 1], starts[at]), error });
+    }
+    rows -= await session.execute(`DELETE ${from}`);
+  }
+  return { rows };
+}
