@@ -68,7 +68,7 @@ beforeAll(async () => {
   sources.push([scratchFile(`id,t\n${SOURCE.join('\n').replaceAll(' ', ',')}\n`)]);
 });
 
-const tally = { killed: 0, cut: 0, missed: 0, publishedBeforeResume: 0 };
+const tally = { killed: 0, cut: 0, missed: 0, publishedBeforeResume: 0, chunksKept: 0 };
 afterAll(() => console.log(`Faults: ${JSON.stringify(tally)}`));
 
 /** A target with the mode's old rows, and a way to read it. Undefined stands for "not there". */
@@ -77,13 +77,22 @@ async function prepare(target, old) {
     const path = scratchPath('/');
     if (old) await copied({ source: scratchFile(`id,t\n${old.join('\n').replaceAll(' ', ',')}\n`), target: path });
     const read = async () => readRecords(path).slice(1);
-    return { address: path, flags: [], read, leftovers: async () => readdirSync(path).slice(2) };
+    const receipted = async () =>
+      readdirSync(path, { recursive: true })
+        .flatMap((name) => /receipt-(\d+)\.json$/.exec(name)?.[1] ?? [])
+        .map(Number);
+    return { address: path, flags: [], read, receipted, leftovers: async () => readdirSync(path).slice(2) };
   }
   const name = fresh();
   if (old) await createTable(target, name, 'id INT, t VARCHAR(9)', values(old));
   const read = () => target.sql(`SELECT id, t FROM ${target.qualify(name)}`);
+  async function receipted() {
+    const table = (await target.stagingTables()).find((each) => each.endsWith('_receipts'));
+    return table ? (await target.sql(`SELECT chunk FROM ${target.qualify(table)}`)).map(Number) : [];
+  }
   return {
     address: target.url,
+    receipted,
     flags: ['--into', target.qualify(name)],
     read,
     leftovers: () => target.stagingTables(),
@@ -155,14 +164,17 @@ test.each(FAULTS)(
     if (code !== 0) {
       if (String(between) === String(expected.toSorted())) tally.publishedBeforeResume++;
       const [{ run }] = JSON.parse((await cli(['runs', ...state])).stdout).runs;
+      const attempted = async () =>
+        JSON.parse((await cli(['runs', run, ...state])).stdout).tables[0].chunks.map(({ chunk }) => chunk);
+      const [receipted, before] = [await place.receipted(), await attempted()];
       const resumed = await cli(['resume', run, ...state], { env });
       expect(JSON.parse(resumed.stdout)).toMatchObject({
         status: 'succeeded',
         tables: [{ rowsLoaded: SOURCE.length }],
       });
-      const { chunks } = JSON.parse((await cli(['runs', run, ...state])).stdout).tables[0];
-      const finished = chunks.filter(({ error }) => !error).map(({ chunk }) => chunk);
-      expect(finished).toEqual([...new Set(finished)]);
+      const ofReceipted = (chunks) => chunks.filter((chunk) => receipted.includes(chunk));
+      expect(ofReceipted(await attempted())).toEqual(ofReceipted(before));
+      tally.chunksKept += receipted.length;
     }
     expect(await contents()).toEqual(expected.toSorted());
     expect(await place.leftovers()).toEqual([]);

@@ -1,4 +1,5 @@
 import { appendFileSync, readdirSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { copy, resume } from '../../src/app/index.js';
 import { GzipFile } from '../../src/segments/gzip-file.js';
@@ -272,3 +273,26 @@ test('a target whose type was changed before the resume is planned again, so not
   await postgres.sql(`ALTER TABLE ${into} ALTER v TYPE numeric(10,1)`);
   expect((await resume(run)).error.message).toContain('would be rounded');
 });
+
+test.each([postgres, vertica])(
+  'a stalled $kind stops the source after the same few rows, however many there are',
+  async (database) => {
+    for (const count of [1e6, 1e7]) {
+      const proxy = await proxyTo(database);
+      const stall = proxy.fault({ on: /^COPY/, action: 'stall', afterBytes: 1 });
+      const sql = `SELECT repeat('x', 99)::varchar(99) AS t FROM (SELECT generate_series(1, ${count})) AS g`;
+      const interrupt = new AbortController();
+      let rows = 0;
+      const onEvent = (event) => {
+        rows = Math.max(rows, event.rows ?? 0);
+      };
+      const options = { source: postgres.url, sql, target: proxy.url, into: database.qualify(fresh()) };
+      const copying = copy(options, { signal: interrupt.signal, onEvent });
+      await stall.reached;
+      for (let before = -1; before !== rows; await sleep(500)) before = rows;
+      interrupt.abort();
+      await copying;
+      expect(rows).toBeLessThan(300_000);
+    }
+  },
+);
