@@ -21,6 +21,8 @@ export async function execute(context: LoadContext, from: Phase): Promise<void> 
     const found = from === 'published' ? from : await retrying('to claim the target', context, () => staging.open());
     state.opened = true;
     if (found !== 'published') {
+      // A run that starts again keeps its folder, and the chunks of its last plan are not this one's.
+      if (from === 'new' && found.length > 0) throw stalePlan('An earlier start left chunks behind');
       state.receipts = found.map((receipt) => countStored(receipt, context));
       await stageAndPublish(context, state);
     }
