@@ -8,11 +8,11 @@ import type { Server } from '../tables/server-errors.js';
 import { TableSource } from '../tables/table-source.js';
 import { TableTarget } from '../tables/table-target.js';
 
-function serverOf({ shown }: Address, side: Side, { timeout }: Options): Server {
+export function serverOf({ shown }: Address, side: Side, { timeout }: Options): Server {
   return { shown, side, timeoutMs: timeout * 1000 };
 }
 
-async function openDatabase(address: Address, server: Server, writes: boolean): Promise<TargetDatabase> {
+export async function openDatabase(address: Address, server: Server, writes: boolean): Promise<TargetDatabase> {
   switch (address.kind) {
     case 'vertica':
       return (await import('../connectors/vertica/index.js')).openDatabase(address, server);
