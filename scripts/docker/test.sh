@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Starts the servers of docker-compose.yml, and runs the tests on them with this script's arguments.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+
+docker compose up --wait
+
+secret=throwaway-secret
+BULKHAUL_TEST_VERTICA_URL="vertica://dbadmin:$secret@$(docker compose port vertica 5433)/bulkhaul"
+BULKHAUL_TEST_POSTGRES_URL="postgres://postgres:$secret@$(docker compose port postgres 5432)/postgres"
+BULKHAUL_TEST_MYSQL_URL="mysql://root:$secret@$(docker compose port mariadb 3306)/mysql"
+BULKHAUL_TEST_REDIS_URL="redis://$(docker compose port redis 6379)"
+BULKHAUL_TEST_S3_URL="http://tester:$secret@$(docker compose port minio 9000)"
+export BULKHAUL_TEST_VERTICA_URL BULKHAUL_TEST_POSTGRES_URL BULKHAUL_TEST_MYSQL_URL
+export BULKHAUL_TEST_REDIS_URL BULKHAUL_TEST_S3_URL
+
+exec npm test -- "$@"
