@@ -1,13 +1,14 @@
-import { once } from 'node:events';
-import { type AddressInfo, createServer } from 'node:net';
+import type { Socket } from 'node:net';
 import { createSecureContext } from 'node:tls';
 import { toBytes } from './bytes.js';
-import { Database } from './engine/database.js';
+import { Database, type Node } from './engine/database.js';
 import { Store } from './engine/store.js';
 import { Fault, type FaultOptions } from './faults.js';
+import { loopbackAddress } from './loopback.js';
 import { VERSIONS, type VersionName } from './versions.js';
 import { Channel } from './wire/channel.js';
 import { Connection, type Server } from './wire/connection.js';
+import { listen, listenAddress } from './wire/listeners.js';
 
 export type { Fault, FaultOptions } from './faults.js';
 export type { SessionRecord } from './wire/exchange.js';
@@ -24,11 +25,13 @@ export interface VerticaOptions {
   /** The most input that a TRICKLE load can take on 9.2. */
   wosBytes?: number;
   lockTimeoutMs?: number;
+  /** How many nodes listen, at 127.0.0.1, 127.0.0.2 and so on. */
+  nodes?: number;
+  /** What the catalogue gives as the nodes' addresses instead, as behind NAT. */
+  nodeAddresses?: string[];
 }
 
 export type VerticaSimulator = Awaited<ReturnType<typeof startVertica>>;
-
-const HOST = '127.0.0.1';
 
 /** Starts an empty simulated database on loopback. */
 export async function startVertica(options: VerticaOptions = {}) {
@@ -39,7 +42,11 @@ export async function startVertica(options: VerticaOptions = {}) {
     database: name = 'vdb',
     wosBytes = 2 ** 31,
     lockTimeoutMs = 300_000,
+    nodes = options.nodeAddresses?.length ?? 1,
+    nodeAddresses = Array.from({ length: nodes }, (_, node) => listenAddress(node)),
   } = options;
+  if (nodes < 1 || nodeAddresses.length !== nodes || !nodeAddresses.every(loopbackAddress))
+    throw new Error('There must be at least one node, and one loopback address for each');
   if (!Object.hasOwn(VERSIONS, version))
     throw new Error(`Unknown version ${version}: use ${Object.keys(VERSIONS).join(' or ')}`);
   const secureContext = options.tls && createSecureContext(options.tls);
@@ -47,7 +54,7 @@ export async function startVertica(options: VerticaOptions = {}) {
   const superuser = { name: toBytes(user), password: toBytes(password ?? ''), superuser: true };
   const server: Server = {
     database: new Database(
-      { name: toBytes(name), superuser, version: VERSIONS[version], wosBytes, lockTimeoutMs },
+      { name: toBytes(name), superuser, version: VERSIONS[version], wosBytes, lockTimeoutMs, nodeAddresses },
       store,
     ),
     trusting: password === undefined,
@@ -58,33 +65,40 @@ export async function startVertica(options: VerticaOptions = {}) {
     statements: [],
   };
 
-  const serving = new Set<Promise<unknown>>();
-  const listener = createServer({ noDelay: true }, (socket) => {
-    const connection = new Connection(server, new Channel(socket));
+  const serving = new Map<Connection, Promise<unknown>>();
+  const accept = (socket: Socket, node: number) => {
+    const connection = new Connection(server, new Channel(socket), server.database.nodes[node] as Node);
     server.connections.add(connection);
     const done = Promise.all([connection.serve(), new Promise((resolve) => socket.once('close', resolve))]).then(() => {
       server.connections.delete(connection);
-      serving.delete(done);
+      serving.delete(connection);
     });
-    serving.add(done);
-  });
-  await once(listener.listen(options.port ?? 0, HOST), 'listening').catch((error) => {
+    serving.set(connection, done);
+  };
+  const { listeners, port } = await listen(nodes, options.port ?? 0, accept).catch((error) => {
     store.close();
     throw error;
   });
-  const { port } = listener.address() as AddressInfo;
   const login = [user, ...(password === undefined ? [] : [password])].map(encodeURIComponent).join(':');
+
+  const stopNode = async (index: number) => {
+    const node = server.database.nodes[index];
+    if (!node) throw new Error(`There is no node ${index}: they count from 0 to ${nodes - 1}`);
+    node.up = false;
+    listeners[index]?.close();
+    const dropped = [...server.connections].filter((connection) => connection.node === node);
+    for (const { channel } of dropped) channel.destroy();
+    await Promise.all(dropped.map((connection) => serving.get(connection)));
+  };
 
   let closing: Promise<void> | undefined;
   const shutDown = async () => {
-    listener.close();
-    for (const { channel } of server.connections) channel.destroy();
-    await Promise.all(serving);
+    await Promise.all(listeners.map((_, index) => stopNode(index)));
     store.close();
   };
 
   return {
-    url: `vertica://${login}@${HOST}:${port}/${encodeURIComponent(name)}`,
+    url: `vertica://${login}@${listenAddress(0)}:${port}/${encodeURIComponent(name)}`,
     port,
     statements: server.statements,
     sessions: server.sessions,
@@ -99,6 +113,8 @@ export async function startVertica(options: VerticaOptions = {}) {
     },
     /** Makes every epoch but the latest unreadable. */
     advanceAhm: () => server.database.advanceAhm(),
+    /** Takes a node down at once. Resolves when its sessions have rolled back. */
+    stopNode,
     close(): Promise<void> {
       closing ??= shutDown();
       return closing;

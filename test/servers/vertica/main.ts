@@ -20,6 +20,7 @@ try {
     options: {
       port: text,
       version: text,
+      nodes: text,
       user: text,
       password: text,
       database: text,
@@ -30,6 +31,7 @@ try {
   const simulator = await startVertica({
     port: wholeNumber('port', values.port),
     version: values.version as VersionName | undefined,
+    nodes: wholeNumber('nodes', values.nodes),
     user: values.user,
     password: values.password,
     database: values.database,

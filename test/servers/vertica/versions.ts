@@ -1,7 +1,25 @@
 /** What differs between the servers that the simulator can pose as. */
 export const VERSIONS = {
-  '9.2': { release: 'v9.2.1-0', protocol: (3 << 16) | 8, hasWos: true, multiRowValues: false, binaryNumeric: true },
-  '24.4': { release: 'v24.4.0-0', protocol: (3 << 16) | 16, hasWos: false, multiRowValues: true, binaryNumeric: false },
+  '9.2': {
+    release: 'v9.2.1-0',
+    protocol: (3 << 16) | 8,
+    hasWos: true,
+    multiRowValues: false,
+    binaryNumeric: true,
+    tlsConfigurations: false,
+    workloads: false,
+    oauth: false,
+  },
+  '24.4': {
+    release: 'v24.4.0-0',
+    protocol: (3 << 16) | 16,
+    hasWos: false,
+    multiRowValues: true,
+    binaryNumeric: false,
+    tlsConfigurations: true,
+    workloads: true,
+    oauth: true,
+  },
 };
 
 export type VersionName = keyof typeof VERSIONS;

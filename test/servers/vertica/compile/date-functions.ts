@@ -4,7 +4,7 @@ import { isInfinite } from '../types/datetime.js';
 import { DATE, INT, numeric, TIMESTAMP, TIMESTAMPTZ } from '../types/types.js';
 import { toLocal, toUtc, zoneNamed } from '../types/zone.js';
 import { cast } from './coerce.js';
-import { type Scalar, takes } from './signature.js';
+import { either, type Scalar, takes } from './signature.js';
 import { type Context, compute, constant, type Typed } from './typed.js';
 
 const MINUTE = 60n * SECOND;
@@ -58,6 +58,17 @@ function datePart(context: Context, unit: string, value: Typed): Typed {
   });
 }
 
+/** Recent days stand alone. Older ones fall into their month, and the oldest into their year. */
+function calendarGroup(context: Context, value: Typed, ...counts: Typed[]): Typed {
+  const [months = 2, years = 2] = counts.map((count) => Number(count.value));
+  return compute(context, `calendar ${months} ${years}`, [cast(context, value, DATE)], DATE, (days: bigint) => {
+    const [year, month] = fromDays(Number(days));
+    const [thisYear, thisMonth] = civil(now());
+    if (thisYear - year >= years) return BigInt(toDays(year, 1, 1));
+    return (thisYear - year) * 12 + thisMonth - month >= months ? BigInt(toDays(year, month, 1)) : days;
+  });
+}
+
 const instant = takes([], () => constant(now(), TIMESTAMPTZ));
 const localNow = takes([], (context) => cast(context, constant(now(), TIMESTAMPTZ), TIMESTAMP));
 
@@ -83,6 +94,9 @@ export const DATE_FUNCTIONS: Record<string, Scalar> = {
     );
     return value.type.kind === 'timestamptz' ? cast(context, local, TIMESTAMPTZ) : local;
   }),
+  calendar_hierarchy_day: either(
+    ...[0, 1, 2].map((counts) => takes(['dated', ...Array(counts).fill('int')], calendarGroup)),
+  ),
   timezone: takes(['text', 'dated'], (context, zone, value) => {
     const zoned = value.type.kind === 'timestamptz';
     const args = [zone, zoned ? value : cast(context, value, TIMESTAMP)];

@@ -1,21 +1,32 @@
+import { demand, may } from '../engine/rights.js';
 import type { Session } from '../engine/session.js';
 import { SqlError } from '../errors.js';
-import { varchar } from '../types/types.js';
+import { parseName } from '../sql/parse-name.js';
+import { INT, varchar } from '../types/types.js';
 import { type Scalar, takes } from './signature.js';
 import { constant } from './typed.js';
 
-const meta = (plan: (session: Session, argument: string) => [answer: string, effect: () => void]): Scalar =>
+const meta = (plan: (session: Session, argument: string) => [answer: string | bigint, effect: () => unknown]): Scalar =>
   takes(['text'], ({ session, effects }, { value }) => {
     if (!effects) throw new SqlError('0A000', 'Meta-functions can be used only in a SELECT without FROM or WHERE');
     if (typeof value !== 'string')
       throw new SqlError('22023', 'The argument of a meta-function must be a constant string');
     const [answer, effect] = plan(session, value);
     effects.push(effect);
-    return constant(answer, varchar(65_000));
+    return constant(answer, typeof answer === 'string' ? varchar(65_000) : INT);
   });
 
 /** Functions that act on the server, once for each statement. */
 export const META_FUNCTIONS = {
+  analyze_statistics: meta((session, name) => {
+    const { database, settings, user } = session;
+    // An empty name means every table that the user may analyze.
+    if (name) {
+      const table = database.catalog.table(parseName(name), settings.searchPath);
+      demand(user, table, (['update', 'delete'] as const).find((right) => may(user, right, table)) ?? 'insert');
+    }
+    return [0n, () => session.commit()];
+  }),
   set_client_label: meta((session, label) => [
     `client_label set to ${label}`,
     () => {

@@ -45,7 +45,7 @@ export interface Context {
   named: NamedQuery[];
   viewDepth: number;
   /** What meta-functions will do once the statement has compiled. Absent where they are not allowed. */
-  effects?: (() => void)[];
+  effects?: (() => unknown)[];
   nextAlias(): string;
 }
 

@@ -9,13 +9,9 @@ import { storageType } from '../engine/storage-types.js';
 import { SqlError } from '../errors.js';
 import type { ColumnDefinition, Copy, CopyColumn } from '../sql/ast.js';
 import { isBinary, type SqlType } from '../types/types.js';
+import { openFormat } from './formats.js';
+import { type CopyInput, inputOf } from './input.js';
 import { type Field, Loader } from './loader.js';
-
-/** The client's side of a COPY: data, and the ends of batches, each of which wants an answer. */
-export interface CopyInput {
-  open(): AsyncIterable<Buffer | 'endOfBatch'>;
-  acknowledge(rejectedRows: number[]): Promise<void>;
-}
 
 interface Plan {
   fields: Field[];
@@ -64,33 +60,42 @@ async function receive(session: Session, copy: Copy, input: CopyInput, loader: L
   const { version, wosBytes } = session.database.options;
   const room = version.hasWos && copy.method === 'trickle' ? wosBytes : Infinity;
   let bytes = 0;
+  let format = openFormat(session, loader);
   for await (const item of input.open()) {
+    session.signal.throwIfAborted();
     if (item === 'endOfBatch') {
+      format.flush();
+      format = openFormat(session, loader);
       await input.acknowledge(loader.endBatch());
       continue;
     }
     bytes += item.length;
     if (bytes > room)
       throw new SqlError('53200', 'WOS overflow: the load does not fit in the WOS', undefined, 'ROLLBACK');
-    loader.push(item);
+    format.push(item);
   }
+  format.flush();
   loader.endBatch();
 }
 
-/** Runs COPY FROM LOCAL STDIN, and counts the rows that it accepted. */
-export async function runCopy(session: Session, copy: Copy, input: CopyInput): Promise<number> {
+/** Runs COPY, and counts the rows that it accepted. */
+export async function runCopy(session: Session, copy: Copy, client: CopyInput): Promise<number> {
   const { duck } = session;
+  const input = inputOf(session, copy.from, client);
   const table = await session.lockTable(copy.table, 'I', ['insert']);
   const { fields, finish } = plan(session, table, copy);
 
   const append = async (name: string, types: SqlType[], writeId: number) => {
     const appender = await duck.createAppender(name);
-    const loader = new Loader(copy, fields, session.settings, { appender, types, writeId });
+    const loader = new Loader(copy, fields, { appender, types, writeId });
+    const stream = { session, table, name: copy.streamName ?? '', executing: true, accepted: 0, rejected: 0 };
+    session.database.loadStreams.push(stream);
     try {
       await receive(session, copy, input, loader);
       return loader.accepted;
     } finally {
       session.lastLoad = { accepted: loader.accepted, rejected: loader.rejected };
+      Object.assign(stream, session.lastLoad, { executing: false });
       appender.closeSync();
     }
   };

@@ -2,9 +2,7 @@ import { type DuckDBAppender, DuckDBDataChunk } from '@duckdb/node-api';
 import { type Cells, STORAGE_TYPES, storageType, toStorage } from '../engine/storage-types.js';
 import { SqlError } from '../errors.js';
 import type { Copy } from '../sql/ast.js';
-import { fitWidth, type Overflow, parseHex, parserFor, type Style } from '../types/text.js';
-import { INT, isBinary, type SqlType, type Value } from '../types/types.js';
-import { DelimitedParser } from './delimited.js';
+import { INT, type SqlType, type Value } from '../types/types.js';
 
 /** One field of the input, and the column of the DuckDB table that receives it. */
 export interface Field {
@@ -24,16 +22,14 @@ export interface Destination {
 
 const CHUNK_ROWS = 2048;
 const CHUNK_BYTES = 4 << 20;
-const ZERO_DATE = /^0000-00-00/;
 
-function fieldParser({ type, hex }: Field, style: Style, overflow: Overflow): (text: string) => Value {
-  if (isBinary(type)) return (text) => fitWidth(hex ? parseHex(text) : text, type, overflow);
-  const parse = parserFor(type, style, overflow);
-  // COPY alone takes MySQL's zero date, and turns it into a real one.
-  return type.kind === 'date' ? (text) => parse(ZERO_DATE.test(text) ? '0001-01-01 BC' : text) : parse;
+/** Reads one file or batch of input, and hands its records to a loader. */
+export interface Format {
+  push(data: Buffer): void;
+  flush(): void;
 }
 
-/** Turns COPY input into stored rows, holding at most one chunk of them. */
+/** Turns records into stored rows, holding at most one chunk of them. */
 export class Loader {
   accepted = 0;
   rejected = 0;
@@ -42,71 +38,57 @@ export class Loader {
   private chunkRows = 0;
   private chunkBytes = 0;
   private columns: Cells[];
-  private readonly parser: DelimitedParser;
-  private readonly parsers: ((text: string) => Value)[];
+
   private readonly chunk: DuckDBDataChunk;
 
   constructor(
-    private readonly copy: Copy,
-    private readonly fields: Field[],
-    style: Style,
+    readonly copy: Copy,
+    readonly fields: Field[],
     private readonly destination: Destination,
   ) {
-    this.parser = new DelimitedParser(copy.dialect, (record) => this.load(record));
-    this.parsers = fields.map((field) => fieldParser(field, style, copy.enforceLength ? 'refuse' : 'cut'));
     this.columns = fields.map(() => []);
     this.chunk = DuckDBDataChunk.create(
       [INT, INT, ...destination.types].map((type) => STORAGE_TYPES[storageType(type)]),
     );
   }
 
-  push(data: Buffer): void {
-    this.parser.push(data.toString('latin1'));
-  }
-
   /** Ends a batch, and gives the numbers of the rows it rejected if the statement asked for them. */
   endBatch(): number[] {
-    this.parser.flush();
     this.store();
     const rows = this.rejectedRows;
     this.rejectedRows = [];
     return rows;
   }
 
-  private load(record: string): void {
-    // A blank line is neither loaded nor rejected, but it is counted.
-    if (++this.rowNumber <= this.copy.skip || record === '') return;
-    const reason = this.convert(this.parser.fields(record));
-    if (reason) {
-      this.reject(reason);
-      return;
-    }
-    this.accepted++;
-    this.chunkBytes += record.length;
-    if (++this.chunkRows === CHUNK_ROWS || this.chunkBytes > CHUNK_BYTES) this.store();
+  /** Passes over a record that is neither loaded nor rejected, but counted. */
+  skip(): void {
+    this.rowNumber++;
   }
 
-  /** Writes a row into the chunk, or says why not. The next row overwrites what a rejected one left. */
-  private convert(texts: (string | null)[]): string | undefined {
-    const { fields, columns, parsers, chunkRows } = this;
-    if (texts.length > fields.length) return 'Too many columns found';
-    if (texts.length < fields.length && !this.copy.trailingNulls) return 'Too few columns found';
+  /** Takes a record, or rejects it if a field has no value. The next row overwrites what a rejected one left. */
+  offer(bytes: number, read: (field: number) => Value | null): void {
+    const { fields, columns, chunkRows } = this;
     let i = 0;
     try {
       for (; i < fields.length; i++) {
-        const text = texts[i] ?? null;
-        if (text === null && fields[i]?.notNull)
+        const value = read(i);
+        if (value === null && fields[i]?.notNull)
           throw new SqlError('22004', 'Cannot set a NOT NULL column to a NULL value');
-        (columns[i] as Cells)[chunkRows] = text === null ? null : (parsers[i] as (text: string) => Value)(text);
+        (columns[i] as Cells)[chunkRows] = value;
       }
     } catch (error) {
       if (!(error instanceof SqlError)) throw error;
-      return `${error.message} for column ${i + 1} (${fields[i]?.name})`;
+      this.reject(`${error.message} for column ${i + 1} (${fields[i]?.name})`);
+      return;
     }
-    return undefined;
+    this.rowNumber++;
+    this.accepted++;
+    this.chunkBytes += bytes;
+    if (++this.chunkRows === CHUNK_ROWS || this.chunkBytes > CHUNK_BYTES) this.store();
   }
 
-  private reject(reason: string): void {
+  reject(reason: string): void {
+    this.rowNumber++;
     const { abortOnError, rejectMax, returnRejected } = this.copy;
     this.rejected++;
     if (abortOnError)

@@ -1,9 +1,12 @@
-import { fold } from '../bytes.js';
+import { fold, sameName } from '../bytes.js';
+import { compileExpression } from '../compile/expression.js';
 import { compileQuery } from '../compile/query.js';
-import { renamed } from '../compile/sources.js';
+import { Scope } from '../compile/scope.js';
+import { bind, renamed, tableColumns } from '../compile/sources.js';
 import { newContext, type Relation } from '../compile/typed.js';
 import { SqlError } from '../errors.js';
 import type { ColumnDefinition, CreateTable, Ddl, Key, Name } from '../sql/ast.js';
+import { spellPartition } from '../sql/spell.js';
 import { now } from '../types/calendar.js';
 import { varchar } from '../types/types.js';
 import { columnPosition, refuseDuplicates, type Schema, storageName, type Table, type View } from './catalog.js';
@@ -42,6 +45,8 @@ export function addKey(table: Table, key: Key): void {
   if (key.primary && table.keys.some(({ primary }) => primary)) {
     throw new SqlError('42V16', `Multiple primary keys for table "${table.name}" are not allowed`);
   }
+  if (table.keys.some(({ name }) => key.name !== undefined && sameName(name ?? '', key.name)))
+    throw new SqlError('42710', `Constraint "${key.name}" already exists on table "${table.name}"`);
   const columns = key.columns.map((name) => table.columns[columnPosition(table, name)] as ColumnDefinition);
   if (key.primary) for (const column of columns) column.notNull = true;
   table.keys.push({ ...key, name: key.name ?? (key.primary ? 'C_PRIMARY' : 'C_UNIQUE') });
@@ -66,11 +71,21 @@ function define(session: Session, table: Table, source: CreateTable['source']): 
   // The twin of an IDENTITY column is a plain integer.
   table.columns = model.columns.map((column) => ({ ...column, identity: undefined }));
   table.keys = [...model.keys];
-  table.layout = { partition: model.layout.partition };
+  table.layout = { partition: model.layout.partition, partitionGroup: model.layout.partitionGroup };
   if (source.projections && model.projection) {
     table.projection = { ...model.projection, id: catalog.nextId(), name: `${table.name}_super` };
   }
   return undefined;
+}
+
+function checkPartitioning(session: Session, table: Table, { partition, partitionGroup }: CreateTable['layout']): void {
+  const owner = { schema: table.schema.name, name: table.name };
+  const scope = new Scope(newContext(session), bind(tableColumns(table), storageName(table), owner));
+  for (const expression of [partition, partitionGroup]) {
+    if (!expression) continue;
+    compileExpression(scope, expression);
+    spellPartition(expression, table.name);
+  }
 }
 
 export async function createTable(
@@ -103,6 +118,7 @@ export async function createTable(
   if (table.columns.length > MAX_COLUMNS) throw new SqlError('54011', `Tables can have at most ${MAX_COLUMNS} columns`);
   for (const column of table.columns) defaultValue(newContext(session), column);
   for (const column of layout.orderBy ?? []) columnPosition(table, column);
+  checkPartitioning(session, table, layout);
   if (layout.orderBy || layout.segmentation !== undefined) catalog.ensureProjection(table);
 
   await session.duck.run(`CREATE TABLE ${storageDefinition(table)}`);

@@ -2,7 +2,7 @@ import { fold, sameName } from '../bytes.js';
 import { SqlError } from '../errors.js';
 import type { Epoch } from '../sql/ast.js';
 import type { Version } from '../versions.js';
-import { Catalog } from './catalog.js';
+import { Catalog, type Table } from './catalog.js';
 import { Locks } from './locks.js';
 import type { User } from './rights.js';
 import type { Session } from './session.js';
@@ -14,6 +14,24 @@ export interface DatabaseOptions {
   version: Version;
   wosBytes: number;
   lockTimeoutMs: number;
+  /** What the catalogue says of each node, which need not be where it listens. */
+  nodeAddresses: string[];
+}
+
+export interface Node {
+  index: number;
+  name: string;
+  address: string;
+  up: boolean;
+}
+
+export interface LoadStream {
+  session: Session;
+  name: string;
+  table: Table;
+  executing: boolean;
+  accepted: number;
+  rejected: number;
 }
 
 /** The state that all sessions share. */
@@ -22,6 +40,8 @@ export class Database {
   readonly locks = new Locks();
   readonly sessions = new Set<Session>();
   readonly users = new Map<string, User>();
+  readonly nodes: Node[];
+  readonly loadStreams: LoadStream[] = [];
   currentEpoch = 1;
   ahmEpoch = 0;
 
@@ -30,10 +50,12 @@ export class Database {
     readonly store: Store,
   ) {
     this.users.set(fold(options.superuser.name), options.superuser);
-  }
-
-  get nodeName(): string {
-    return `v_${fold(this.options.name)}_node0001`;
+    this.nodes = options.nodeAddresses.map((address, index) => ({
+      index,
+      name: `v_${fold(options.name)}_node${String(index + 1).padStart(4, '0')}`,
+      address,
+      up: true,
+    }));
   }
 
   advanceAhm(): void {

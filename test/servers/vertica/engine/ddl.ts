@@ -21,6 +21,7 @@ const TAGS = {
   rename: 'ALTER TABLE',
   addColumn: 'ALTER TABLE',
   addKey: 'ALTER TABLE',
+  alterKey: 'ALTER TABLE',
   truncate: 'TRUNCATE TABLE',
   createUser: 'CREATE USER',
   dropUser: 'DROP USER',
@@ -64,6 +65,8 @@ async function apply(session: Session, ddl: Ddl, notices: SqlError[]): Promise<v
       await enforceKeys(session, table, [ddl.key]);
       return addKey(table, ddl.key);
     }
+    case 'alterKey':
+      return alterKey(session, ddl);
     case 'truncate':
       return truncate(session, ddl.table);
     case 'createUser':
@@ -74,6 +77,15 @@ async function apply(session: Session, ddl: Ddl, notices: SqlError[]): Promise<v
     case 'revoke':
       return changeGrants(session, ddl);
   }
+}
+
+async function alterKey(session: Session, { table: tableName, name, enabled }: Of<'alterKey'>): Promise<void> {
+  const table = await session.lockTable(tableName, 'O', ['owner']);
+  const key = table.keys.find((other) => sameName(other.name ?? '', name));
+  if (!key) throw new SqlError('42704', `Constraint "${name}" does not exist on table "${table.name}"`);
+  const altered = { ...key, enabled };
+  await enforceKeys(session, table, [altered]);
+  table.keys = table.keys.map((other) => (other === key ? altered : other));
 }
 
 async function truncate(session: Session, name: Name): Promise<void> {

@@ -1,6 +1,7 @@
 import { compileQuery } from '../compile/query.js';
 import { newContext, type Output } from '../compile/typed.js';
 import { SqlError } from '../errors.js';
+import { connect, disconnect, exportRows } from '../remote/transfer.js';
 import type { Copy, Dml, Statement } from '../sql/ast.js';
 import { INT } from '../types/types.js';
 import { runDdl } from './ddl.js';
@@ -65,7 +66,10 @@ export async function execute(session: Session, statement: Exclude<Statement, Co
       const { body } = statement.query;
       if (body.kind === 'select' && body.from.length === 0 && !body.where) context.effects = [];
       const { sql, columns } = compileQuery(context, statement.query);
-      for (const effect of context.effects ?? []) effect();
+      for (const effect of context.effects ?? []) {
+        session.querying = false;
+        await effect();
+      }
       return { tag: '', columns, batches: await stream(session, sql, columns) };
     }
     case 'dml': {
@@ -76,6 +80,17 @@ export async function execute(session: Session, statement: Exclude<Statement, Co
         columns: [{ name: 'OUTPUT', type: INT }],
         batches: [[[count]]],
       };
+    }
+    case 'connect':
+      await connect(session, statement);
+      return { tag: 'CONNECT' };
+    case 'disconnect':
+      disconnect(session, statement.database);
+      return { tag: 'DISCONNECT' };
+    case 'export': {
+      const { query, epoch, target } = statement;
+      const count = await exportRows(session, target, await execute(session, { kind: 'select', query, epoch }));
+      return { tag: 'EXPORT', columns: [{ name: 'Rows Exported', type: INT }], batches: [[[count]]] };
     }
     case 'ddl':
       return runDdl(session, statement.ddl);

@@ -1,8 +1,9 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
+import type { Link } from '../remote/link.js';
 import type { LockMode, Name } from '../sql/ast.js';
 import { now } from '../types/calendar.js';
 import { storageName, type Table } from './catalog.js';
-import type { Database } from './database.js';
+import type { Database, Node } from './database.js';
 import { validateWrite } from './keys.js';
 import { demand, type Need, type User } from './rights.js';
 import { Settings } from './settings.js';
@@ -17,6 +18,8 @@ export class Session {
   explicit = false;
   lastLoad = { accepted: 0, rejected: 0 };
   currentStatement = '';
+  /** The other database, between CONNECT and DISCONNECT. */
+  link?: Link;
   /** Only a query may be interrupted inside DuckDB. Other statements take several steps there, and finish them. */
   querying = false;
   /** Aborts when the running statement is cancelled or its client leaves. */
@@ -31,6 +34,8 @@ export class Session {
     readonly duck: DuckDBConnection,
     readonly user: User,
     public label: string,
+    readonly node: Node,
+    readonly tls: boolean,
   ) {
     this.settings = new Settings(user.name);
     database.sessions.add(this);
@@ -38,7 +43,7 @@ export class Session {
 
   /** The session's id as SQL shows it. */
   get name(): string {
-    return `${this.database.nodeName}-1:0x${this.id.toString(16)}`;
+    return `${this.node.name}-1:0x${this.id.toString(16)}`;
   }
 
   begin(): Transaction {
@@ -69,6 +74,7 @@ export class Session {
   }
 
   async close(): Promise<void> {
+    this.link?.close();
     await this.rollback();
     // Only now, so that a session which is no longer listed holds no locks.
     this.database.sessions.delete(this);

@@ -1,5 +1,7 @@
 import { availableParallelism, totalmem } from 'node:os';
 import { fold, sameName } from '../bytes.js';
+import type { Expression } from '../sql/ast.js';
+import { spellPartition } from '../sql/spell.js';
 import {
   BOOLEAN,
   INT,
@@ -80,6 +82,20 @@ const COLUMN_FIELDS: Record<string, Field<OfColumn>> = {
   ordinal_position: int(({ position }) => position + 1),
 };
 
+const partitionField = (pick: (table: Table) => Expression | undefined) =>
+  text(({ table }: { table: Table }) => {
+    const expression = pick(table);
+    return expression ? spellPartition(expression, table.name) : '';
+  }, 8192);
+
+const SESSION_FIELDS: Record<string, Field<Session>> = {
+  node_name: text(({ node }) => node.name),
+  user_name: text(({ user }) => user.name),
+  login_timestamp: [TIMESTAMPTZ, ({ loginTime }) => loginTime],
+  session_id: text(({ name }) => name),
+  client_label: text(({ label }) => label, 256),
+};
+
 const PARAMETERS = {
   MaxClientSessions: '50',
   HistoryRetentionTime: '0',
@@ -103,7 +119,8 @@ const CATALOG = {
     is_temp_table: flag(() => false),
     is_system_table: flag(() => false),
     is_flextable: flag(() => false),
-    partition_expression: text(({ table }) => table.layout.partition ?? '', 8192),
+    partition_expression: partitionField(({ layout }) => layout.partition),
+    partition_group_expression: partitionField(({ layout }) => layout.partitionGroup),
     create_time: [TIMESTAMPTZ, ({ table }) => table.createdAt],
     table_definition: text(() => '', 65_000),
   }),
@@ -177,11 +194,12 @@ const CATALOG = {
       table_column_name: text(({ column }) => column.name),
     },
   ),
-  nodes: define(({ database }: Session) => [database], {
-    node_name: text(({ nodeName }) => nodeName),
-    node_id: int(() => objectId(0)),
-    node_state: text(() => 'UP'),
-    node_address: text(() => '127.0.0.1'),
+  nodes: define(({ database }: Session) => database.nodes, {
+    node_name: text(({ name }) => name),
+    node_id: int(({ index }) => objectId(-index)),
+    node_state: text(({ up }) => (up ? 'UP' : 'DOWN')),
+    node_address: text(({ address }) => address),
+    export_address: text(({ address }) => address),
     node_type: text(() => 'PERMANENT'),
   }),
 };
@@ -191,22 +209,36 @@ const MONITOR = {
     current_epoch: int(({ currentEpoch }) => currentEpoch),
     ahm_epoch: int(({ ahmEpoch }) => ahmEpoch),
     last_good_epoch: int(({ currentEpoch }) => currentEpoch - 1),
-    node_count: int(() => 1),
-    node_down_count: int(() => 0),
+    node_count: int(({ nodes }) => nodes.length),
+    node_down_count: int(({ nodes }) => nodes.filter(({ up }) => !up).length),
   }),
   sessions: define(
     ({ database, user }: Session) => [...database.sessions].filter((other) => user.superuser || other.user === user),
     {
-      node_name: text(({ database }) => database.nodeName),
-      user_name: text(({ user }) => user.name),
-      login_timestamp: [TIMESTAMPTZ, ({ loginTime }) => loginTime],
-      session_id: text(({ name }) => name),
-      client_label: text(({ label }) => label, 256),
+      ...SESSION_FIELDS,
+      ssl_state: text(({ tls }) => (tls ? 'Server' : 'None')),
       current_statement: text(({ currentStatement }) => currentStatement.slice(0, 65_000), 65_000),
     },
   ),
-  host_resources: define(({ database }: Session) => [database], {
-    host_name: text(() => '127.0.0.1'),
+  current_session: define((session: Session) => [session], {
+    ...SESSION_FIELDS,
+  }),
+  load_streams: define(
+    ({ database, user }: Session) =>
+      database.loadStreams.filter(({ session }) => user.superuser || session.user === user),
+    {
+      session_id: text(({ session }) => session.name),
+      stream_name: text(({ name }) => name),
+      schema_name: RELATION_FIELDS.table_schema,
+      table_id: RELATION_FIELDS.table_id,
+      table_name: RELATION_FIELDS.table_name,
+      is_executing: flag(({ executing }) => executing),
+      accepted_row_count: int(({ accepted }) => accepted),
+      rejected_row_count: int(({ rejected }) => rejected),
+    },
+  ),
+  host_resources: define(({ database }: Session) => database.nodes.filter(({ up }) => up), {
+    host_name: text(({ address }) => address),
     processor_count: int(() => 1),
     processor_core_count: int(() => availableParallelism()),
     total_memory_bytes: int(() => totalmem()),

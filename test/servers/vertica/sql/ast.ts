@@ -93,7 +93,8 @@ export interface Key {
 export interface Layout {
   orderBy?: string[];
   segmentation?: string | false;
-  partition?: string;
+  partition?: Expression;
+  partitionGroup?: Expression;
 }
 
 export interface CreateTable {
@@ -131,6 +132,7 @@ export type Ddl =
   | { kind: 'rename'; tables: Name[]; to: string[] }
   | { kind: 'addColumn'; table: Name; column: ColumnDefinition; ifNotExists: boolean }
   | { kind: 'addKey'; table: Name; key: Key }
+  | { kind: 'alterKey'; table: Name; name: string; enabled: boolean }
   | { kind: 'truncate'; table: Name };
 
 export interface CopyColumn {
@@ -148,7 +150,40 @@ export interface Dialect {
   nullMarker: string;
 }
 
+/** A table of the database that CONNECT named. */
+export interface RemoteTable {
+  database: string;
+  table: Name;
+  columns?: string[];
+}
+
+export type CopySource =
+  | { kind: 'stdin'; gzip: boolean }
+  | { kind: 'files'; files: { pattern: string; gzip: boolean }[] }
+  | ({ kind: 'vertica' } & RemoteTable)
+  /** The receiving end of another cluster's EXPORT. */
+  | { kind: 'export' };
+
+export interface Connect {
+  kind: 'connect';
+  database: string;
+  user: string;
+  password: string;
+  host: string;
+  port: number;
+  tlsConfiguration?: string;
+}
+
+export interface Export {
+  kind: 'export';
+  target: RemoteTable;
+  query: Query;
+  epoch?: Epoch;
+}
+
 export interface Copy {
+  from: CopySource;
+  streamName?: string;
   kind: 'copy';
   table: Name;
   columns?: CopyColumn[];
@@ -188,4 +223,7 @@ export type Statement =
   | { kind: 'set'; setting: string; values: string[] }
   | { kind: 'dml'; dml: Dml }
   | { kind: 'ddl'; ddl: Ddl }
+  | { kind: 'disconnect'; database: string }
+  | Connect
+  | Export
   | Copy;

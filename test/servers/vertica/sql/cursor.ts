@@ -11,6 +11,7 @@ const RESERVED = new Set(
   session_user some table tablesample then to trailing true union unique unsegmented user using when where window
   with`.split(/\s+/),
 );
+export const isReserved = (word: string) => RESERVED.has(fold(word));
 const END: Token = { kind: 'end', text: '', start: 0, end: 0 };
 
 /** A position in one statement's tokens. A phrase is lower-case keywords or symbols, separated by spaces. */

@@ -1,23 +1,28 @@
 import { fold } from '../bytes.js';
 import { SqlError, unsupported } from '../errors.js';
-import type { Copy, CopyColumn, Dialect } from './ast.js';
+import type { Copy, CopyColumn, CopySource, Dialect } from './ast.js';
 import type { Cursor } from './cursor.js';
 import { parseExpression } from './parse-expression.js';
+import { parseRemoteTable } from './parse-remote.js';
 import { parseType } from './parse-type.js';
 
-const NOT_SIMULATED = ['gzip', 'bzip', 'parser', 'rejected data', 'exceptions', 'trim'];
+const NOT_SIMULATED = ['bzip', 'lzo', 'zstd', 'parser', 'rejected data', 'exceptions', 'trim'];
 
 export function parseCopy(cursor: Cursor): Copy {
   const copy: Copy = {
     kind: 'copy',
     table: cursor.name(),
     columns: cursor.at('(') ? cursor.parenthesized(() => cursor.list(() => parseColumn(cursor))) : undefined,
+    from: parseSource(cursor),
     dialect: { delimiter: '|', terminator: '\n', escape: '\\', nullMarker: '' },
     skip: 0,
   };
-  cursor.expect('from');
-  if (!cursor.accept('local stdin')) throw unsupported('COPY from anything but LOCAL STDIN');
-  cursor.accept('uncompressed');
+  if (copy.from.kind === 'vertica') {
+    if (copy.columns?.some(({ filler }) => filler)) throw new SqlError('0A000', 'COPY FROM VERTICA cannot use FILLER');
+    copy.method = cursor.acceptAny('auto', 'direct', 'trickle');
+    if (cursor.accept('stream name')) copy.streamName = cursor.take('string');
+    return { ...copy, noCommit: cursor.accept('no commit') };
+  }
   cursor.accept('with');
   while (parseDialectOption(cursor, copy.dialect) || parseLoadOption(cursor, copy));
   const feature = cursor.acceptAny(...NOT_SIMULATED);
@@ -34,6 +39,21 @@ export function parseCopy(cursor: Cursor): Copy {
     );
   }
   return copy;
+}
+
+function parseSource(cursor: Cursor): CopySource {
+  const isGzip = () => cursor.acceptAny('gzip', 'uncompressed') === 'gzip';
+  cursor.expect('from');
+  if (cursor.accept('local stdin')) return { kind: 'stdin', gzip: isGzip() };
+  if (cursor.accept('vertica')) return { kind: 'vertica', ...parseRemoteTable(cursor) };
+  if (cursor.accept('export')) return { kind: 'export' };
+  if (cursor.acceptAny('local', 'stdin')) throw unsupported('COPY from STDIN without LOCAL, or from LOCAL files');
+  const files = cursor.list(() => {
+    const pattern = cursor.take('string');
+    cursor.accept('on any node');
+    return { pattern, gzip: isGzip() };
+  });
+  return { kind: 'files', files };
 }
 
 function parseColumn(cursor: Cursor): CopyColumn {
@@ -74,7 +94,7 @@ function parseLoadOption(cursor: Cursor, copy: Copy): boolean {
   else if (cursor.accept('enforcelength')) copy.enforceLength = true;
   else if (cursor.accept('abort on error')) copy.abortOnError = true;
   else if (cursor.accept('returnrejected')) copy.returnRejected = true;
-  else if (cursor.accept('stream name')) cursor.take('string');
+  else if (cursor.accept('stream name')) copy.streamName = cursor.take('string');
   else return false;
   return true;
 }

@@ -33,6 +33,10 @@ function parseAlter(cursor: Cursor): Ddl {
   if (cursor.accept('rename to')) return { kind: 'rename', tables, to: cursor.list(() => cursor.identifier()) };
   const [table] = tables;
   if (!table || tables.length > 1) throw cursor.error();
+  if (cursor.accept('alter constraint')) {
+    const name = cursor.identifier();
+    return { kind: 'alterKey', table, name, enabled: cursor.expect('enabled', 'disabled') === 'enabled' };
+  }
   cursor.expect('add');
   const key = parseKey(cursor);
   if (key) return { kind: 'addKey', table, key };
@@ -120,6 +124,7 @@ function parseLayout(cursor: Cursor): Layout {
   else if (cursor.accept('unsegmented')) layout.segmentation = false;
   if (layout.segmentation !== undefined) cursor.expect('all nodes');
   if (cursor.accept('ksafe') && cursor.peek().kind === 'number') cursor.integer();
-  if (cursor.accept('partition by')) layout.partition = expressionText();
+  if (cursor.accept('partition by')) layout.partition = parseExpression(cursor);
+  if (layout.partition && cursor.accept('group by')) layout.partitionGroup = parseExpression(cursor);
   return layout;
 }

@@ -5,6 +5,7 @@ import { parseCopy } from './parse-copy.js';
 import { parseDdl } from './parse-ddl.js';
 import { parseExpression } from './parse-expression.js';
 import { atQuery, parseAlias, parseColumnNames, parseEpoch, parseFrom, parseQuery, parseWhere } from './parse-query.js';
+import { parseConnect, parseExport } from './parse-remote.js';
 
 const LOCK_MODES = { share: 'S', insert: 'I', exclusive: 'X', owner: 'O' } satisfies Record<string, LockMode>;
 
@@ -19,6 +20,9 @@ function parseBody(cursor: Cursor): Statement {
     return { kind: 'select', epoch: parseEpoch(cursor), query: parseQuery(cursor) };
   }
   if (cursor.accept('copy')) return parseCopy(cursor);
+  if (cursor.accept('connect to vertica')) return parseConnect(cursor);
+  if (cursor.accept('export to vertica')) return parseExport(cursor);
+  if (cursor.accept('disconnect')) return { kind: 'disconnect', database: cursor.identifier() };
   if (cursor.accept('set')) return parseSet(cursor);
   if (cursor.accept('lock')) return parseLock(cursor);
   if (cursor.accept('insert into')) return { kind: 'dml', dml: parseInsert(cursor) };

@@ -43,7 +43,7 @@ function readQuoted(sql: string, open: number, backslashes: boolean): [text: str
       at = from - 1;
     }
   }
-  throw syntaxError(`Unterminated quoted ${quote === '"' ? 'identifier' : 'string'}`);
+  throw syntaxError(`Unterminated quoted ${quote === '"' ? 'identifier' : 'string'} at or near "${sql.slice(open)}"`);
 }
 
 function readToken(sql: string, start: number, standardStrings: boolean): Token {

@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto';
 import type { SecureContext } from 'node:tls';
 import { fromBytes, toBytes } from '../bytes.js';
-import type { Database } from '../engine/database.js';
+import type { Database, Node } from '../engine/database.js';
 import { Session } from '../engine/session.js';
 import { asSqlError } from '../engine/store.js';
 import { ConnectionGone, cancelled, sessionClosed, unsupported } from '../errors.js';
@@ -12,7 +12,7 @@ import { tokenize } from '../sql/tokenizer.js';
 import { type Channel, protocolViolation } from './channel.js';
 import { Exchange, type Peer, recordCopyError, type SessionRecord } from './exchange.js';
 import { frame, int32, readyForQuery, report, stringAt } from './messages.js';
-import { authenticate, type Opening, readOpening } from './startup.js';
+import { authenticate, CLUSTER_CLIENT, type Opening, readOpening } from './startup.js';
 
 /** What connections share. */
 export interface Server {
@@ -37,6 +37,7 @@ export class Connection {
   constructor(
     private readonly server: Server,
     readonly channel: Channel,
+    readonly node: Node,
   ) {
     channel.onClose = () => this.interrupt(new ConnectionGone());
   }
@@ -45,7 +46,7 @@ export class Connection {
     try {
       const opening = await readOpening(this.channel, this.server.secureContext);
       if (opening.kind === 'session') await this.converse(await this.start(opening));
-      else for (const connection of this.server.connections) connection.cancel(opening.id, opening.key);
+      else for (const connection of this.server.connections) connection.cancel(this.node, opening.id, opening.key);
     } catch (error) {
       if (!(error instanceof ConnectionGone)) this.channel.send(report('E', asSqlError(error).withSeverity('FATAL')));
     } finally {
@@ -55,8 +56,8 @@ export class Connection {
     }
   }
 
-  private cancel(id: number, key: number): void {
-    if (this.record?.id !== id || this.key !== key) return;
+  private cancel(node: Node, id: number, key: number): void {
+    if (this.node !== node || this.record?.id !== id || this.key !== key) return;
     this.record.cancelled = true;
     this.interrupt(cancelled());
   }
@@ -74,6 +75,7 @@ export class Connection {
     const id = sessions.length + 1;
     const record = {
       id,
+      node: this.node.index,
       startup: parameters,
       tls,
       open: true,
@@ -87,7 +89,7 @@ export class Connection {
     const user = await authenticate(channel, parameters, database, trusting);
 
     const label = toBytes(parameters.client_label ?? '');
-    const session = new Session(id, database, await database.store.connect(), user, label);
+    const session = new Session(id, database, await database.store.connect(), user, label, this.node, tls);
     this.session = session;
     session.terminate = () => {
       this.closing.abort(sessionClosed());
@@ -113,6 +115,7 @@ export class Connection {
       protocol,
       binary: parameters.binary_data_protocol === '1',
       binaryNumeric: version.binaryNumeric,
+      cluster: parameters.client_type === CLUSTER_CLIENT,
     };
     return { channel, session, record, encoding };
   }

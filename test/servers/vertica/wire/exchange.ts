@@ -2,7 +2,7 @@ import { fromBytes, toBytes } from '../bytes.js';
 import { runCopy } from '../copy/copy.js';
 import { execute, type Outcome } from '../engine/execute.js';
 import type { Session } from '../engine/session.js';
-import { ConnectionGone, SqlError } from '../errors.js';
+import { ConnectionGone, SqlError, syntaxError } from '../errors.js';
 import type { Fault } from '../faults.js';
 import type { Copy, Statement } from '../sql/ast.js';
 import { INT } from '../types/types.js';
@@ -13,6 +13,8 @@ import { type Encoding, rowDescription, rowEncoder } from './rows.js';
 /** What tests can observe of a session. */
 export interface SessionRecord {
   id: number;
+  /** The node that it connected to, counted from 0. */
+  node: number;
   startup: Record<string, string>;
   tls: boolean;
   open: boolean;
@@ -58,7 +60,8 @@ export class Exchange {
     await this.reach('after');
     for (const notice of outcome.notices ?? []) channel.send(report('N', notice));
     if (outcome.parameter) channel.send(frame('S', ...outcome.parameter));
-    if (outcome.columns && statement.kind !== 'copy') channel.send(rowDescription(outcome.columns, this.peer.encoding));
+    const described = statement.kind === 'copy' && ['stdin', 'export'].includes(statement.from.kind);
+    if (outcome.columns && !described) channel.send(rowDescription(outcome.columns, this.peer.encoding));
     if (outcome.columns) await this.sendRows(outcome);
     channel.send(frame('C', outcome.tag));
   }
@@ -111,6 +114,8 @@ export class Exchange {
 
   private async copy(statement: Copy): Promise<Outcome> {
     const { channel, session } = this.peer;
+    if (statement.from.kind === 'export' && !this.peer.encoding.cluster)
+      throw syntaxError('Syntax error at or near "EXPORT"');
     const accepted = await runCopy(session, statement, {
       open: () => this.copyInput(),
       acknowledge: async (rejectedRows) => {

@@ -1,6 +1,7 @@
 import type { ResultColumn } from '../engine/execute.js';
 import type { Cells } from '../engine/storage-types.js';
 import { objectId } from '../engine/system-tables.js';
+import { pack } from '../remote/parcel.js';
 import { formatterFor, type Style } from '../types/text.js';
 import { digitsOf, modifierOf, oidOf, type SqlType, sizeOf, type Value, varchar, widthOf } from '../types/types.js';
 import { frame, int16, int32, int64 } from './messages.js';
@@ -10,6 +11,8 @@ export interface Encoding {
   protocol: number;
   binary: boolean;
   binaryNumeric: boolean;
+  /** The client is another cluster, and gets its rows in parcels. */
+  cluster: boolean;
 }
 
 const JULIAN_DAY_OF_2000 = 2_451_545n;
@@ -85,6 +88,15 @@ function binaryEncoder(type: SqlType): (value: Value) => string {
 
 /** Makes a function that encodes rows `from` up to `to` of a batch as DataRow messages. */
 export function rowEncoder(columns: ResultColumn[], encoding: Encoding, style: Style) {
+  if (encoding.cluster)
+    return (batch: Cells[], from: number, to: number) =>
+      frame(
+        'D',
+        pack(
+          columns,
+          batch.map((cells) => cells.slice(from, to)),
+        ),
+      );
   const encoders = columns.map((column) => {
     const type = wireType(column.type, encoding);
     return isSentBinary(type, encoding) ? binaryEncoder(type) : formatterFor(type, style);

@@ -8,9 +8,12 @@ import { type Channel, protocolViolation } from './channel.js';
 import { frame, int32, stringAt } from './messages.js';
 
 const CANCEL_REQUEST = 80_877_102;
-const SSL_REQUEST = 80_877_103;
+export const SSL_REQUEST = 80_877_103;
 const LOAD_BALANCE_REQUEST = 80_936_960;
 const SHA512_AUTHENTICATION = 66_048;
+
+/** The `client_type` of a session that another cluster's CONNECT opens. */
+export const CLUSTER_CLIENT = 'Vertica cluster';
 
 export type Opening =
   | { kind: 'cancel'; id: number; key: number }
@@ -51,6 +54,9 @@ function readParameters(body: Buffer): Record<string, string> {
 
 const sha512 = (text: string, salt: Buffer) => createHash('sha512').update(text).update(salt).digest('hex');
 
+export const passwordProof = (password: string, userSalt: Buffer, salt: Buffer) =>
+  `sha512${sha512(sha512(fromBytes(password), userSalt), salt)}`;
+
 /** With `trusting`, anyone but a user made by CREATE USER gets in unasked, as a superuser. */
 export async function authenticate(
   channel: Channel,
@@ -66,11 +72,7 @@ export async function authenticate(
   const userSalt = randomBytes(16);
   channel.send(frame('R', int32(SHA512_AUTHENTICATION), salt, int32(userSalt.length), userSalt));
   const { type, body } = await channel.read();
-  if (
-    !user ||
-    type !== 'p' ||
-    stringAt(body, 0) !== `sha512${sha512(sha512(fromBytes(user.password), userSalt), salt)}`
-  ) {
+  if (!user || type !== 'p' || stringAt(body, 0) !== passwordProof(user.password, userSalt, salt)) {
     throw new SqlError('28000', 'Invalid username or password', 3781, 'FATAL');
   }
   if (!trusting && database && !sameName(database, options.name)) {

@@ -1,0 +1,71 @@
+import type { Session } from '../engine/session.js';
+import { SqlError, syntaxError } from '../errors.js';
+import { type Parcel, unpack } from '../remote/parcel.js';
+import { conversion } from '../types/cast.js';
+import { fitWidth, type Overflow, parseHex, parserFor, type Style } from '../types/text.js';
+import { isBinary, type SqlType, typeName, type Value } from '../types/types.js';
+import { DelimitedParser } from './delimited.js';
+import type { Field, Format, Loader } from './loader.js';
+
+const ZERO_DATE = /^0000-00-00/;
+
+function fieldParser({ type, hex }: Field, style: Style, overflow: Overflow): (text: string) => Value {
+  if (isBinary(type)) return (text) => fitWidth(hex ? parseHex(text) : text, type, overflow);
+  const parse = parserFor(type, style, overflow);
+  // COPY alone takes MySQL's zero date, and turns it into a real one.
+  return type.kind === 'date' ? (text) => parse(ZERO_DATE.test(text) ? '0001-01-01 BC' : text) : parse;
+}
+
+function delimitedFormat(session: Session, loader: Loader): Format {
+  const { copy, fields } = loader;
+  const parsers = fields.map((field) => fieldParser(field, session.settings, copy.enforceLength ? 'refuse' : 'cut'));
+  let records = 0;
+  const parser = new DelimitedParser(copy.dialect, (record) => {
+    if (++records <= copy.skip || record === '') return loader.skip();
+    const texts = parser.fields(record);
+    if (texts.length > fields.length) return loader.reject('Too many columns found');
+    if (texts.length < fields.length && !copy.trailingNulls) return loader.reject('Too few columns found');
+    loader.offer(record.length, (i) => {
+      const text = texts[i] ?? null;
+      return text === null ? null : (parsers[i] as (text: string) => Value)(text);
+    });
+  });
+  return { push: (data) => parser.push(data.toString('latin1')), flush: () => parser.flush() };
+}
+
+function converter(from: SqlType, { name, type }: Field, style: Style): (value: Value) => Value {
+  if (from.kind === 'unknown' || typeName(from) === typeName(type)) return (value) => value;
+  const convert = conversion(from, type, style, 'cut');
+  if (convert) return convert as (value: Value) => Value;
+  throw new SqlError('42804', `Column "${name}" is of type ${type.kind} but expression is of type ${from.kind}`, 2631);
+}
+
+/** Another cluster's rows load as those of a COPY without options: long strings are cut and misfits dropped. */
+function parcelFormat({ settings }: Session, loader: Loader): Format {
+  const load = ({ types, columns }: Parcel) => {
+    if (types.length !== loader.fields.length)
+      throw syntaxError('The source and the target have different numbers of columns');
+    const converters = loader.fields.map((field, i) => converter(types[i] as SqlType, field, settings));
+    for (let row = 0; row < (columns[0]?.length ?? 0); row++) {
+      loader.offer(0, (i) => {
+        const value = columns[i]?.[row] ?? null;
+        return value === null ? null : (converters[i] as (value: Value) => Value)(value);
+      });
+    }
+  };
+  let pending: Buffer = Buffer.alloc(0);
+  return {
+    push(data) {
+      const { parcels, rest } = unpack(Buffer.concat([pending, data]));
+      pending = rest;
+      for (const parcel of parcels) load(parcel);
+    },
+    flush() {},
+  };
+}
+
+export function openFormat(session: Session, loader: Loader): Format {
+  const { from } = loader.copy;
+  if (from.kind === 'vertica' || from.kind === 'export') return parcelFormat(session, loader);
+  return delimitedFormat(session, loader);
+}
