@@ -2,7 +2,7 @@
 import type { Address } from '../core/address.js';
 import type { Source, Target } from '../core/connector.js';
 import { type Side, usageError } from '../core/errors.js';
-import type { Options } from '../core/options.js';
+import { isServerSide, type Options } from '../core/options.js';
 import type { SourceDatabase, TargetDatabase } from '../tables/database.js';
 import type { Server } from '../tables/server-errors.js';
 import { TableSource } from '../tables/table-source.js';
@@ -20,6 +20,8 @@ export async function openDatabase(address: Address, server: Server, writes: boo
       return (await import('../connectors/postgres/index.js')).openDatabase(address, server);
     case 'mysql':
       throw usageError('MySQL can be a source, but not a target');
+    case 's3':
+      throw usageError('s3:// can only be a source that Vertica reads itself', 'Use --method server');
     default:
       return (await import('../connectors/duckdb/index.js')).openDatabase(address, server, writes);
   }
@@ -35,7 +37,21 @@ async function around<T>(database: SourceDatabase, make: () => T): Promise<T> {
   }
 }
 
-export async function openSource(address: Address, options: Options, signal: AbortSignal): Promise<Source> {
+/** `local` says that the target is the same database, under the same login. */
+export async function openSource(
+  address: Address,
+  options: Options,
+  signal: AbortSignal,
+  local = false,
+): Promise<Source> {
+  if ((address.kind === 'file' || address.kind === 's3') && isServerSide(options)) {
+    const { ServerFiles } = await import('../connectors/files/server-files.js');
+    return new ServerFiles(address.path, options);
+  }
+  if (address.kind === 'file' && options.flex) {
+    const { DocumentSource } = await import('../connectors/files/document-source.js');
+    return new DocumentSource(address.path, options, signal);
+  }
   if (address.kind === 'file') {
     const { isSegmentFolder } = await import('../connectors/files/segment-folder.js');
     if (await isSegmentFolder(address.path)) {
@@ -50,7 +66,7 @@ export async function openSource(address: Address, options: Options, signal: Abo
     address.kind === 'mysql'
       ? (await import('../connectors/mysql/index.js')).openDatabase(address, server)
       : await openDatabase(address, server, false);
-  return around(database, () => new TableSource(database, options, signal));
+  return around(database, () => new TableSource(database, options, signal, { address, local }));
 }
 
 export async function openTarget(address: Address, options: Options, signal: AbortSignal): Promise<Target> {

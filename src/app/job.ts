@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
-import { identityOf, parseAddress, storableAddress } from '../core/address.js';
+import { hasSecret, identityOf, isSameLogin, parseAddress, storableAddress } from '../core/address.js';
 import type { Source, Target } from '../core/connector.js';
 import { type CopyOptions, type Options, parseOptions } from '../core/options.js';
 import type { Identity } from '../run/make-plan.js';
@@ -44,10 +44,7 @@ export class Job {
       storableAddress(given.source, addresses.source),
       storableAddress(given.target, addresses.target),
     ];
-    const typed = (side: 'source' | 'target') => {
-      const address = addresses[side];
-      return 'password' in address && !!address.password && !given[side].startsWith('env:');
-    };
+    const typed = (side: 'source' | 'target') => hasSecret(addresses[side]) && !given[side].startsWith('env:');
     return {
       options: {
         ...given,
@@ -62,7 +59,8 @@ export class Job {
   }
 
   async withConnectors<T>(signal: AbortSignal, use: (source: Source, target: Target) => Promise<T>): Promise<T> {
-    const source = await openSource(this.addresses.source, this.options, signal);
+    const local = isSameLogin(this.addresses.source, this.addresses.target);
+    const source = await openSource(this.addresses.source, this.options, signal, local);
     let target: Target | undefined;
     try {
       target = await openTarget(this.addresses.target, this.options, signal);

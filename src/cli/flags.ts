@@ -35,13 +35,21 @@ export const COPY_FLAGS: Record<string, [flag: string, help: string][]> = {
     ['--snapshot <rule>', 'one moment for all chunks: auto (default), required or none'],
   ],
   'Loading:': [
-    ['--method <method>', 'for Vertica: auto (default), insert, copy-auto, copy-trickle or copy-direct'],
+    [
+      '--method <method>',
+      'auto (default), insert, copy-auto, copy-trickle, copy-direct; or server or server-pull, where no row passes through bulkhaul',
+    ],
     ['--work-schema <name>', "where staging, receipts and the log go (default: the target's schema)"],
     ['--max-rejects <n>', 'how many bad rows to set aside, or a share such as 0.5% (default: 0)'],
     ['--rejects-dir <dir>', 'where their file goes (default: in the state folder)'],
     ['--retries <n>', 'how often to try again after a passing fault (default: 3)'],
     ['--timeout <time>', 'how long a server may stay silent (default: 1h)'],
     ['--verify', 'read staging back, and compare it with what was read, before the publish'],
+  ],
+  'Vertica:': [
+    ['--flex', 'load JSON or JSON Lines into a flex table, and build its view'],
+    ['--wire-gzip', 'send COPY data as gzip, for a slow link'],
+    ['--peer-address <host:port>', 'the address by which one cluster reaches the other'],
   ],
   'Files in:': [
     ['--delimiter <char>', 'default: whichever of comma, semicolon, tab and bar fits'],

@@ -4,7 +4,8 @@ import { formatBytes, formatCount, plural } from '../core/units.js';
 import { printable, table } from './text.js';
 
 function volumeText({ rows, bytes }: Volume): string {
-  return rows === undefined || bytes === undefined ? 'unknown' : `about ${plural(rows, 'row')}, ${formatBytes(bytes)}`;
+  if (bytes === undefined) return 'unknown';
+  return `about ${rows === undefined ? '' : `${plural(rows, 'row')}, `}${formatBytes(bytes)}`;
 }
 
 function splitText({ split, parallel }: Plan): string {
@@ -54,6 +55,9 @@ export function renderPlan(plan: Plan): string {
     ['Split', `${splitText(plan)}: ${split.reason}`],
     ['Snapshot', plan.snapshot.reason],
     ['Staging', stagingText(plan)],
+    ...[load.table?.form?.constraint, load.table?.form?.finishing, load.table?.form?.clause].flatMap((sql) =>
+      sql ? [['Keeps', sql]] : [],
+    ),
   ];
   const columns = plan.columns.map((column, position) => {
     const to = load.columns[position] as Column;

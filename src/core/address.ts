@@ -15,7 +15,7 @@ export interface ServerAddress {
 }
 
 export interface LocalAddress {
-  kind: 'duckdb' | 'file';
+  kind: 'duckdb' | 'file' | 's3';
   path: string;
   settings: Record<string, string>;
   shown: string;
@@ -30,6 +30,7 @@ const SERVERS = new Map<string, ServerAddress['kind']>([
   ['mysql', 'mysql'],
   ['mariadb', 'mysql'],
 ]);
+const SECRET = /pass|pwd|secret|token/i;
 const FORMS = 'Use vertica://, postgres:// or mysql:// with user:password@host/db, or duckdb:PATH or a file';
 
 /** No error here repeats the address, which may hold a password in a place where we cannot recognise it. */
@@ -43,6 +44,12 @@ export function parseAddress(given: string, role: 'source' | 'target'): Address 
   const scheme = /^([a-z][a-z\d+.-]*):\/\//i.exec(text)?.[1]?.toLowerCase();
   const kind = SERVERS.get(scheme ?? '');
   if (kind) return parseServer(text, kind, role);
+  if (scheme === 's3') {
+    if (!/^s3:\/\/[\w.-]+\//.test(text)) {
+      throw usageError(`The ${role} address is not in the form s3://bucket/path`, 'Keep credentials out of it');
+    }
+    return { kind: 's3', path: text, settings: {}, shown: text };
+  }
   if (scheme) throw usageError(`The ${role} address has the unknown scheme ${scheme}://`, FORMS);
   if (/:\/\/|:[^\\].*@|password=|pwd=/i.test(text) && !existsSync(text)) {
     throw usageError(`The ${role} is neither a file nor a valid address`, FORMS);
@@ -97,17 +104,28 @@ export function identityOf(address: Address): string {
     return `${kind}://${settings.host ?? host}:${settings.port ?? port ?? ''}/${settings.dbname ?? database}`;
   }
   const { kind, path } = address;
+  if (kind === 's3') return path;
   const full = ['-', ':memory:'].includes(path) ? path : resolve(path) + (/[/\\]$/.test(path) ? sep : '');
   return kind === 'duckdb' ? `duckdb:${full}` : full;
+}
+
+/** Whether a statement means the same, and may do the same, on a session of either. */
+export function isSameLogin(a: Address, b: Address): boolean {
+  const login = (address: Address) =>
+    'user' in address ? JSON.stringify([address.user, Object.entries(address.settings).toSorted()]) : '';
+  return identityOf(a) === identityOf(b) && login(a) === login(b);
+}
+
+/** Whether it holds a secret that `storableAddress` leaves out. */
+export function hasSecret(address: Address): boolean {
+  return 'password' in address && (!!address.password || Object.keys(address.settings).some((key) => SECRET.test(key)));
 }
 
 /** The address as it may be stored: without its password, and good from any working folder. */
 export function storableAddress(given: string, address: Address): string {
   if (given.startsWith('env:')) return given;
   // A setting that we do not know is refused only later, and may be a secret.
-  const harmless = Object.entries(address.settings).filter(
-    ([key, value]) => value && !/pass|pwd|secret|token/i.test(key),
-  );
+  const harmless = Object.entries(address.settings).filter(([key, value]) => value && !SECRET.test(key));
   const query = String(new URLSearchParams(harmless));
   return ('host' in address ? address.shown : identityOf(address)) + (query && `?${query}`);
 }

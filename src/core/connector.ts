@@ -1,5 +1,6 @@
 import type { Column, Extent } from './columns.js';
 import type { BulkhaulError } from './errors.js';
+import type { Offer } from './offer.js';
 import type { Chunk, Increment, Load, Plan, Reading, TableName, Volume, Warned } from './plan.js';
 
 /** About a mebibyte of whole records in canonical CSV. */
@@ -28,6 +29,13 @@ export interface Slice {
   values?: { key: SqlPart[]; column: Column; list: (string | null)[] } | undefined;
 }
 
+/** What a table has beyond its columns, which one created in a database of the same make keeps. */
+export interface Layout {
+  key: string[];
+  keyEnforced: boolean;
+  partitioning: SqlPart[];
+}
+
 export const BATCH_BYTES = 1 << 20;
 
 /** What a source will deliver. */
@@ -45,6 +53,8 @@ export interface Shape {
   slice?: Slice | undefined;
   /** The columns have no names of their own, so they go to a table's columns in order. */
   positional?: boolean;
+  offer?: Offer | undefined;
+  layout?(): Promise<Layout | undefined>;
   /** Scans the source for the real extent of the columns at these positions. */
   measure(positions: number[]): Promise<Extent[]>;
 }
@@ -90,16 +100,23 @@ export interface Source {
   /** Takes up a saved plan's snapshot again, or throws `snapshotLost`. */
   resume?(plan: Plan): Promise<void>;
   read(plan: Plan, chunk: Chunk, attempt: ReadAttempt): AsyncIterable<Batch>;
+  /** Takes the place of `read` where the plan's load is a pull. */
+  offer?(plan: Plan, chunk: Chunk): Promise<Offer>;
   /** Lets go of the snapshot, and throws `snapshotLost` unless the rows read were those of one moment. */
   confirm?(plan: Plan, rowsRead: number): Promise<void>;
   close(): Promise<void>;
+}
+
+export interface Choice extends Warned<Load> {
+  /** The source's columns, where it gave none because only the target can tell. */
+  sourceColumns?: Column[] | undefined;
 }
 
 export interface Target {
   /** `feed` tells apart the sources that load one table. */
   checkpoint?(table: TableName | undefined, feed: string): Promise<string | undefined>;
   /** Decides how to take the rows, or refuses them. Writes nothing. */
-  choose(shape: Shape): Promise<Warned<Load>>;
+  choose(shape: Shape): Promise<Choice>;
   /** The staging area for a plan. Nothing exists until its `open` is called. */
   staging(plan: Plan): Staging;
   close(): Promise<void>;
@@ -112,12 +129,16 @@ export interface Staging {
   /** Claims the target, clears what an abandoned run staged, and gives what this plan has staged so far. */
   open(): Promise<Receipt[] | 'published'>;
   write(chunk: Chunk, batches: AsyncIterable<Batch>, attempt: Attempt): Promise<Receipt>;
+  /** Has the server fetch a chunk. */
+  pull?(chunk: Chunk, offer: Offer, attempt: Pick<Attempt, 'id' | 'signal'>): Promise<Receipt>;
   /** Stops what is left of a failed attempt, and gives its receipt if it was stored after all. */
   recover?(chunk: Chunk): Promise<Receipt | undefined>;
   /** Reads the receipted rows back. */
   read?(receipts: Receipt[]): AsyncIterable<Batch>;
   /** Makes the receipted rows visible in one step, or none of them. */
   publish(receipts: Receipt[]): Promise<void>;
+  /** Upkeep after the publish, whose failure leaves the rows in place. */
+  settle?(rows: number): Promise<void>;
   /** Removes whatever is left, after a publish or in place of one. */
   discard(): Promise<void>;
   /** Lets go of the claim. */

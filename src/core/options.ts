@@ -73,13 +73,17 @@ const schema = z.strictObject({
   parallel: wholeNumber(1, 256).optional(),
   snapshot: oneOf('auto', 'required', 'none').default('auto'),
 
-  method: oneOf('auto', 'insert', 'copy-auto', 'copy-trickle', 'copy-direct').default('auto'),
+  method: oneOf('auto', 'insert', 'copy-auto', 'copy-trickle', 'copy-direct', 'server', 'server-pull').default('auto'),
   workSchema: text.optional(),
   maxRejects: rejectLimit.optional(),
   rejectsDir: text.optional(),
   retries: wholeNumber(0, 100).default(3),
   timeout: seconds.default(3600),
   verify: z.boolean().optional(),
+
+  flex: z.boolean().optional(),
+  wireGzip: z.boolean().optional(),
+  peerAddress: text.optional(),
 
   delimiter: character.optional(),
   quote: character.optional(),
@@ -126,6 +130,7 @@ export function parseOptions(given: unknown): Options {
   if (VALUE_OPTIONS.some((key) => options[key])) options.split = 'values';
   if (options.split === 'values' && !options.splitBy) throw usageError('Value chunks need a key', 'Give --split-by');
   checkMode(options);
+  checkMethod(options);
   return options;
 }
 
@@ -153,6 +158,26 @@ function checkMode(options: Options): void {
   if (mode === 'replace-slice' && !options.where && options.split !== 'values') {
     throw usageError('--mode replace-slice needs a slice', 'Give --where, or --split values');
   }
+}
+
+export const isServerSide = ({ method }: Options) => method === 'server' || method === 'server-pull';
+
+function checkMethod(options: Options): void {
+  if (isServerSide(options)) {
+    const unseen = `with --method ${options.method}, under which no row passes through bulkhaul`;
+    refuseOptions(options, ['maxRejects', 'wireGzip'], unseen);
+    refuseOptions(options, ['verify'], unseen, 'Run bulkhaul verify afterwards');
+  } else {
+    refuseOptions(options, ['peerAddress'], 'without --method server or server-pull');
+  }
+  if (!options.flex) return;
+  const { mode, method } = options;
+  refuseOptions(options, ['columns', 'rename', 'onNewColumn', 'cursor', 'verify'], 'with --flex');
+  refuseOptions(options, ['delimiter', 'quote', 'null', 'header', 'skipRows'], 'with --flex, which reads JSON');
+  if (!['create', 'append', 'replace'].includes(mode)) {
+    throw usageError(`A flex table has no key or slice for --mode ${mode}`, 'Use --mode append or replace');
+  }
+  if (method === 'insert') throw usageError('Only COPY can fill a flex table', 'Leave --method out');
 }
 
 /** An option that cannot take effect is an error: ignoring it would load something else than was asked for. */

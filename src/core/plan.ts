@@ -81,6 +81,12 @@ export interface Load {
   reason: string;
   /** The target's side of each of the plan's columns, in the same order. */
   columns: Column[];
+  /**
+   * How the target's server gets the rows where none passes through us: from its own tables, sent by another
+   * server, fetched from one, or read from files.
+   */
+  pull?: 'local' | 'export' | 'import' | 'files' | undefined;
+  wireGzip?: boolean | undefined;
   /** Why one stream serves this target best, where it does. */
   oneStream?: string | undefined;
   /** The target keeps rows in their order of arrival, so it takes one chunk after another. */
@@ -116,6 +122,18 @@ export interface TableLoad {
   cursor?: number | undefined;
   /** Selects the target's rows that the read covers: the slice, or the cursor's window. */
   covered?: string | undefined;
+  /** Of a flex table, the columns that the server fills from each document. */
+  flex?: Column[] | undefined;
+  form?: TableForm | undefined;
+}
+
+/** The SQL that gives a new table its key and partitions. */
+export interface TableForm {
+  constraint?: string | undefined;
+  /** Follows the list of columns. */
+  clause?: string | undefined;
+  /** An action of ALTER TABLE that waits until the rows are in. It may be repeated. */
+  finishing?: string | undefined;
 }
 
 /** A choice, with what the user should know about it. */

@@ -36,6 +36,9 @@ export async function execute(context: LoadContext, from: Phase): Promise<void> 
     if (!keep) await discard(context);
     await staging.close();
   }
+  // Where an earlier process published, its count is gone with the receipts.
+  const rows = state.receipts.length > 0 ? totalRows(state.receipts) : (context.plan.volume.rows ?? Infinity);
+  await retrying('the upkeep', context, async () => staging.settle?.(rows));
 }
 
 interface State {

@@ -10,12 +10,16 @@ export type Identity = Pick<Plan, 'run' | 'source' | 'target' | 'feed'>;
 /** Makes every decision, and every refusal that can be made before a write. */
 export async function makePlan(identity: Identity, source: Source, target: Target, options: Options): Promise<Plan> {
   const shape = await source.describe(async (table) => target.checkpoint?.(table, identity.feed));
-  const renamed = renameColumns(shape.columns, options.rename);
-  const { warnings: loadWarnings, ...load } = await target.choose({
+  const renamed = shape.columns.length > 0 ? renameColumns(shape.columns, options.rename) : [];
+  const {
+    warnings: loadWarnings,
+    sourceColumns = shape.columns,
+    ...load
+  } = await target.choose({
     ...shape,
     columns: renamed.map((column, position) => ({ ...column, sourceName: shape.columns[position]?.name })),
   });
-  const columns = load.taken?.map((position) => shape.columns[position] as Column) ?? shape.columns;
+  const columns = load.taken?.map((position) => sourceColumns[position] as Column) ?? sourceColumns;
   Conformer.check(columns, load.columns);
   const { warnings: splitWarnings, ...reading } = await source.split({ ...shape, columns }, load);
   const deletesMissing = options.deleteMissing && load.table?.exists;

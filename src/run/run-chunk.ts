@@ -9,6 +9,7 @@ import { ROW_REFUSED } from '../tables/server-errors.js';
 import { Conformer } from '../values/conform.js';
 import { Digester } from '../verify/digest.js';
 import type { LoadContext } from './context.js';
+import { pullChunk } from './pull-chunk.js';
 import { retrying } from './retry.js';
 
 /** Moves one chunk into staging, however many attempts that takes. */
@@ -19,6 +20,7 @@ export function runChunk(chunk: Chunk, context: LoadContext): Promise<Receipt> {
   return retrying(`chunk ${chunk.index}`, { ...context, options: { ...options, retries } }, async (number, after) => {
     const stored = after && (await staging.recover?.(chunk));
     if (stored) return countStored(stored, context);
+    if (plan.load.pull) return pullChunk(chunk, number, context);
     try {
       return await attemptChunk(chunk, { number, after, screen: rejects.allowed || !!chunk.keysOnly }, context);
     } catch (error) {

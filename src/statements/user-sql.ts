@@ -114,3 +114,14 @@ export function atColumns(sql: string, columns: Column[], lexicon: Lexicon = {})
     return column ? [gap, { column: column.name }] : [gap + text];
   });
 }
+
+/** Turns `sales.day` into `day`. */
+export function withoutQualifier(sql: string, table: string, lexicon: Lexicon = {}): string {
+  const tokens = tokenize(sql, lexicon);
+  const qualifies = ({ text }: Token, at: number) =>
+    tokens[at + 1]?.text === '.' && unquote(text).toLowerCase() === table.toLowerCase();
+  return tokens.reduceRight(
+    (rest, token, at) => (qualifies(token, at) ? rest.slice(0, token.start) + rest.slice(tokens[at + 1]?.end) : rest),
+    sql,
+  );
+}

@@ -1,24 +1,16 @@
 import type { Column } from '../core/columns.js';
-import type { Attempt, Batch, Shape } from '../core/connector.js';
+import type { Attempt, Batch, Layout, Shape } from '../core/connector.js';
 import { BulkhaulError } from '../core/errors.js';
-import type { Options } from '../core/options.js';
-import type { Capacity, Load, Plan, QualifiedName, TableName, Warned } from '../core/plan.js';
+import type { Offer } from '../core/offer.js';
+import { type Options, refuseOptions } from '../core/options.js';
+import type { Capacity, Load, Plan, QualifiedName, TableForm, TableName, Warned } from '../core/plan.js';
+import type { Row, Session } from '../core/session.js';
 import type { Storage } from '../plan/survey.js';
 import type { Dialect, TargetDialect } from '../statements/dialect.js';
 import type { Table } from './catalogue.js';
 import type { Pinned, PinRequest } from './snapshot.js';
 
-/** Values stay text, so none is rounded through a number or a date. */
-export type Row = (string | null)[];
-
-/** One connection. It fails with BulkhaulErrors, and ends at once when the signal that it was opened with aborts. */
-export interface Session {
-  query(sql: string): Promise<Row[]>;
-  /** Gives the number of rows that the statement changed. */
-  execute(sql: string): Promise<number>;
-  /** Rolls back what is not committed, and stops a statement that still runs. */
-  close(): Promise<void>;
-}
+export type { Row, Session };
 
 export interface Database<S extends Session = Session> {
   dialect: Dialect;
@@ -30,6 +22,8 @@ export interface Database<S extends Session = Session> {
   findTables(session: S, name: string): Promise<Table[]>;
   /** Absent for a database that has no server. */
   capacity?(session: S): Promise<Capacity>;
+  /** Readies a cluster for parallel streams, which from then on go to different nodes. */
+  spread?(signal: AbortSignal): Promise<void>;
   close?(): Promise<void>;
 }
 
@@ -40,13 +34,14 @@ export interface SourceDatabase<S extends Session = Session> extends Database<S>
   /** The planner's guess, where that is much cheaper than counting. */
   estimateRows?(session: S, sql: string): Promise<number>;
   storage(session: S, table: Table): Promise<Storage>;
+  layout?(session: S, table: Table): Promise<Layout>;
   /** How many sessions `pin` needs beside those of the readers. */
   holders: number;
   /** Takes a snapshot for several statements, or says why it cannot. */
   pin(request: PinRequest): Promise<Pinned | string>;
 }
 
-export type Method = Warned<Pick<Load, 'method' | 'reason' | 'oneStream'>>;
+export type Method = Warned<Pick<Load, 'method' | 'reason' | 'oneStream' | 'pull' | 'wireGzip'>>;
 
 export interface Loaded {
   /** As counted by the server. */
@@ -64,16 +59,43 @@ export interface Claims<S extends Session = Session> {
   endSessions(session: S, prefix: string): Promise<void>;
 }
 
+/** A server that can fetch rows from outside itself. */
+export interface Remote<S extends Session = Session> {
+  /** Says how it would fetch them, or refuses. */
+  choose(offer: Offer, options: Options): Method;
+  /** What to read a file's field as, so that a value which the column would round or cut shows. */
+  widen(column: Column): Column;
+  /** Creates the table, commits the offered rows to it, and gives their count. */
+  land(
+    session: S,
+    offer: Offer,
+    table: QualifiedName,
+    plan: Plan,
+    options: Options,
+    signal: AbortSignal,
+  ): Promise<number>;
+}
+
 export interface TargetDatabase<S extends Session = Session> extends SourceDatabase<S> {
   dialect: TargetDialect;
   /** Where a table goes whose name has no schema. */
   home(session: S): Promise<Omit<QualifiedName, 'name'>>;
   hasSchema(session: S, name: string): Promise<boolean>;
-  chooseMethod(session: S, shape: Shape, asked: Options['method']): Promise<Method>;
+  /** The names of the schema's tables that start so. */
+  tablesLike(session: S, schema: string, prefix: string): Promise<string[]>;
+  /** For rows that pass through us. */
+  chooseMethod(session: S, shape: Shape, options: Options): Promise<Method>;
+  remote?: Remote<S>;
+  /** The columns that documents fill in a flex table, new or existing. */
+  flexColumns?(session: S, existing: Table | undefined): Promise<Warned<{ columns: Column[] }>>;
+  /** `renamed` gives the new table's name for a column of the source, if it is copied. */
+  formOf?(layout: Layout, renamed: (name: string) => string | undefined): Warned<TableForm>;
+  /** Upkeep after a publish of this many rows. */
+  settle?(table: QualifiedName, plan: Plan, rows: number, signal: AbortSignal): Promise<void>;
   /** Loads the staging table inside the session's open transaction. */
   load(session: S, staging: TableName, plan: Plan, batches: AsyncIterable<Batch>, attempt: Attempt): Promise<Loaded>;
-  /** Readies a new table for parallel loads. */
-  prime?(session: S, table: TableName): Promise<void>;
+  /** Readies a new table for parallel loads, of all its columns unless some are named. */
+  prime?(session: S, table: TableName, columns?: Column[]): Promise<void>;
   claims: Claims<S>;
   /** Each CHECK on the table's rows, as its expression and a JSON list of the columns that it reads. */
   checks?(session: S, table: QualifiedName): Promise<Row[]>;
@@ -89,8 +111,10 @@ export interface TargetDatabase<S extends Session = Session> extends SourceDatab
   checkReplace?(session: S, table: TableName): Promise<void>;
   /** Aggregates over staging that show whether the server understood our encoding, each with its column's name. */
   audits?(columns: Column[]): { name: string; sql: string }[];
-  /** The start of the statement that publishes, where plain `INSERT INTO table (columns)` will not do. */
-  publishInsert?(session: S, into: string, plan: Plan): Promise<string>;
+  /** What follows INSERT, or the AS of CREATE TABLE, in a statement that writes the plan's rows. */
+  hint?(session: S, plan: Plan): Promise<string>;
+  /** What follows the columns of an INSERT, so that identity columns take our values. */
+  overriding?: string;
 }
 
 export async function withSession<S extends Session, T>(
@@ -121,7 +145,10 @@ export async function optionalRow(session: Session, sql: string): Promise<(numbe
 }
 
 /** The method of a database that has only one. */
-export function onlyMethod(reason: string, asked: Options['method']): Method {
-  const warnings = asked === 'auto' ? [] : [`--method ${asked} is for Vertica, and has no effect on this target.`];
+export function onlyMethod(reason: string, options: Options): Method {
+  refuseOptions(options, ['wireGzip'], 'on a target other than Vertica');
+  const { method } = options;
+  const warnings =
+    method === 'auto' ? [] : [`--method ${method} is for Vertica, so this target takes the rows by COPY.`];
   return { method: 'copy', reason, warnings };
 }

@@ -8,9 +8,10 @@ import { distinctRows, keyMatch, latestRows, newRows, repeatedKeys, staged } fro
 import { nameList, quoteName, quoteTable } from '../statements/quoting.js';
 import { findTable, hasRows } from './catalogue.js';
 import { queryValue, type Session, type TargetDatabase } from './database.js';
+import { insertSelect } from './inserting.js';
 import type { Event, Published } from './ledger.js';
 import { sortedRows } from './sorted-rows.js';
-import { createTable, type WorkTables, workTables } from './work-tables.js';
+import { createTable, stagingHasForm, type WorkTables, workTables } from './work-tables.js';
 
 const refusal = (problem: string, code: string, remedy: string) =>
   new BulkhaulError(problem, { code, side: 'target', remedy });
@@ -36,7 +37,7 @@ export class Publisher {
     private readonly log: (event: Event) => Promise<void>,
   ) {
     this.tables = workTables(plan);
-    this.columns = plan.load.columns;
+    this.columns = this.tables.flex ?? plan.load.columns;
     this.key = (plan.load.key ?? []).map((position) => this.columns[position] as Column);
     this.target = quoteTable(this.tables.target);
   }
@@ -143,10 +144,9 @@ export class Publisher {
     if (mode !== 'update') await this.insertCounted(`${all} WHERE NOT EXISTS (SELECT 1 FROM ${target} WHERE ${match})`);
   }
 
-  private async insert(select: string, table = this.target): Promise<number> {
-    const into = `INTO ${table} (${nameList(this.columns)})`;
-    const start = (await this.database.publishInsert?.(this.session, into, this.plan)) ?? `INSERT ${into}`;
-    return this.session.execute(`${start} ${select}`);
+  private insert(select: string, table = this.tables.target): Promise<number> {
+    const { database, session, plan } = this;
+    return insertSelect({ database, session, plan }, table, this.columns, select);
   }
 
   private async insertCounted(select: string): Promise<void> {
@@ -253,14 +253,17 @@ export class Publisher {
 
   private async prepareRename(rows: string, published: Published): Promise<string> {
     const { database, session, tables } = this;
-    const asItIs = rows === quoteTable(tables.staging) && tables.workSchema === tables.target.schema;
+    const asItIs =
+      rows === quoteTable(tables.staging) && tables.workSchema === tables.target.schema && stagingHasForm(this.plan);
     const table = asItIs ? tables.staging : tables.finished;
     if (!asItIs) {
       await session.execute(`DROP TABLE IF EXISTS ${quoteTable(table)}`);
-      await session.execute(createTable(table, this.columns));
+      await session.execute(createTable(table, this.columns, tables));
     }
     await session.execute('BEGIN');
-    if (!asItIs) await this.insert(`SELECT ${nameList(this.columns)} FROM ${staged(rows)}`, quoteTable(table));
+    if (!asItIs) await this.insert(`SELECT ${nameList(this.columns)} FROM ${staged(rows)}`, table);
+    // Only where DDL commits, so that the rows are in by then.
+    if (tables.form?.finishing) await session.execute(`ALTER TABLE ${quoteTable(table)} ${tables.form.finishing}`);
     const rename = `ALTER TABLE ${quoteTable(table)} RENAME TO ${quoteName(tables.target.name)}`;
     if (database.tableId) {
       await this.log({ kind: 'rename', tableId: String(await database.tableId(session, table)), ...published });
@@ -273,7 +276,8 @@ export class Publisher {
   }
 
   private async audit(table: QualifiedName, columns: Column[], receipts: Receipt[]): Promise<void> {
-    const audits = this.database.audits?.(columns) ?? [];
+    const encoded = !this.plan.load.pull && !this.tables.flex;
+    const audits = (encoded && this.database.audits?.(columns)) || [];
     const aggregates = ['COUNT(*)', ...audits.map(({ sql }) => sql)];
     const [row = []] = await this.session.query(`SELECT ${aggregates.join(', ')} FROM ${quoteTable(table)}`);
     const [count = 0, ...sums] = row.map(Number);

@@ -2,7 +2,7 @@ import type { Column } from '../core/columns.js';
 import type { Batch } from '../core/connector.js';
 import { ROW_COUNT } from '../plan/hash.js';
 import { type Selection, select } from '../statements/selection.js';
-import type { Row, SourceDatabase } from './database.js';
+import type { Row, Session, SourceDatabase } from './database.js';
 import { type Pinned, type PinRequest, readOnce } from './snapshot.js';
 import { sortedRows } from './sorted-rows.js';
 
@@ -25,6 +25,14 @@ export class Reader {
 
   read(sql: string, columns: Column[], signal = this.signal): AsyncIterable<Batch> {
     return this.pinned?.read(sql, columns, signal) ?? readOnce(this.database, sql, columns, signal);
+  }
+
+  /** Begins a transaction on someone else's session, in which `work` runs the query. */
+  async adopt<T>(session: Session, query: string, work: (query: string) => Promise<T>): Promise<T> {
+    if (this.pinned?.adopt) return this.pinned.adopt(session, query, work);
+    if (this.pinned) throw new Error('The snapshot cannot be shared');
+    await session.execute('BEGIN');
+    return work(query);
   }
 
   sorted(query: string, columns: Column[]): AsyncIterable<Row> {

@@ -39,7 +39,9 @@ export async function planReading(
   let streams = budget.streams();
   if (streams === 0 && isAsked(options)) throw budget.tooFew();
   if (streams < 2 && !isAsked(options)) return unsplit('there is room for one stream only');
-  const pin = declined ? DECLINED : (storage?.unpinnable ?? (await reader.pin({ selection, table, streams })));
+  const pin = declined
+    ? DECLINED
+    : (storage?.unpinnable ?? (await reader.pin({ selection, table, streams, pulled: !!load.pull })));
   const pinned = typeof pin === 'string' ? undefined : pin;
   const snapshot = pinned?.snapshot ?? {
     kind: 'none',

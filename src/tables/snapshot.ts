@@ -12,6 +12,8 @@ export interface PinRequest {
   table: Table | undefined;
   /** How many statements will run at a time. */
   streams: number;
+  /** The statements will run on sessions of the target's choosing. */
+  pulled?: boolean;
   /** A resumable snapshot to take up again. */
   saved?: Snapshot;
   signal: AbortSignal;
@@ -30,6 +32,8 @@ export interface Pinned {
   warnings?(split: Split, parallel: number, volume: Volume): string[];
   /** Throws `snapshotLost` where the moment can no longer be read. */
   read(sql: string, columns: Column[], signal: AbortSignal): AsyncIterable<Batch>;
+  /** Begins a transaction on another session, and gives `work` the query as it reads this moment there. */
+  adopt?<T>(session: Session, query: string, work: (query: string) => Promise<T>): Promise<T>;
   release(): Promise<void>;
   /** After the release: throws `snapshotLost` if something got past the snapshot. */
   confirm?(): Promise<void>;

@@ -2,10 +2,12 @@ import type { Column, Extent } from '../core/columns.js';
 import type { Batch, Checkpoint, ReadAttempt, Shape, Source } from '../core/connector.js';
 import { BulkhaulError, usageError } from '../core/errors.js';
 import { snapshotLost } from '../core/guards.js';
-import { type Options, refuseOptions } from '../core/options.js';
+import type { OfferedRows } from '../core/offer.js';
+import { isServerSide, type Options, refuseOptions } from '../core/options.js';
 import type { Chunk, Load, Plan, Reading, Warned } from '../core/plan.js';
 import { selectColumns } from '../core/selection.js';
 import { formatCount } from '../core/units.js';
+import { nameList } from '../statements/quoting.js';
 import { isWholeQuery, type Selection, select, selectRows } from '../statements/selection.js';
 import { hasClause } from '../statements/user-sql.js';
 import { type SourceDatabase, withSession } from './database.js';
@@ -16,6 +18,10 @@ import { planReading } from './reading.js';
 import { type Resolved, resolve, selectionResolver } from './resolve.js';
 import { sliceOf } from './slice.js';
 
+function narrow(selection: Selection, { filter }: Plan, { keysOnly }: Chunk): Selection {
+  return keysOnly ? { ...selection, where: undefined, filter: undefined } : { ...selection, filter };
+}
+
 /** A table, view or query of any SQL database. */
 export class TableSource implements Source {
   private readonly reader: Reader;
@@ -25,29 +31,41 @@ export class TableSource implements Source {
     private readonly database: SourceDatabase,
     private readonly options: Options,
     private readonly signal: AbortSignal,
+    private readonly place: Pick<OfferedRows, 'address' | 'local'>,
   ) {
-    refuseOptions(options, ['delimiter', 'quote', 'null', 'header', 'skipRows', 'encoding'], 'on a database source');
+    refuseOptions(
+      options,
+      ['delimiter', 'quote', 'null', 'header', 'skipRows', 'encoding', 'flex'],
+      'on a database source',
+    );
     this.reader = new Reader(database, signal);
   }
 
   async describe(checkpoint?: Checkpoint): Promise<Shape> {
+    const { database, options, signal } = this;
     const resolved = await this.resolved();
     const { table, selection } = resolved;
-    const columns = selectColumns(selection.columns, this.options.columns);
+    const stays = isServerSide(options) || (this.place.local && !!options.sql && options.method === 'auto');
+    const columns = selectColumns(selection.columns, options.columns);
     const name =
       table && !selection.query ? { schema: table.visible ? undefined : table.schema, name: table.name } : undefined;
-    const slice = this.options.mode === 'replace-slice' ? sliceOf(resolved) : undefined;
-    const increment = this.options.cursor
-      ? await narrowToIncrement(this.reader, selection, this.options, async () => checkpoint?.(name))
+    const slice = options.mode === 'replace-slice' ? sliceOf(resolved) : undefined;
+    const increment = options.cursor
+      ? await narrowToIncrement(this.reader, selection, options, async () => checkpoint?.(name))
       : undefined;
     return {
       table: name,
-      dialect: this.database.dialect.name,
+      dialect: database.dialect.name,
       columns,
       increment,
       slice,
       filter: selection.filter,
-      volume: await estimateVolume(this.database, selection, columns, this.signal),
+      volume: await estimateVolume(database, selection, columns, signal, !stays),
+      offer: this.offerOf(resolved, selection, columns),
+      layout: async () =>
+        name && table && !table.isView
+          ? withSession(database, signal, async (session) => database.layout?.(session, table))
+          : undefined,
       measure: (positions) =>
         this.measure(
           selection,
@@ -68,22 +86,25 @@ export class TableSource implements Source {
     return planReading(this.reader, resolved, { volume, load, options: this.options });
   }
 
-  async resume({ snapshot, parallel }: Plan): Promise<void> {
+  async resume({ snapshot, parallel, load }: Plan): Promise<void> {
     if (!snapshot.resumable) throw snapshotLost('it ended with the run that held it');
     if (snapshot.kind === 'none') return;
     const { selection, table } = await this.resolved();
-    const pinned = await this.reader.pin({ selection, table, streams: parallel, saved: snapshot });
+    const pinned = await this.reader.pin({ selection, table, streams: parallel, pulled: !!load.pull, saved: snapshot });
     if (typeof pinned === 'string') throw snapshotLost(pinned);
   }
 
-  async *read(
-    { columns, filter }: Plan,
-    { predicate, keysOnly }: Chunk,
-    { signal }: ReadAttempt,
-  ): AsyncGenerator<Batch> {
+  async *read(plan: Plan, chunk: Chunk, { signal }: ReadAttempt): AsyncGenerator<Batch> {
     const { selection } = await this.resolved();
-    const narrowed = keysOnly ? { ...selection, where: undefined, filter: undefined } : { ...selection, filter };
-    yield* this.reader.read(selectRows(narrowed, columns, predicate), columns, signal);
+    if (plan.parallel > 1) await this.database.spread?.(this.signal);
+    const sql = selectRows(narrow(selection, plan, chunk), plan.columns, chunk.predicate);
+    yield* this.reader.read(sql, plan.columns, signal);
+  }
+
+  async offer(plan: Plan, chunk: Chunk): Promise<OfferedRows> {
+    const resolved = await this.resolved();
+    if (plan.parallel > 1) await this.database.spread?.(this.signal);
+    return this.offerOf(resolved, narrow(resolved.selection, plan, chunk), plan.columns, chunk.predicate);
   }
 
   async confirm({ columns, split: { exactRows }, snapshot }: Plan, rowsRead: number): Promise<void> {
@@ -106,6 +127,17 @@ export class TableSource implements Source {
   async close(): Promise<void> {
     await this.reader.release();
     await this.database.close?.();
+  }
+
+  private offerOf({ table }: Resolved, selection: Selection, columns: Column[], predicate?: string): OfferedRows {
+    const whole = !selection.query && !selection.where && !selection.filter && !predicate;
+    return {
+      kind: 'rows',
+      ...this.place,
+      wholeTable: whole ? table : undefined,
+      connect: (signal) => this.database.connect(signal),
+      begin: (session, work) => this.reader.adopt(session, select(selection, nameList(columns), predicate), work),
+    };
   }
 
   private resolved(): Promise<Resolved> {

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Attempt, Batch, Receipt, Staging } from '../core/connector.js';
 import { BulkhaulError } from '../core/errors.js';
 import { overtaken, runInProgress } from '../core/guards.js';
+import type { Offer } from '../core/offer.js';
 import type { Options } from '../core/options.js';
 import { type Chunk, type Plan, planFor, type QualifiedName } from '../core/plan.js';
 import { quoteName, quoteTable, quoteText } from '../statements/quoting.js';
@@ -10,9 +11,18 @@ import { rejectConflicts } from './conflicts.js';
 import { type Session, type TargetDatabase, withSession } from './database.js';
 import { asLostRace, type History, Ledger } from './ledger.js';
 import { Publisher } from './publisher.js';
+import { pullRows } from './pull.js';
 import { loadScreened } from './screen.js';
 import { readOnce } from './snapshot.js';
-import { createTable, inDroppingOrder, labelOf, type WorkTables, workTables } from './work-tables.js';
+import {
+  createTable,
+  inDroppingOrder,
+  labelOf,
+  landingPrefix,
+  stagingHasForm,
+  type WorkTables,
+  workTables,
+} from './work-tables.js';
 
 /** A server takes a moment to notice that a run has died. */
 const CLAIM_TRIES = 12;
@@ -69,22 +79,29 @@ export class TableStaging implements Staging {
     const { database, tables } = this;
     const load = (session: Session, some: AsyncIterable<Batch>) =>
       database.load(session, chunk.keysOnly ? tables.keys : tables.staging, planFor(this.plan, chunk), some, attempt);
-    return withSession(database, attempt.signal, async (session) => {
-      await database.claims.label(session, labelOf(tables.id, `chunk ${chunk.index}`) + attempt.id);
+    return this.stage(chunk, attempt, async (session) => {
       await session.execute('BEGIN');
       const stage = () =>
         attempt.screen ? loadScreened(database, session, batches, load, attempt) : load(session, batches);
       const { rows, sums } = await (chunk.conflictsOnly
         ? rejectConflicts(database, session, this.plan, attempt)
         : stage());
-      const receipt = await attempt.receipt(rows, sums);
-      const values = [chunk.index, RECEIPT_VERSION, quoteText(JSON.stringify(receipt))];
-      await session
-        .execute(`INSERT INTO ${quoteTable(tables.receipts)} VALUES (${values.join(', ')})`)
-        .catch(asLostRace);
-      await session.execute('COMMIT');
-      return receipt;
+      return attempt.receipt(rows, sums);
     });
+  }
+
+  async pull(chunk: Chunk, offer: Offer, attempt: Pick<Attempt, 'id' | 'signal'>): Promise<Receipt> {
+    const { database, options, tables } = this;
+    const { id, signal } = attempt;
+    const staging = chunk.keysOnly ? tables.keys : tables.staging;
+    const landing = { ...staging, name: landingPrefix(tables.id) + id };
+    const plan = planFor(this.plan, chunk);
+    const receipt = await this.stage(chunk, attempt, async (session) => {
+      const rows = await pullRows({ database, session, plan, options, signal, staging, landing }, offer);
+      return { chunk: chunk.index, attempt: id, rows, rejected: 0, bytes: 0 };
+    });
+    await withSession(database, signal, (session) => this.drop(session, [landing]));
+    return receipt;
   }
 
   recover({ index }: Chunk): Promise<Receipt | undefined> {
@@ -131,16 +148,47 @@ export class TableStaging implements Staging {
     }
   }
 
+  async settle(rows: number): Promise<void> {
+    await this.database.settle?.(this.tables.target, this.plan, rows, this.signal);
+  }
+
   discard(): Promise<void> {
     return withSession(this.database, AbortSignal.timeout(60_000), async (session) => {
       await this.database.claims.endSessions(session, labelOf(this.tables.id));
       await this.drop(session, inDroppingOrder(this.tables));
+      if (this.plan.load.pull) await this.drop(session, await this.landings(session, this.tables.id));
     });
   }
 
   async close(): Promise<void> {
     await this.owner?.close();
     this.owner = undefined;
+  }
+
+  /** `fill` leaves its rows in an open transaction, which then takes the receipt. */
+  private async stage(
+    chunk: Chunk,
+    { id, signal }: Pick<Attempt, 'id' | 'signal'>,
+    fill: (session: Session) => Promise<Receipt>,
+  ): Promise<Receipt> {
+    const { database, tables } = this;
+    if (this.plan.parallel > 1) await database.spread?.(this.signal);
+    return withSession(database, signal, async (session) => {
+      await database.claims.label(session, labelOf(tables.id, `chunk ${chunk.index}`) + id);
+      const receipt = await fill(session);
+      const values = [chunk.index, RECEIPT_VERSION, quoteText(JSON.stringify(receipt))];
+      await session
+        .execute(`INSERT INTO ${quoteTable(tables.receipts)} VALUES (${values.join(', ')})`)
+        .catch(asLostRace);
+      await session.execute('COMMIT');
+      return receipt;
+    });
+  }
+
+  private async landings(session: Session, load: string): Promise<QualifiedName[]> {
+    const { staging } = this.tables;
+    const names = await this.database.tablesLike(session, staging.schema, landingPrefix(load));
+    return names.toSorted().map((name) => ({ ...staging, name }));
   }
 
   private isPublished(history: History): boolean {
@@ -170,7 +218,9 @@ export class TableStaging implements Staging {
   private async clearAbandoned(session: Session, load: string, tables: QualifiedName[]): Promise<void> {
     await this.database.claims.endSessions(session, labelOf(load));
     // The log is a table like any other, so a name in it is dropped only if it is one of ours.
-    const ours = tables.filter(({ name }) => name.startsWith('bulkhaul_staging_'));
+    const ours = [...tables, ...(await this.landings(session, load))].filter(({ name }) =>
+      name.startsWith('bulkhaul_staging_'),
+    );
     await this.drop(
       session,
       ours.map((table) => ({ ...table, catalog: this.tables.target.catalog })),
@@ -183,8 +233,9 @@ export class TableStaging implements Staging {
   private async create(session: Session): Promise<void> {
     const { database, plan, tables } = this;
     await this.drop(session, inDroppingOrder(tables));
-    await session.execute(createTable(tables.staging, plan.load.columns, tables.checks));
-    await database.prime?.(session, tables.staging);
+    const form = stagingHasForm(plan) ? tables.form : undefined;
+    await session.execute(createTable(tables.staging, plan.load.columns, { ...tables, form }));
+    await database.prime?.(session, tables.staging, tables.flex);
     if (plan.keysChunk) await session.execute(createTable(tables.keys, planFor(plan, plan.keysChunk).load.columns));
     await session.execute(`CREATE TABLE ${quoteTable(tables.receipts)} (chunk INT NOT NULL, version INT NOT NULL,
       receipt VARCHAR(65000) NOT NULL, PRIMARY KEY (chunk)${database.enforcedKey ?? ''})`);

@@ -1,17 +1,18 @@
 import { randomBytes } from 'node:crypto';
 import { type Column, findNamed } from '../core/columns.js';
-import type { Shape, Staging, Target } from '../core/connector.js';
+import type { Choice, Shape, Staging, Target } from '../core/connector.js';
 import { BulkhaulError, usageError } from '../core/errors.js';
 import { targetNotEmpty } from '../core/guards.js';
 import { type Options, refuseOptions } from '../core/options.js';
-import type { Load, Plan, QualifiedName, TableLoad, TableName, Warned } from '../core/plan.js';
-import { requireColumn, splitNames } from '../core/selection.js';
+import type { Plan, QualifiedName, TableForm, TableLoad, TableName, Warned } from '../core/plan.js';
+import { requireColumn, selectColumns, splitNames } from '../core/selection.js';
 import { canBeCursor, windowOf } from '../plan/cursor.js';
 import { parseTableName, quoteTable, showTable } from '../statements/quoting.js';
 import { findTable, hasRows, type Table } from './catalogue.js';
 import { checkName, type Matched, matchColumns, newColumns } from './columns.js';
-import { type Session, type TargetDatabase, withSession } from './database.js';
+import { type Method, type Session, type TargetDatabase, withSession } from './database.js';
 import { type History, Ledger } from './ledger.js';
+import { choosePull } from './pull-method.js';
 import { sliceCondition } from './slice.js';
 import { TableStaging } from './table-staging.js';
 
@@ -38,6 +39,7 @@ export class TableTarget implements Target {
       ['segmentSize', 'gzipLevel', 'outDelimiter', 'outNull', 'outHeader', 'excel'],
       'on a database target',
     );
+    if (!database.flexColumns) refuseOptions(options, ['flex'], 'on a target other than Vertica');
     this.into = options.into ? parseTableName(options.into, '--into') : undefined;
   }
 
@@ -49,18 +51,23 @@ export class TableTarget implements Target {
     });
   }
 
-  choose(shape: Shape): Promise<Warned<Load>> {
+  choose(given: Shape): Promise<Choice> {
     const { database, options } = this;
     return withSession(database, this.signal, async (session) => {
-      const { target, existing, workSchema, history } = await this.find(session, shape.table);
+      const { target, existing, workSchema, history } = await this.find(session, given.table);
       await this.checkMode(session, target, existing);
+      const sourceColumns = given.columns.length === 0 ? this.unseenColumns(target, existing) : undefined;
+      const shape = { ...given, columns: sourceColumns ?? given.columns };
+      const flex = options.flex ? await database.flexColumns?.(session, existing) : undefined;
       const all = [...shape.columns.keys()];
       const key = options.key && splitNames(options.key, shape.columns).map((name) => positionOf(shape, name, '--key'));
       const cursor = options.cursor === undefined ? [] : [positionOf(shape, options.cursor, '--cursor')];
       const wanted = options.mode === 'delete-keys' ? all.filter((at) => key?.includes(at)) : all;
-      const { taken, columns, added }: Matched = existing
-        ? await matchColumns(shape, wanted, existing, database.dialect, options)
-        : { taken: all, columns: await newColumns(shape, database.dialect, all), added: [] };
+      const { taken, columns, added }: Matched =
+        existing && !flex
+          ? await matchColumns(shape, wanted, existing, database.dialect, options)
+          : { taken: all, columns: flex ? shape.columns : await newColumns(shape, database.dialect, all), added: [] };
+      const { warnings: formWarnings = [], ...form } = (!existing && (await this.form(shape))) || {};
       const among = (position: number) => {
         if (taken.includes(position)) return taken.indexOf(position);
         throw usageError(
@@ -80,12 +87,17 @@ export class TableTarget implements Target {
         hadRows: !!existing && !!shape.increment && (await hasRows(session, existing)),
         added,
         cursor: options.mode === 'delete-keys' ? undefined : cursor.map(among)[0],
+        flex: flex?.columns,
+        form,
       };
-      const sourceColumns = taken.map((position) => shape.columns[position] as Column);
-      table.covered = await this.covered(session, shape, sourceColumns, columns, table);
+      const from = taken.map((position) => shape.columns[position] as Column);
+      table.covered = await this.covered(session, shape, from, columns, table);
+      const method = await this.method(session, shape, from, columns);
       return {
         into: showTable(target),
-        ...(await database.chooseMethod(session, shape, options.method)),
+        ...method,
+        warnings: [...method.warnings, ...formWarnings, ...(flex?.warnings ?? [])],
+        sourceColumns,
         columns,
         taken,
         key: key?.map(among),
@@ -126,6 +138,35 @@ export class TableTarget implements Target {
       history: await new Ledger(database, target, workSchema).read(session),
     };
     return this.found;
+  }
+
+  private async method(session: Session, shape: Shape, from: Column[], to: Column[]): Promise<Method> {
+    const pull = choosePull(this.database, shape.offer, { from, to }, this.options);
+    if (typeof pull === 'object') return pull;
+    const method = await this.database.chooseMethod(session, shape, this.options);
+    return pull ? { ...method, reason: `${method.reason}; the rows leave their database, because ${pull}` } : method;
+  }
+
+  /** Of files that only the server can read, the table must say what they hold. */
+  private unseenColumns(target: QualifiedName, existing: Table | undefined): Column[] {
+    const { remote } = this.database;
+    if (!remote) throw usageError('Only Vertica reads files by itself', 'Leave --method out');
+    if (!existing) {
+      throw new BulkhaulError(`${showTable(target)} does not exist, and bulkhaul cannot see the files' columns`, {
+        code: 'table_not_found',
+        side: 'target',
+        remedy: 'Create it first, or leave --method out',
+      });
+    }
+    const fillable = existing.columns.flatMap(({ fill, ...column }) => (fill === 'computed' ? [] : column));
+    return selectColumns(fillable, this.options.columns).map(remote.widen);
+  }
+
+  private async form(shape: Shape): Promise<Warned<TableForm> | undefined> {
+    const { dialect, formOf } = this.database;
+    const layout = formOf && shape.dialect === dialect.name && (await shape.layout?.());
+    if (!layout) return undefined;
+    return formOf(layout, (name) => shape.columns.find(({ sourceName }) => sourceName === name)?.name);
   }
 
   private async checkMode(session: Session, target: QualifiedName, existing: Table | undefined): Promise<void> {

@@ -28,16 +28,39 @@ export function workTables({ load: { table } }: Plan): WorkTables {
   };
 }
 
+/** How the names start of the tables that single attempts make. */
+export const landingPrefix = (load: string) => `bulkhaul_staging_${load}_landing_`;
+
 /** The receipts come first: they are made last, so while they exist the others do too. */
 export function inDroppingOrder({ receipts, staging, keys, finished }: WorkTables): QualifiedName[] {
   return [receipts, staging, keys, finished];
 }
 
-export function createTable(table: QualifiedName, columns: Column[], checks: string[] = []): string {
-  const definitions = columns.map(
+export function createTable(
+  table: QualifiedName,
+  columns: Column[],
+  { checks = [], form, flex }: Partial<Pick<TableLoad, 'checks' | 'form' | 'flex'>> = {},
+): string {
+  const definitions = (flex?.filter((column) => !isImplied(column)) ?? columns).map(
     ({ name, declared, nullable }) => `${quoteName(name)} ${declared}${nullable ? '' : ' NOT NULL'}`,
   );
-  return `CREATE TABLE ${quoteTable(table)} (${[...definitions, ...checks.map((check) => `CHECK (${check})`)].join(', ')})`;
+  const parts = [...definitions, ...checks.map((check) => `CHECK (${check})`), form?.constraint].filter(Boolean);
+  return `CREATE ${flex ? 'FLEX ' : ''}TABLE ${quoteTable(table)} (${parts.join(', ')}) ${form?.clause ?? ''}`.trim();
+}
+
+/** What every flex table has, unless it says otherwise. */
+export const RAW_COLUMN: Column = {
+  name: '__raw__',
+  declared: 'long varbinary(130000)',
+  type: { kind: 'binary', maxBytes: 130_000 },
+  nullable: false,
+};
+
+const isImplied = ({ name, declared }: Column) => name === RAW_COLUMN.name && declared === RAW_COLUMN.declared;
+
+/** Staging can become the new table unless it may hold a key twice, which a declared key would deny. */
+export function stagingHasForm({ load: { key, table } }: Plan): boolean {
+  return !key || !table?.form?.constraint;
 }
 
 /** Every session that writes for a load has a label that starts with the load's, so that it can be ended. */

@@ -62,7 +62,13 @@ export function openDatabase(address: LocalAddress, server: Server, writes: bool
       return (await session.query(sql)).length > 0;
     },
 
-    chooseMethod: async (_session, _shape, asked) => onlyMethod('DuckDB loads any volume fastest as CSV', asked),
+    async tablesLike(session, schema, prefix) {
+      const sql = `SELECT table_name FROM duckdb_tables() WHERE database_name = current_database()
+        AND lower(schema_name) = lower(${quoteText(schema)}) AND starts_with(table_name, ${quoteText(prefix)})`;
+      return (await session.query(sql)).map(String);
+    },
+
+    chooseMethod: async (_session, _shape, options) => onlyMethod('DuckDB loads any volume fastest as CSV', options),
 
     checks: (session, { schema, name }) => session.query(sqlFile('duckdb/checks.sql', { schema, name })),
     keys: {

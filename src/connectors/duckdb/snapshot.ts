@@ -11,9 +11,10 @@ const TRIES = 5;
  */
 export async function beginTogether(
   connect: Connect<DuckSession>,
-  { saved, streams, signal }: PinRequest,
+  { saved, streams, pulled, signal }: PinRequest,
   stamp: string | undefined,
 ): Promise<Pinned | string> {
+  if (pulled) return 'a transaction that writes cannot join a snapshot, though only this process can change the file';
   if (saved && saved.id !== stamp) return 'the file has changed';
   const pool = (reason: string) => sessionPool(sessions, streamLines, { reason, id: stamp, resumable: !!stamp });
   const sessions: DuckSession[] = [];

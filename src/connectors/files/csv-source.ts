@@ -1,41 +1,22 @@
-import { basename } from 'node:path';
 import type { Column } from '../../core/columns.js';
-import type { Batch, ReadAttempt, Shape, Source } from '../../core/connector.js';
-import { BulkhaulError, usageError } from '../../core/errors.js';
-import { snapshotLost } from '../../core/guards.js';
-import { type Options, refuseOptions } from '../../core/options.js';
-import type { Chunk, Plan, Reading, Warned } from '../../core/plan.js';
+import type { Batch, ReadAttempt, Shape } from '../../core/connector.js';
+import { usageError } from '../../core/errors.js';
+import type { Options } from '../../core/options.js';
+import type { Chunk, Plan } from '../../core/plan.js';
 import { selectColumns } from '../../core/selection.js';
 import { CsvError } from '../../csv/parser.js';
 import { type Records, readCsv } from '../../csv/reader.js';
 import { REASON_COLUMN } from '../../csv/records.js';
-import { oneChunk } from '../../plan/strategy.js';
-import { fileError } from './disk.js';
-import { InputFile } from './input-file.js';
+import { FileSource } from './file-source.js';
 import { fieldsOf, measureFields, textColumns } from './text-columns.js';
 
 const SAMPLE_BYTES = 4e6;
 
 /** One CSV file, plain or gzip. Its columns are text until a target's types say otherwise. */
-export class CsvSource implements Source {
-  private readonly file: InputFile;
-  private readonly shown: string;
-
-  constructor(
-    private readonly path: string,
-    private readonly options: Options,
-    private readonly signal: AbortSignal,
-  ) {
-    refuseOptions(options, ['table'], 'on a file source', 'To name the target table, use --into');
-    refuseOptions(options, ['sql', 'where'], 'on a file source', 'Load the file into DuckDB, and select from there');
-    refuseOptions(options, ['splitBy', 'chunks'], 'on a file source, which is read in one pass');
-    if (options.split !== 'auto' && options.split !== 'none') {
-      throw usageError(`A file cannot be split by ${options.split}`, 'Leave --split out');
-    }
-    refuseOptions(options, ['lookback', 'cursorFrom', 'fullReload'], 'on a file source, which is always read whole');
+export class CsvSource extends FileSource {
+  constructor(path: string, options: Options, signal: AbortSignal) {
+    super(path, options, signal);
     if (options.delimiter === (options.quote ?? '"')) throw usageError('--delimiter and --quote must differ');
-    this.file = new InputFile(path, options.encoding, signal);
-    this.shown = path === '-' ? 'standard input' : path;
   }
 
   async describe(): Promise<Shape> {
@@ -51,9 +32,8 @@ export class CsvSource implements Source {
     const scaled = size ? { bytes: size, rows: Math.round((sample.rows * size) / sample.bytes) } : {};
     const all = textColumns(names.filter((name) => name !== REASON_COLUMN));
     const columns = selectColumns(all, this.options.columns);
-    const name = basename(this.path).replace(/(\.(csv|tsv|txt))?(\.gz)?$/i, '');
     return {
-      table: this.path === '-' ? undefined : { name },
+      table: this.table,
       columns,
       positional: this.options.header === false && !this.options.columns && !this.options.rename,
       volume: sample.bytes > SAMPLE_BYTES ? scaled : sample,
@@ -68,34 +48,8 @@ export class CsvSource implements Source {
     };
   }
 
-  async split(): Promise<Warned<Reading>> {
-    const id = await this.file.stamp();
-    const snapshot = {
-      kind: 'file',
-      id,
-      resumable: true,
-      reason: 'the file must not change while it is read',
-    } as const;
-    return { split: oneChunk('a file is read in one pass'), snapshot, parallel: 1, warnings: [] };
-  }
-
   read({ columns }: Plan, _chunk: Chunk, { signal }: ReadAttempt): AsyncGenerator<Batch> {
     return this.batches(columns, signal);
-  }
-
-  resume(plan: Plan): Promise<void> {
-    return this.confirm(plan);
-  }
-
-  async confirm({ snapshot }: Plan): Promise<void> {
-    const stamp = await this.file.stamp().catch((error) => {
-      throw this.explain(error);
-    });
-    if (stamp !== snapshot.id) throw snapshotLost(`${this.shown} has changed`);
-  }
-
-  close(): Promise<void> {
-    return this.file.close();
   }
 
   private async *batches(columns: Column[], signal: AbortSignal): AsyncGenerator<Batch> {
@@ -118,13 +72,5 @@ export class CsvSource implements Source {
     } catch (error) {
       throw this.explain(error);
     }
-  }
-
-  private explain(error: unknown): unknown {
-    return error instanceof CsvError ? this.located(error) : fileError(error, this.shown, 'source');
-  }
-
-  private located({ line, message, remedy }: CsvError): BulkhaulError {
-    return new BulkhaulError(`${this.shown}, line ${line}: ${message}`, { code: 'bad_file', side: 'source', remedy });
   }
 }

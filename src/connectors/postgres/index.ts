@@ -71,7 +71,13 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
       return (await session.query(`SELECT 1 FROM pg_namespace WHERE nspname = ${quoteText(name)}`)).length > 0;
     },
 
-    chooseMethod: async (_session, _shape, asked) => onlyMethod('PostgreSQL loads any volume fastest by COPY', asked),
+    async tablesLike(session, schema, prefix) {
+      const like = `schemaname = ${quoteText(schema)} AND starts_with(tablename, ${quoteText(prefix)})`;
+      return (await session.query(`SELECT tablename FROM pg_tables WHERE ${like}`)).map(String);
+    },
+
+    chooseMethod: async (_session, _shape, options) =>
+      onlyMethod('PostgreSQL loads any volume fastest by COPY', options),
 
     load: async (session, staging, plan, batches) => ({
       rows: await copyIn(session, staging, plan.load.columns, batches),
@@ -94,6 +100,6 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
       });
     },
 
-    publishInsert: async (_session, into) => `INSERT ${into} OVERRIDING SYSTEM VALUE`,
+    overriding: 'OVERRIDING SYSTEM VALUE',
   };
 }

@@ -3,12 +3,17 @@ import { snapshotLost } from '../../core/guards.js';
 import { quoteText } from '../../statements/quoting.js';
 import { select } from '../../statements/selection.js';
 import { sqlFile } from '../../statements/sql-file.js';
-import { queryValue, type Row } from '../../tables/database.js';
+import { queryValue, type Row, type Session } from '../../tables/database.js';
 import { type Connect, type Pinned, type PinRequest, readOnce, type Stream } from '../../tables/snapshot.js';
 import { copyOut } from './copy.js';
 import type { PostgresSession } from './session.js';
 
 const LOCK_NOT_AVAILABLE = '55P03';
+
+function explainBlocked(error: unknown): never {
+  if (codeOf((error as Error).cause) !== LOCK_NOT_AVAILABLE) throw error;
+  throw snapshotLost('an ALTER, TRUNCATE or other exclusive lock is waiting for the table', error);
+}
 
 /** One session exports its snapshot and stays in its transaction, so that the chunks' sessions can adopt it. */
 export async function exportSnapshot(
@@ -38,25 +43,30 @@ export async function exportSnapshot(
     return 'a snapshot does not cover a foreign table';
   }
 
-  const stream: Stream<PostgresSession> = async function* (session, sql, columns) {
+  async function join(session: Session): Promise<void> {
     // Whatever makes us wait for a lock is itself waiting for the holder, and would do so for ever.
     await session.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL lock_timeout = '1s'");
     await session.execute(`SET TRANSACTION SNAPSHOT ${quoteText(id)}`).catch((error) => {
       const lost = error instanceof BulkhaulError && error.code !== 'connection_lost';
       throw lost ? snapshotLost('the session that held it was ended', error) : error;
     });
+  }
+
+  const stream: Stream<PostgresSession> = async function* (session, sql, columns) {
+    await join(session);
     try {
       yield* copyOut(session, sql, columns);
     } catch (error) {
-      const blocked = codeOf((error as Error).cause) === LOCK_NOT_AVAILABLE;
-      throw blocked
-        ? snapshotLost('an ALTER, TRUNCATE or other exclusive lock is waiting for the table', error)
-        : error;
+      explainBlocked(error);
     }
   };
   return {
     snapshot: { kind: 'exported', id, reason: 'every chunk adopts one exported snapshot' },
     read: (sql, columns, chunkSignal) => readOnce({ connect, stream }, sql, columns, chunkSignal),
+    async adopt(session, query, work) {
+      await join(session);
+      return work(query).catch(explainBlocked);
+    },
     release: () => holder.close(),
     // Our lock does not hold off ATTACH PARTITION, and a chunk plans with the partitions of its own time.
     async confirm() {

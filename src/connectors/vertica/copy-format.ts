@@ -3,7 +3,7 @@
 import { type Column, findNamed } from '../../core/columns.js';
 import type { TableName } from '../../core/plan.js';
 import { BACKSLASH, COMMA, LF, QUOTE } from '../../csv/bytes.js';
-import { quoteName, quoteTable } from '../../statements/quoting.js';
+import { quoteName, quoteTable, quoteText } from '../../statements/quoting.js';
 
 const BAR = 0x7c;
 const APOSTROPHE = 0x27;
@@ -15,11 +15,24 @@ for (const byte of [BACKSLASH, BAR, APOSTROPHE, LF]) ESCAPED[byte] = 1;
 /** COPY skips a blank line, which is what a lone NULL would be. So one column gets a second field to ignore. */
 const needsFiller = (columns: Column[]) => columns.length === 1;
 
-export function copyStatement(table: TableName, columns: Column[], keyword: string): string {
+/** How one COPY from the client is sent and shown. */
+export interface Sending {
+  gzip?: boolean | undefined;
+  /** Its name in `v_monitor.load_streams`. */
+  stream?: string;
+}
+
+/** `format` is the parser and its options. */
+export function localCopy(into: string, format: string, keyword: string, { gzip, stream }: Sending = {}): string {
+  const named = stream && `STREAM NAME ${quoteText(stream)}`;
+  const clauses = [gzip && 'GZIP', format, 'ENFORCELENGTH', 'ABORT ON ERROR', keyword, named, 'NO COMMIT'];
+  return `COPY ${into} FROM LOCAL STDIN ${clauses.filter(Boolean).join(' ')}`;
+}
+
+export function copyStatement(table: TableName, columns: Column[], keyword: string, sending?: Sending): string {
   const list = columns.map(({ name, type }) => quoteName(name) + (type.kind === 'binary' ? " FORMAT 'hex'" : ''));
   if (needsFiller(columns)) list.push(`${findNamed(columns, 'padding') ? 'padding_2' : 'padding'} FILLER INT`);
-  const options = ["DELIMITER '|'", "ENCLOSED BY ''''", 'ENFORCELENGTH', 'ABORT ON ERROR', keyword, 'NO COMMIT'];
-  return `COPY ${quoteTable(table)} (${list.join(', ')}) FROM LOCAL STDIN ${options.filter(Boolean).join(' ')}`;
+  return localCopy(`${quoteTable(table)} (${list.join(', ')})`, "DELIMITER '|' ENCLOSED BY ''''", keyword, sending);
 }
 
 /**

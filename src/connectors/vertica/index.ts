@@ -1,19 +1,23 @@
 import type { ServerAddress } from '../../core/address.js';
-import { quoteTable, quoteText } from '../../statements/quoting.js';
+import { nameList, quoteTable, quoteText } from '../../statements/quoting.js';
 import { subquery } from '../../statements/selection.js';
 import { sqlFile } from '../../statements/sql-file.js';
 import { groupTables } from '../../tables/catalogue.js';
 import { optionalRow, queryValue, type Row, type TargetDatabase } from '../../tables/database.js';
 import type { Server } from '../../tables/server-errors.js';
 import { claims } from './claims.js';
-import { verticaConnector } from './connect.js';
+import { verticaCluster } from './connect.js';
 import { dialect } from './dialect.js';
+import { flexColumns } from './flex.js';
+import { formOf, readLayout } from './layout.js';
 import { audits, loadStaging } from './load.js';
 import { chooseMethod, hasWos } from './method.js';
 import { streamRows } from './read.js';
+import { remote } from './remote.js';
 import type { VerticaSession } from './session.js';
 import { pinEpoch } from './snapshot.js';
 import { declaredType, parseType } from './types.js';
+import { settle } from './upkeep.js';
 
 const typeOf = ([declared]: Row) => ({ declared: String(declared), type: parseType(String(declared)) });
 
@@ -24,11 +28,12 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
     return knownVersion;
   }
 
-  const connect = verticaConnector(address, server);
+  const { connect, spread } = verticaCluster(address, server);
   return {
     dialect,
     shown: address.shown,
     connect,
+    spread,
 
     async capacity(session) {
       const [freeSessions, cores] = await optionalRow(session, sqlFile('vertica/capacity.sql'));
@@ -53,6 +58,9 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
       return { pruning: named('sort'), hashKey: named('key'), unpinnable };
     },
 
+    layout: readLayout,
+    formOf,
+
     holders: 0,
     pin: (request) => pinEpoch(connect, request),
 
@@ -65,7 +73,19 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
       return (await session.query(sql)).length > 0;
     },
 
-    chooseMethod: async (session, shape, asked) => chooseMethod(shape, asked, await version(session)),
+    async tablesLike(session, schema, prefix) {
+      const sql = `SELECT table_name FROM v_catalog.tables
+        WHERE LOWER(table_schema) = LOWER(${quoteText(schema)}) AND table_name LIKE ${quoteText(`${prefix}%`)}`;
+      return (await session.query(sql)).map(String).filter((name) => name.startsWith(prefix));
+    },
+
+    async chooseMethod(session, shape, { method, wireGzip }) {
+      return { ...chooseMethod(shape, method, await version(session)), wireGzip };
+    },
+
+    remote: remote(address, version),
+    flexColumns,
+    settle: (...rest) => settle(connect, ...rest),
 
     load: async (session, ...rest) => loadStaging(session, await version(session), ...rest),
 
@@ -81,14 +101,17 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
     },
 
     // The first load creates the table's projection, under a lock that parallel first loads can fail on.
-    async prime(session, table) {
-      await session.execute(`INSERT INTO ${quoteTable(table)} SELECT * FROM ${quoteTable(table)} LIMIT 0`);
+    async prime(session, table, columns) {
+      const [name, list] = [quoteTable(table), columns && nameList(columns)];
+      await session.execute(
+        `INSERT INTO ${name}${list ? ` (${list})` : ''} SELECT ${list ?? '*'} FROM ${name} LIMIT 0`,
+      );
       await session.execute('COMMIT');
     },
 
-    async publishInsert(session, into, plan) {
-      const direct = plan.load.method === 'copy-direct' && hasWos(await version(session));
-      return `INSERT ${direct ? '/*+DIRECT*/ ' : ''}${into}`;
+    async hint(session, { load }) {
+      const bulky = load.method === 'copy-direct' || load.pull;
+      return bulky && hasWos(await version(session)) ? '/*+DIRECT*/' : '';
     },
   };
 }

@@ -1,13 +1,16 @@
+import { pipeline, Readable } from 'node:stream';
+import { createGzip } from 'node:zlib';
 import type { Column } from '../../core/columns.js';
 import type { Attempt, Batch } from '../../core/connector.js';
 import { BulkhaulError } from '../../core/errors.js';
 import type { Plan, TableName } from '../../core/plan.js';
 import { editFields, mapText } from '../../csv/fields.js';
 import { type Interval, intervalOfMicros, parseInterval, timeText, totalMicros } from '../../csv/scalars.js';
-import { quoteName } from '../../statements/quoting.js';
+import { quoteName, quoteTable } from '../../statements/quoting.js';
 import type { Loaded } from '../../tables/database.js';
-import { copyStatement, encodeCopy } from './copy-format.js';
+import { copyStatement, encodeCopy, localCopy } from './copy-format.js';
 import { copyIn } from './copy-in.js';
+import { encodeDocuments, JSON_PARSER } from './flex.js';
 import { fitsLiterals, insertStatements } from './insert.js';
 import { copyKeyword, INSERT_ROWS } from './method.js';
 import type { VerticaSession } from './session.js';
@@ -68,16 +71,28 @@ export async function loadStaging(
   }
 
   async function* encoded(): AsyncGenerator<Buffer> {
-    for (; batch; batch = await pull()) yield encodeCopy(batch.bytes, batch.rows, columns, sizes);
+    for (; batch; batch = await pull()) {
+      yield table?.flex ? encodeDocuments(batch.bytes) : encodeCopy(batch.bytes, batch.rows, columns, sizes);
+    }
   }
   if (batch) {
     const keyword = copyKeyword(method, version);
-    const { loaded } = await copyIn(session, copyStatement(staging, columns, keyword), encoded()).catch((error) => {
+    const sending = { gzip: plan.load.wireGzip, stream: `bulkhaul_${plan.run}_${attempt.id}` };
+    const sql = table?.flex
+      ? localCopy(quoteTable(staging), JSON_PARSER, keyword, sending)
+      : copyStatement(staging, columns, keyword, sending);
+    const { loaded } = await copyIn(session, sql, sending.gzip ? gzipped(encoded()) : encoded()).catch((error) => {
       throw keyword === 'TRICKLE' ? explainOverflow(error) : error;
     });
     rows += loaded;
   }
   return { rows, sums: sizes.filter((_, position) => isAudited(columns[position] as Column)) };
+}
+
+/** One gzip member, since nothing says that the server reads past the first. */
+export async function* gzipped(pieces: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  // A failure of either stream reaches the reader through the last.
+  yield* pipeline(Readable.from(pieces, { highWaterMark: 1 }), createGzip({ level: 2, chunkSize: 1 << 18 }), () => {});
 }
 
 function explainOverflow(error: unknown): unknown {

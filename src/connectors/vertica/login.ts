@@ -9,18 +9,26 @@ import { codeOf, usageError } from '../../core/errors.js';
 import { type Backend, checkTlsMode, connectTimeoutMs, type TlsSettings, withTls } from '../../tables/transport.js';
 
 const DEFAULT_PORT = 5433;
-const SETTINGS = ['tlsmode', 'tls_mode', 'tls_cafile', 'tls_trusted_certs', 'backup_server_node', 'connection_timeout'];
+const SETTINGS = [
+  ...['tlsmode', 'tls_mode', 'tls_cafile', 'tls_trusted_certs', 'oauth_access_token'],
+  ...['backup_server_node', 'connection_load_balance', 'connection_timeout', 'resource_pool', 'workload'],
+  ...['peer_tls_configuration', 's3_credentials'],
+];
 
-interface Node {
+export interface Node {
   host: string;
   port: number;
+  /** The name that its certificate must bear, where that is not `host`. */
+  certified?: string;
 }
 
 export interface Login {
   nodes: Node[];
   user: string;
   password: string;
+  token: string;
   database: string;
+  workload: string | undefined;
   tls: TlsSettings;
   timeoutMs: number;
 }
@@ -29,23 +37,28 @@ export interface Link {
   socket: Socket;
   protocol: number;
   backend: Backend;
+  node: Node;
 }
 
-function parseNode(text: string): Node {
-  const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]+))(?::(\d{1,5}))?$/.exec(text.trim()) ?? [];
+export function parseNode(text: string, setting: string, defaultPort = DEFAULT_PORT): Node {
+  const [, bracketed, plain, port] = /^(?:\[([\da-fA-F:.]+)\]|([\w.-]+))(?::(\d{1,5}))?$/.exec(text.trim()) ?? [];
   const host = bracketed ?? plain;
-  if (!host) throw usageError('backup_server_node must be HOST or HOST:PORT, with commas between several');
-  return { host, port: Number(port ?? DEFAULT_PORT) };
+  if (!host) throw usageError(`Each node in ${setting} must be HOST or HOST:PORT`);
+  return { host, port: Number(port ?? defaultPort) };
 }
 
 export function parseLogin(address: ServerAddress): Login {
   checkSettings(address, SETTINGS);
   const { settings, password, database } = address;
   const first = { host: address.host || 'localhost', port: address.port ?? DEFAULT_PORT };
+  const { oauth_access_token: token = '', backup_server_node: backups } = settings;
   return {
-    nodes: [first, ...(settings.backup_server_node?.split(',').map(parseNode) ?? [])],
-    user: address.user || userInfo().username,
+    nodes: [first, ...(backups?.split(',').map((node) => parseNode(node, 'backup_server_node')) ?? [])],
+    // A token names its user.
+    user: address.user || (token ? '' : userInfo().username),
     password,
+    token,
+    workload: settings.workload,
     database,
     tls: {
       mode: checkTlsMode(settings.tlsmode ?? settings.tls_mode ?? 'prefer', 'tlsmode'),
@@ -60,7 +73,7 @@ export async function logIn(login: Login, binary: boolean, signal?: AbortSignal)
   let firstFailure: unknown;
   for (const node of login.nodes) {
     try {
-      return await withTls(login.tls, node.host, (tls) => logInAt(node, login, tls, binary, signal));
+      return await withTls(login.tls, node.certified ?? node.host, (tls) => logInAt(node, login, tls, binary, signal));
     } catch (error) {
       if (signal?.aborted || codeOf(error).startsWith('28')) throw error;
       firstFailure ??= error;
@@ -71,7 +84,8 @@ export async function logIn(login: Login, binary: boolean, signal?: AbortSignal)
 
 function createClient(node: Node, login: Login, tls: ConnectionOptions | undefined, binary: boolean) {
   const client = new driver.Client({
-    ...node,
+    host: node.host,
+    port: node.port,
     tls_mode: 'disable',
     backup_server_node: [],
     connectionTimeoutMillis: login.timeoutMs,
@@ -79,7 +93,12 @@ function createClient(node: Node, login: Login, tls: ConnectionOptions | undefin
     keepAliveInitialDelayMillis: 30_000,
   });
   // The constructor fills every empty setting from a V_* variable, so the rest are set after it.
-  Object.assign(client, { user: login.user, password: login.password, oauth_access_token: '', tls_config: tls });
+  Object.assign(client, {
+    user: login.user,
+    password: login.password,
+    oauth_access_token: login.token,
+    tls_config: tls,
+  });
   Object.assign(client.connection, { tls_config: tls, tls_mode: 'disable' });
   const about = Object.entries(client.getStartupConf()).filter(([key]) => /^(client|protocol)_/.test(key));
   client.getStartupConf = () => ({
@@ -88,7 +107,8 @@ function createClient(node: Node, login: Login, tls: ConnectionOptions | undefin
     ...Object.fromEntries(about),
     client_label: 'bulkhaul',
     binary_data_protocol: binary ? '1' : '0',
-    ...(login.password && { auth_category: 'User' }),
+    ...(login.workload && { workload: login.workload }),
+    ...((login.token || login.password) && { auth_category: login.token ? 'OAuth' : 'User' }),
   });
   // Given several addresses for a host, the driver moves a dropped client to the next. Node tries them all itself.
   client._resolveHost = async (unresolved) => [unresolved];
@@ -132,5 +152,5 @@ async function logInAt(
   const socket = connection.stream.pause().removeAllListeners('data');
   const { processID, secretKey } = client;
   const backend = { host: socket.remoteAddress ?? node.host, port: node.port, processID, secretKey };
-  return { socket, protocol: client.protocol_version, backend };
+  return { socket, protocol: client.protocol_version, backend, node };
 }

@@ -3,7 +3,7 @@ import type { Row, Session } from '../../tables/database.js';
 import { type Server, statementError, watchSilence } from '../../tables/server-errors.js';
 import { requestCancel } from '../../tables/transport.js';
 import { cstring, type Frame, FrameReader, frameHeader } from './frames.js';
-import type { Link } from './login.js';
+import type { Link, Node } from './login.js';
 import { type Field, parseDataRow, parseRowDescription, ServerError } from './messages.js';
 
 export interface Result {
@@ -14,6 +14,7 @@ export interface Result {
 /** Vertica's simple query protocol, one statement at a time, on a socket that the driver has logged in. */
 export class VerticaSession implements Session {
   readonly frames: FrameReader;
+  onClose: (() => void) | undefined;
   /** From a statement's being sent until its ReadyForQuery. */
   private busy = false;
   private failure: ServerError | undefined;
@@ -33,6 +34,10 @@ export class VerticaSession implements Session {
 
   get protocol(): number {
     return this.link.protocol;
+  }
+
+  get node(): Node {
+    return this.link.node;
   }
 
   /** Whether the server has refused the current statement. */
@@ -127,6 +132,7 @@ export class VerticaSession implements Session {
 
   private async end(): Promise<void> {
     this.signal?.removeEventListener('abort', this.onAbort);
+    this.onClose?.();
     const { busy, link } = this;
     if (!busy) await this.send('X');
     link.socket.destroy();

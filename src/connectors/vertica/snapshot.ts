@@ -9,6 +9,9 @@ import type { VerticaSession } from './session.js';
 /** A cautious guess at a copy's speed. */
 const BYTES_PER_SECOND = 30e6;
 
+export const isExpiry = (error: unknown) =>
+  error instanceof BulkhaulError && /\bAHM\b|ancient history|epoch.* (range|prior)/i.test(error.problem);
+
 /** An epoch needs no session to hold it, and nothing that we can do keeps it from expiring. */
 export async function pinEpoch(
   connect: Connect<VerticaSession>,
@@ -28,13 +31,15 @@ export async function pinEpoch(
   }
   const [keptSeconds = 0, keptEpochs = -1, advanceSeconds = 180] = history;
 
+  function explainExpiry(error: unknown): never {
+    throw isExpiry(error) ? snapshotLost(`epoch ${epoch} has expired`, error) : error;
+  }
+
   const stream: Stream<VerticaSession> = async function* (reader, sql, columns) {
     try {
       yield* streamRows(reader, `AT EPOCH ${epoch} ${sql}`, columns);
     } catch (error) {
-      const expired =
-        error instanceof BulkhaulError && /\bAHM\b|ancient history|epoch.* (range|prior)/i.test(error.problem);
-      throw expired ? snapshotLost(`epoch ${epoch} has expired`, error) : error;
+      explainExpiry(error);
     }
   };
   return {
@@ -52,6 +57,7 @@ export async function pinEpoch(
       ];
     },
     read: (sql, columns, chunkSignal) => readOnce({ connect, stream }, sql, columns, chunkSignal),
+    adopt: (_session, query, work) => work(`AT EPOCH ${epoch} ${query}`).catch(explainExpiry),
     release: async () => {},
   };
 }

@@ -6,7 +6,7 @@ import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import vertica from 'vertica-nodejs';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { verticaConnector } from '../../../src/connectors/vertica/connect.js';
+import { verticaCluster } from '../../../src/connectors/vertica/connect.js';
 import { copyIn } from '../../../src/connectors/vertica/copy-in.js';
 import { streamRows } from '../../../src/connectors/vertica/read.js';
 import { parseAddress } from '../../../src/core/address.js';
@@ -22,11 +22,11 @@ const copyInto = (table, options = 'ABORT ON ERROR') =>
   `COPY ${table} FROM LOCAL STDIN ENFORCELENGTH ${options} NO COMMIT`;
 
 async function openSession(url) {
-  const session = await verticaConnector(parseAddress(url, 'target'), {
+  const session = await verticaCluster(parseAddress(url, 'target'), {
     shown: 'it',
     side: 'target',
     timeoutMs: 60_000,
-  })();
+  }).connect();
   onTestFinished(() => session.close());
   return session;
 }

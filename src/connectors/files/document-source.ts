@@ -1,0 +1,58 @@
+import { isUtf8 } from 'node:buffer';
+import type { Column } from '../../core/columns.js';
+import { BATCH_BYTES, type Batch, type ReadAttempt, type Reject, type Shape } from '../../core/connector.js';
+import { messageOf } from '../../core/errors.js';
+import type { Chunk, Plan } from '../../core/plan.js';
+import { ByteSink, LF } from '../../csv/bytes.js';
+import { writeField } from '../../csv/canonical.js';
+import { CsvError } from '../../csv/parser.js';
+import { FileSource } from './file-source.js';
+import { DocumentScanner, type JsonDocument } from './json-documents.js';
+
+export const DOCUMENT: Column = { name: 'document', declared: 'json', type: { kind: 'json' }, nullable: false };
+
+/** Vertica's parser is lenient with broken JSON, and stores invalid UTF-8. */
+function faultOf({ bytes, line }: JsonDocument): CsvError | undefined {
+  if (!isUtf8(bytes)) return new CsvError(line, 'the text is not UTF-8', 'Give --encoding, such as windows-1252');
+  try {
+    JSON.parse(bytes.toString());
+    return undefined;
+  } catch (error) {
+    return new CsvError(line, `the object is not valid JSON (${messageOf(error)})`, 'Correct it');
+  }
+}
+
+/** JSON or JSON Lines for a flex table: each object is one row of one column, with its text unchanged. */
+export class DocumentSource extends FileSource {
+  async describe(): Promise<Shape> {
+    const bytes = await this.file.size().catch((error) => {
+      throw this.explain(error);
+    });
+    return { table: this.table, columns: [DOCUMENT], volume: { bytes }, measure: async () => [] };
+  }
+
+  async *read(_plan: Plan, _chunk: Chunk, { signal }: ReadAttempt): AsyncGenerator<Batch> {
+    const scanner = new DocumentScanner();
+    try {
+      for await (const piece of this.file.read(signal)) yield this.batchOf(scanner.scan(piece));
+      scanner.end();
+    } catch (error) {
+      throw this.explain(error);
+    }
+  }
+
+  private batchOf(documents: JsonDocument[]): Batch {
+    const sink = new ByteSink(2 * BATCH_BYTES);
+    const lines: number[] = [];
+    const rejects: Reject[] = [];
+    for (const document of documents) {
+      const fault = faultOf(document);
+      const into = fault ? new ByteSink(0) : sink;
+      writeField(into, document.bytes, 0, document.bytes.length);
+      into.byte(LF);
+      if (fault) rejects.push({ record: into.take(), error: this.located(fault) });
+      else lines.push(document.line);
+    }
+    return { bytes: sink.take(), rows: lines.length, origin: { file: this.shown, lines }, rejects };
+  }
+}

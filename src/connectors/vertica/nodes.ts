@@ -1,0 +1,74 @@
+import { randomBytes } from 'node:crypto';
+import { BulkhaulError } from '../../core/errors.js';
+import { quoteText } from '../../statements/quoting.js';
+import { claims } from './claims.js';
+import type { Node } from './login.js';
+import type { VerticaSession } from './session.js';
+
+/** Behind NAT a node's own address often stays silent, and the load should not wait long to learn that. */
+const PROBE_MS = 2000;
+
+type Open = (nodes: Node[], signal: AbortSignal) => Promise<VerticaSession>;
+
+/** Which node each session goes to. */
+export class Nodes {
+  private found: Node[] = [];
+  private readonly sessions = new Map<Node, number>();
+
+  constructor(private readonly given: Node[]) {}
+
+  /** The nodes to try, best first. `release` is called when the session has ended. */
+  lease(): { nodes: Node[]; release(): void } {
+    const busy = (node: Node) => this.sessions.get(node) ?? 0;
+    const [first, ...rest] = this.found.toSorted((a, b) => busy(a) - busy(b));
+    if (!first) return { nodes: this.given, release() {} };
+    this.sessions.set(first, busy(first) + 1);
+    // Of nodes that are equally busy, the one that has waited longest is next.
+    this.found = [...this.found.filter((node) => node !== first), first];
+    return { nodes: [first, ...rest, ...this.given], release: () => this.sessions.set(first, busy(first) - 1) };
+  }
+
+  /** The nodes before the one that answered did not. */
+  answered(tried: Node[], node: Node): void {
+    const silent = tried.slice(0, tried.indexOf(node));
+    this.found = this.found.filter((each) => !silent.includes(each));
+  }
+
+  /** Finds the nodes that are UP and that we can reach at their own addresses. */
+  async discover(open: Open, signal: AbortSignal): Promise<void> {
+    const session = await open(this.given, signal);
+    try {
+      const up = await session.query(
+        "SELECT node_address FROM v_catalog.nodes WHERE node_state = 'UP' ORDER BY node_name",
+      );
+      if (up.length < 2) return;
+      // From here, a private address may lead to another cluster. Only ours can see this session.
+      const mark = `bulkhaul probe ${randomBytes(8).toString('hex')}`;
+      await claims.label(session, mark);
+      const { host, port } = session.node;
+      const nodes = up.map(([address]) => ({ host: String(address), port, certified: host }));
+      const ours = await Promise.all(nodes.map((node) => sees(mark, node, open, signal)));
+      // One node alone would take all the streams that a load balancer could spread.
+      if (ours.filter(Boolean).length > 1) this.found = nodes.filter((_, at) => ours[at]);
+    } catch (error) {
+      if (!(error instanceof BulkhaulError) || error.retryable) throw error;
+    } finally {
+      await session.close();
+    }
+  }
+}
+
+async function sees(mark: string, node: Node, open: Open, signal: AbortSignal): Promise<boolean> {
+  const impatient = new AbortController();
+  const timer = setTimeout(() => impatient.abort(new Error('No answer')), PROBE_MS);
+  let session: VerticaSession | undefined;
+  try {
+    session = await open([node], AbortSignal.any([signal, impatient.signal]));
+    return (await session.query(`SELECT 1 FROM v_monitor.sessions WHERE client_label = ${quoteText(mark)}`)).length > 0;
+  } catch {
+    return false;
+  } finally {
+    clearTimeout(timer);
+    await session?.close();
+  }
+}

@@ -1,0 +1,153 @@
+// Files that the cluster reads by itself. The default parser cannot read doubled quotes, so CSV takes a flex parser.
+import type { ServerAddress } from '../../core/address.js';
+import { type Column, findNamed, standardSize } from '../../core/columns.js';
+import { BulkhaulError, usageError } from '../../core/errors.js';
+import type { OfferedFiles } from '../../core/offer.js';
+import { type Options, refuseOptions } from '../../core/options.js';
+import type { Plan, QualifiedName } from '../../core/plan.js';
+import { formatCount } from '../../core/units.js';
+import { quoteTable, quoteText } from '../../statements/quoting.js';
+import type { Method, Session } from '../../tables/database.js';
+import { createTable } from '../../tables/work-tables.js';
+import { JSON_PARSER, STRICTLY } from './flex.js';
+import { executeSecretly } from './secrets.js';
+import { parseType } from './types.js';
+
+const SPARE_DIGITS = 18;
+const PARSER_WARNING =
+  'Vertica parses these files itself: it may load "" as NULL, drop an offset in a column without a zone, and round ' +
+  'past microseconds or the digits of a FLOAT. Leave --method out to have every value checked.';
+
+export function chooseServerCopy({ path }: OfferedFiles, address: ServerAddress, options: Options): Method {
+  if (options.method !== 'server')
+    throw usageError('--method server-pull reads another cluster', 'Use --method server');
+  const unknown = ['rename', 'quote', 'null', 'skipRows', 'encoding', 'peerAddress'] as const;
+  refuseOptions(options, [...unknown], 'on files that the server reads');
+  if (options.onNewColumn === 'add') throw usageError("bulkhaul cannot see the files' new columns", 'Add them first');
+  if (path.startsWith('s3://')) s3Parameters(address);
+  return {
+    method: 'server',
+    pull: 'files',
+    reason: `Vertica reads ${path} itself, on any node`,
+    warnings: options.flex ? [] : [PARSER_WARNING],
+  };
+}
+
+function widerType({ name, type, declared }: Column): string {
+  switch (type.kind) {
+    case 'integer':
+    case 'decimal': {
+      const { precision = 0, scale = 0 } = standardSize(type) ?? {};
+      const spare = Math.min(SPARE_DIGITS, 1024 - precision);
+      return `numeric(${precision + spare},${scale + spare})`;
+    }
+    case 'text': {
+      // Room for one more character of any width.
+      const bytes = Number(type.maxBytes) + 4;
+      if (type.padded) return `char(${Math.min(bytes, 65_000)})`;
+      return bytes > 65_000 ? `long varchar(${Math.min(bytes, 32e6)})` : `varchar(${bytes})`;
+    }
+    case 'date':
+      return 'timestamp';
+    case 'binary':
+      throw new BulkhaulError(`Vertica would not read column "${name}" (${declared}) of a file as hex`, {
+        code: 'column_refused',
+        side: 'target',
+        remedy: 'Leave --method out',
+      });
+    default:
+      return 'precision' in type ? type.kind : String(declared);
+  }
+}
+
+export function widen(column: Column): Column {
+  const declared = widerType(column);
+  return { name: column.name, declared, type: parseType(declared), nullable: true };
+}
+
+/** The cluster uses its own credentials, unless the address says to lend it ours. */
+function s3Parameters({ settings: { s3_credentials: from = 'cluster' } }: ServerAddress): [string, string][] {
+  if (from === 'cluster') return [];
+  if (from !== 'env') throw usageError('s3_credentials must be cluster or env');
+  const { env } = process;
+  if (!env.AWS_ACCESS_KEY_ID || !env.AWS_SECRET_ACCESS_KEY) {
+    throw usageError('s3_credentials=env needs AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY', 'Export them');
+  }
+  const [, scheme, endpoint] =
+    /^(https?):\/\/([^/]+)/.exec(env.AWS_ENDPOINT_URL_S3 ?? env.AWS_ENDPOINT_URL ?? '') ?? [];
+  const parameters = {
+    AWSAuth: `${env.AWS_ACCESS_KEY_ID}:${env.AWS_SECRET_ACCESS_KEY}`,
+    AWSSessionToken: env.AWS_SESSION_TOKEN,
+    AWSRegion: env.AWS_REGION ?? env.AWS_DEFAULT_REGION,
+    AWSEndpoint: endpoint,
+    AWSEnableHttps: scheme === 'http' ? '0' : undefined,
+  };
+  return Object.entries(parameters).flatMap(([name, value]) => (value ? [[name, value]] : []));
+}
+
+export function csvParser(columns: Column[], { delimiter, header }: Pick<Options, 'delimiter' | 'header'>): string {
+  const names = columns.map(({ name }) => name).join(delimiter ?? ',');
+  const parameters = [
+    delimiter && `delimiter=${quoteText(delimiter)}`,
+    header === false && `header=false, header_names=${quoteText(names)}`,
+    'trim=false',
+    STRICTLY,
+  ];
+  return `PARSER FCSVPARSER(${parameters.filter(Boolean).join(', ')})`;
+}
+
+export async function copyFiles(
+  session: Session,
+  { path }: OfferedFiles,
+  table: QualifiedName,
+  { plan, options, address, clauses }: { plan: Plan; options: Options; address: ServerAddress; clauses: string },
+): Promise<number> {
+  const documents = plan.load.table?.flex;
+  await session.execute(createTable(table, [], { flex: documents ?? plan.columns }));
+  for (const [name, value] of path.startsWith('s3://') ? s3Parameters(address) : []) {
+    const secrets = /Auth|Token/.test(name) ? [value, ...value.split(':')] : [];
+    await executeSecretly(session, `ALTER SESSION SET ${name}=${quoteText(value)}`, secrets);
+  }
+  const from = `${quoteText(path)} ON ANY NODE${/\.gz$/i.test(path) ? ' GZIP' : ''}`;
+  const parser = documents ? JSON_PARSER : csvParser(plan.columns, options);
+  const rows = await session
+    .execute(`COPY ${quoteTable(table)} FROM ${from} ${parser} ENFORCELENGTH ABORT ON ERROR ${clauses}`)
+    .catch(explainRights);
+  await session.execute('COMMIT');
+  if (!documents && rows > 0) await checkFields(session, table, rows, plan, options);
+  return rows;
+}
+
+function explainRights(error: unknown): never {
+  if (!(error instanceof BulkhaulError) || error.code !== 'permission_denied') throw error;
+  const remedy = 'Grant the user READ on a storage location that holds the files, or leave --method out';
+  throw new BulkhaulError(error.problem, { code: error.code, side: 'target', remedy, cause: error });
+}
+
+/** The parser passes over a field that has no column, and leaves NULL in a column that has no field. */
+async function checkFields(session: Session, table: QualifiedName, rows: number, plan: Plan, options: Options) {
+  await session.query(`SELECT COMPUTE_FLEXTABLE_KEYS(${quoteText(quoteTable(table))})`);
+  const keysTable = quoteTable({ ...table, name: `${table.name}_keys` });
+  const found = await session.query(`SELECT key_name, frequency FROM ${keysTable} ORDER BY key_name`);
+  const keys = found.map(([name, frequency]) => ({ name: String(name), rows: Number(frequency) }));
+  const refusal = (problem: string, remedy: string) =>
+    new BulkhaulError(problem, { code: 'bad_file', side: 'source', remedy });
+  for (const { name } of plan.columns) {
+    const having = keys.reduce((sum, key) => sum + (findNamed([key], name) ? key.rows : 0), 0);
+    if (having === rows) continue;
+    throw refusal(
+      `${formatCount(rows - having)} of the files' ${formatCount(rows)} rows have no field "${name}"`,
+      "Check their headers and --delimiter, or list the files' columns with --columns",
+    );
+  }
+  // A field that not every row has is the tail of a record that is too long, whatever was left out on purpose.
+  const chosen = options.onNewColumn === 'ignore' || !!options.columns || plan.mode === 'delete-keys';
+  const unknown = keys.find(
+    (key) => !findNamed(plan.columns, key.name) && !(chosen && options.header !== false && key.rows === rows),
+  );
+  if (!unknown) return;
+  throw refusal(
+    `${formatCount(unknown.rows)} of the files' ${formatCount(rows)} rows have a field "${unknown.name}", which is no column`,
+    'Correct them, or use --on-new-column ignore for a column that every file has',
+  );
+}

@@ -1,0 +1,67 @@
+import type { Column } from '../core/columns.js';
+import { BulkhaulError, codeOf, excerpt } from '../core/errors.js';
+import { reconcile } from '../core/guards.js';
+import type { Offer, OfferedRows } from '../core/offer.js';
+import type { Options } from '../core/options.js';
+import type { Plan, QualifiedName } from '../core/plan.js';
+import { nameList, quoteName, quoteTable } from '../statements/quoting.js';
+import { queryValue, type Session, type TargetDatabase } from './database.js';
+import { insertSelect } from './inserting.js';
+import { mayChange } from './pull-method.js';
+import { ROW_REFUSED } from './server-errors.js';
+
+export interface Pull {
+  database: TargetDatabase;
+  session: Session;
+  plan: Plan;
+  options: Options;
+  signal: AbortSignal;
+  staging: QualifiedName;
+  /** This attempt's own table, which holds the rows in the source's types until they are checked. */
+  landing: QualifiedName;
+}
+
+/** Has the server put the offered rows into staging, in a transaction that is left open. Gives their count. */
+export async function pullRows(pull: Pull, offer: Offer): Promise<number> {
+  const { database, session, plan, staging, landing } = pull;
+  const { columns, table } = plan.load;
+  const doubtful = plan.columns.flatMap((from, at) => (mayChange(from, columns[at] as Column) ? at : []));
+  const local = offer.kind === 'rows' && plan.load.pull === 'local' ? offer : undefined;
+  if (local && doubtful.length === 0)
+    return local.begin(session, (query) => insertSelect(pull, staging, columns, query));
+
+  const sent = await (local
+    ? landLocally(pull, local)
+    : database.remote?.land(session, offer, landing, plan, pull.options, pull.signal));
+  for (const at of doubtful) await checkFits(pull, plan.columns[at] as Column, columns[at] as Column);
+  await session.execute('BEGIN');
+  const select = `SELECT ${nameList(table?.flex ?? plan.columns)} FROM ${quoteTable(landing)}`;
+  const rows = await insertSelect(pull, staging, table?.flex ?? columns, select);
+  reconcile(Number(sent), rows, 'The target counted');
+  return rows;
+}
+
+async function landLocally({ database, session, plan, landing }: Pull, offer: OfferedRows): Promise<number> {
+  const hint = (await database.hint?.(session, plan)) ?? '';
+  await offer.begin(session, (query) => session.execute(`CREATE TABLE ${quoteTable(landing)} AS ${hint} ${query}`));
+  await session.execute('COMMIT');
+  return Number(await queryValue(session, `SELECT COUNT(*) FROM ${quoteTable(landing)}`));
+}
+
+/** Servers round and cut in silence, so each value is cast to the target's type and back. */
+async function checkFits({ session, landing }: Pull, from: Column, to: Column): Promise<void> {
+  const name = quoteName(from.name);
+  const back = `CAST(CAST(${name} AS ${to.declared}) AS ${from.declared})`;
+  const refusal = (problem: string, cause?: unknown) =>
+    new BulkhaulError(`Column "${to.name}" (${to.declared}): ${problem}`, {
+      code: 'bad_value',
+      side: 'target',
+      remedy: 'Correct the value, or load into a table whose column can hold it',
+      cause,
+    });
+  const sql = `SELECT ${name} FROM ${quoteTable(landing)} WHERE ${back} <> ${name} LIMIT 1`;
+  const changed = await queryValue(session, sql).catch((error) => {
+    throw codeOf(error) === ROW_REFUSED ? refusal(`a value was refused by ${error.problem}`, error) : error;
+  });
+  if (changed !== undefined) throw refusal(`${excerpt(changed)} would be rounded or cut`);
+}
