@@ -5,12 +5,14 @@ import { Database, type Node } from './engine/database.js';
 import { Store } from './engine/store.js';
 import { Fault, type FaultOptions } from './faults.js';
 import { loopbackAddress } from './loopback.js';
+import { QUIRKS, type Quirk } from './quirks.js';
 import { VERSIONS, type VersionName } from './versions.js';
 import { Channel } from './wire/channel.js';
 import { Connection, type Server } from './wire/connection.js';
 import { listen, listenAddress } from './wire/listeners.js';
 
 export type { Fault, FaultOptions } from './faults.js';
+export { QUIRKS, type Quirk } from './quirks.js';
 export type { SessionRecord } from './wire/exchange.js';
 export { frame, int16, int32 } from './wire/messages.js';
 
@@ -29,6 +31,11 @@ export interface VerticaOptions {
   nodes?: number;
   /** What the catalogue gives as the nodes' addresses instead, as behind NAT. */
   nodeAddresses?: string[];
+  /** The one access token that logs in: as the user whom the client names, or else as the superuser. */
+  oauthToken?: string;
+  /** The pools beside `general`. */
+  resourcePools?: string[];
+  quirks?: Quirk[];
 }
 
 export type VerticaSimulator = Awaited<ReturnType<typeof startVertica>>;
@@ -44,7 +51,10 @@ export async function startVertica(options: VerticaOptions = {}) {
     lockTimeoutMs = 300_000,
     nodes = options.nodeAddresses?.length ?? 1,
     nodeAddresses = Array.from({ length: nodes }, (_, node) => listenAddress(node)),
+    quirks = [],
   } = options;
+  const unknown = quirks.find((quirk) => !QUIRKS.includes(quirk));
+  if (unknown !== undefined) throw new Error(`Unknown quirk ${unknown}: use one of ${QUIRKS.join(', ')}`);
   if (nodes < 1 || nodeAddresses.length !== nodes || !nodeAddresses.every(loopbackAddress))
     throw new Error('There must be at least one node, and one loopback address for each');
   if (!Object.hasOwn(VERSIONS, version))
@@ -54,7 +64,17 @@ export async function startVertica(options: VerticaOptions = {}) {
   const superuser = { name: toBytes(user), password: toBytes(password ?? ''), superuser: true };
   const server: Server = {
     database: new Database(
-      { name: toBytes(name), superuser, version: VERSIONS[version], wosBytes, lockTimeoutMs, nodeAddresses },
+      {
+        name: toBytes(name),
+        superuser,
+        version: VERSIONS[version],
+        wosBytes,
+        lockTimeoutMs,
+        nodeAddresses,
+        quirks,
+        oauthToken: options.oauthToken,
+        resourcePools: ['general', ...(options.resourcePools ?? [])].map(toBytes),
+      },
       store,
     ),
     trusting: password === undefined,

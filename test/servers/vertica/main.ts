@@ -1,5 +1,5 @@
 import { parseArgs } from 'node:util';
-import { type FaultOptions, startVertica } from './index.js';
+import { type FaultOptions, type Quirk, startVertica } from './index.js';
 import type { VersionName } from './versions.js';
 
 function wholeNumber(flag: string, text: string | undefined): number | undefined {
@@ -25,6 +25,7 @@ try {
       password: text,
       database: text,
       'wos-bytes': text,
+      quirk: { type: 'string', multiple: true },
       fault: { type: 'string', multiple: true },
     },
   });
@@ -32,6 +33,7 @@ try {
     port: wholeNumber('port', values.port),
     version: values.version as VersionName | undefined,
     nodes: wholeNumber('nodes', values.nodes),
+    quirks: values.quirk as Quirk[] | undefined,
     user: values.user,
     password: values.password,
     database: values.database,

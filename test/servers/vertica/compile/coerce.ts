@@ -1,7 +1,7 @@
 import { isWideNumeric } from '../engine/storage-types.js';
 import { SqlError } from '../errors.js';
 import { conversion } from '../types/cast.js';
-import type { Overflow } from '../types/text.js';
+import { fitWidth, type Overflow } from '../types/text.js';
 import {
   BOOLEAN,
   digitsOf,
@@ -48,6 +48,22 @@ export function cast(context: Context, operand: Typed, to: SqlType, overflow: Ov
   if (from.kind === 'int' && to.kind === 'float' && operand.value === undefined)
     return { sql: `(${operand.sql})::DOUBLE`, type: to };
   return compute(context, `cast ${overflow}`, [operand], to, convert);
+}
+
+/** The `::!` cast, which gives NULL for a value that does not convert. It is how a map's values are read. */
+export function castOrNull(context: Context, operand: Typed, to: SqlType): Typed {
+  if (isText(operand.type) && isBinary(to))
+    return compute(context, 'bytes', [operand], to, (bytes: string) => fitWidth(bytes, to, 'cut'));
+  const convert = conversion(operand.type, to, styleOf(context), 'cut');
+  if (!convert) return cast(context, operand, to);
+  return compute(context, 'cast or null', [operand], to, (value: never) => {
+    try {
+      return convert(value);
+    } catch (error) {
+      if (error instanceof SqlError) return null;
+      throw error;
+    }
+  });
 }
 
 /** Converts for storing in a column: fewer conversions than a cast allows, and a long string fails. */

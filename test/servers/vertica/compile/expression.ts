@@ -17,10 +17,10 @@ import {
   varchar,
 } from '../types/types.js';
 import { AGGREGATES, ANALYTICS } from './aggregates.js';
-import { cannotMatch, cast, condition, missingOperator, unify } from './coerce.js';
+import { cannotMatch, cast, castOrNull, condition, missingOperator, unify } from './coerce.js';
 import { SCALARS } from './functions.js';
 import { applyOperator, like, negate } from './operators.js';
-import { compileQuery } from './query.js';
+import { compileSubquery } from './query.js';
 import type { Scope } from './scope.js';
 import { constant, type Typed } from './typed.js';
 
@@ -53,8 +53,14 @@ export function compileExpression(scope: Scope, node: Expression): Typed {
       return predicate(
         node.operands.map((operand) => compileCondition(scope, operand, node.operator)).join(` ${node.operator} `),
       );
-    case 'binary':
-      return applyOperator(context, node.operator, compile(node.left), compile(node.right));
+    case 'binary': {
+      const [left, right] = [compile(node.left), compile(node.right)];
+      const weakened =
+        node.operator === '<=>' &&
+        context.session.database.has('null-safe-equals-not-correlated') &&
+        (scope.isCorrelated(left) || scope.isCorrelated(right));
+      return applyOperator(context, weakened ? '=' : node.operator, left, right);
+    }
     case 'is':
       return predicate(
         `${node.test === 'null' ? compile(node.operand).sql : compileCondition(scope, node.operand, 'IS')} IS ${node.test}`,
@@ -70,9 +76,9 @@ export function compileExpression(scope: Scope, node: Expression): Typed {
     case 'inQuery':
       return inQuery(scope, node.operands.map(compile), node.query);
     case 'exists':
-      return predicate(`EXISTS (${compileQuery(context, node.query, scope).sql})`);
+      return predicate(`EXISTS (${compileSubquery(context, node.query, scope).sql})`);
     case 'subquery': {
-      const { sql, columns } = compileQuery(context, node.query, scope);
+      const { sql, columns } = compileSubquery(context, node.query, scope);
       if (!columns[0] || columns.length > 1) throw syntaxError('Subquery must return only one column');
       return { sql: `(${sql})`, type: columns[0].type };
     }
@@ -85,7 +91,7 @@ export function compileExpression(scope: Scope, node: Expression): Typed {
       return { sql: `(CASE ${branches.join(' ')} ELSE ${otherwise.sql} END)`, type: otherwise.type };
     }
     case 'cast':
-      return cast(context, compile(node.operand), node.type);
+      return (node.orNull ? castOrNull : cast)(context, compile(node.operand), node.type);
     case 'call':
       return compileCall(scope, node);
     case 'row':
@@ -105,7 +111,7 @@ function numberLiteral(text: string): Typed {
 }
 
 function inQuery(scope: Scope, operands: Typed[], query: Query): Typed {
-  const { sql, columns } = compileQuery(scope.context, query, scope);
+  const { sql, columns } = compileSubquery(scope.context, query, scope);
   if (columns.length !== operands.length) throw syntaxError('Subquery has the wrong number of columns');
   const alias = scope.context.nextAlias();
   const pairs = columns.map(({ type }, i) =>

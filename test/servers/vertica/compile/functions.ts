@@ -2,8 +2,10 @@ import type { Session } from '../engine/session.js';
 import { floorMod } from '../types/calendar.js';
 import { abs, pow10, rescale } from '../types/numbers.js';
 import { digitsOf, FLOAT, INT, numeric, scaleOf, varchar } from '../types/types.js';
+import { ACCESS_FUNCTIONS } from './access-functions.js';
 import { cannotMatch, cast, unify } from './coerce.js';
 import { DATE_FUNCTIONS } from './date-functions.js';
+import { MAP_FUNCTIONS } from './map-functions.js';
 import { META_FUNCTIONS } from './meta-functions.js';
 import { applyOperator } from './operators.js';
 import { either, type Scalar, takes } from './signature.js';
@@ -72,6 +74,8 @@ export const SCALARS = new Map<string, Scalar>(
     ...STRING_FUNCTIONS,
     ...DATE_FUNCTIONS,
     ...META_FUNCTIONS,
+    ...MAP_FUNCTIONS,
+    ...ACCESS_FUNCTIONS,
     coalesce: uniform('COALESCE', (operands) => `coalesce(${operands})`),
     nvl: uniform('NVL', (operands) => `coalesce(${operands})`, 2),
     ifnull: uniform('IFNULL', (operands) => `coalesce(${operands})`, 2),
@@ -80,10 +84,11 @@ export const SCALARS = new Map<string, Scalar>(
     least: extreme('least'),
     concat: takes(['any', 'any'], (context, left, right) => applyOperator(context, '||', left, right)),
 
-    hash: (_, args) =>
-      args.length > 0 && args.length <= MAX_HASH_ARGUMENTS
-        ? { sql: `(hash(${args.map(({ sql }) => sql)}) >> 1)::BIGINT`, type: INT }
-        : undefined,
+    hash: ({ session }, args) => {
+      if (args.length === 0 || args.length > MAX_HASH_ARGUMENTS) return undefined;
+      const lowest = session.database.has('hash-can-be-negative') ? -(2n ** 62n) : 0n;
+      return { sql: `((hash(${args.map(({ sql }) => sql)}) >> 1)::BIGINT + ${lowest})`, type: INT };
+    },
     mod: takes(['number', 'number'], (context, left, right) => applyOperator(context, '%', left, right)),
     abs: takes(['number'], (context, value) =>
       compute(context, 'abs', [value], value.type, value.type.kind === 'float' ? Math.abs : abs),

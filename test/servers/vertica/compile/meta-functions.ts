@@ -1,6 +1,7 @@
 import { demand, may } from '../engine/rights.js';
 import type { Session } from '../engine/session.js';
 import { SqlError } from '../errors.js';
+import { buildView, computeKeys, flexOf } from '../flex/keys.js';
 import { parseName } from '../sql/parse-name.js';
 import { INT, varchar } from '../types/types.js';
 import { type Scalar, takes } from './signature.js';
@@ -16,6 +17,13 @@ const meta = (plan: (session: Session, argument: string) => [answer: string | bi
     return constant(answer, typeof answer === 'string' ? varchar(65_000) : INT);
   });
 
+function ownFlexTable({ database, settings, user }: Session, name: string) {
+  const table = database.catalog.table(parseName(name), settings.searchPath);
+  demand(user, table, 'owner');
+  const { keys, view } = flexOf(table);
+  return { table, keys: `${table.schema.name}.${keys.name}`, view: `${table.schema.name}.${view.name}` };
+}
+
 /** Functions that act on the server, once for each statement. */
 export const META_FUNCTIONS = {
   analyze_statistics: meta((session, name) => {
@@ -26,6 +34,17 @@ export const META_FUNCTIONS = {
       demand(user, table, (['update', 'delete'] as const).find((right) => may(user, right, table)) ?? 'insert');
     }
     return [0n, () => session.commit()];
+  }),
+  compute_flextable_keys: meta((session, name) => {
+    const { table, keys } = ownFlexTable(session, name);
+    return [`Please see ${keys} for updated keys`, () => computeKeys(session, table)];
+  }),
+  compute_flextable_keys_and_build_view: meta((session, name) => {
+    const { table, keys, view } = ownFlexTable(session, name);
+    return [
+      `Please see ${keys} for updated keys\nThe view ${view} is ready for querying`,
+      async () => buildView(session, table, await computeKeys(session, table)),
+    ];
   }),
   set_client_label: meta((session, label) => [
     `client_label set to ${label}`,

@@ -30,6 +30,11 @@ export function compileQuery(outerContext: Context, query: Query, outer?: Scope)
   return { columns: relation.columns, sql: `${relation.sql} LIMIT ${limit ?? 'ALL'} OFFSET ${offset ?? 0}` };
 }
 
+export function compileSubquery(context: Context, query: Query, outer?: Scope): Relation {
+  const epoch = context.session.database.has('epoch-ignored-in-subquery') ? undefined : context.epoch;
+  return compileQuery({ ...context, epoch }, query, outer);
+}
+
 function compileBody(context: Context, body: QueryBody, outer?: Scope): Relation {
   if (body.kind === 'select') return compileSelect(context, body, [], outer);
   return body.kind === 'set' ? compileSet(context, body, outer) : compileQuery(context, body, outer);

@@ -1,7 +1,10 @@
 import { sameName } from '../bytes.js';
 import { missingColumn, SqlError } from '../errors.js';
+import { RAW } from '../flex/tables.js';
 import type { Name } from '../sql/ast.js';
-import type { Context, Output } from './typed.js';
+import { varchar } from '../types/types.js';
+import { mapLookup } from './map-functions.js';
+import { type Context, constant, type Output, type Typed } from './typed.js';
 
 export interface Binding extends Output {
   owner?: Name;
@@ -27,10 +30,19 @@ export class Scope {
     );
   }
 
+  /** Whether a value reads a column of an enclosing query. */
+  isCorrelated(value: Typed): boolean {
+    const { outer } = this;
+    return Boolean(outer?.bindings.some(({ sql }) => value.sql.includes(sql)) || outer?.isCorrelated(value));
+  }
+
   resolve(name: string, qualifier?: Name): Binding {
     const [found, another] = this.columns(qualifier).filter((column) => sameName(column.name, name));
     if (another) throw new SqlError('42702', `Column reference "${name}" is ambiguous`, 2671);
     if (found) return found;
+    // In a flex table any other name is a key of the map, and a misspelt one is simply NULL.
+    const map = this.columns(qualifier).find((column) => column.name === RAW && column.origin?.table.flex);
+    if (map) return { ...mapLookup(this.context, map, constant(name, varchar(name.length))), name };
     if (this.outer) return this.outer.resolve(name, qualifier);
     throw missingColumn(qualifier ? `${qualifier.name}.${name}` : name);
   }

@@ -7,7 +7,7 @@ import { SqlError } from '../errors.js';
 import type { Name, Source } from '../sql/ast.js';
 import { cannotMatch, unify } from './coerce.js';
 import { compileCondition } from './expression.js';
-import { compileQuery } from './query.js';
+import { compileQuery, compileSubquery } from './query.js';
 import { type Binding, Scope } from './scope.js';
 import type { Context, Output, Relation, Typed } from './typed.js';
 
@@ -74,7 +74,7 @@ function systemRelation({ session }: Context, { columns, rows }: SystemTable): R
 
 function resolve(context: Context, name: Name): [Relation, schema?: string] {
   const named = name.schema === undefined && context.named.findLast((query) => sameName(query.name, name.name));
-  if (named) return [renamed(compileQuery(named.context, named.query), named.columns)];
+  if (named) return [renamed(compileSubquery(named.context, named.query), named.columns)];
   for (const schema of context.session.database.catalog.candidates(name, context.searchPath)) {
     const system = systemTable(schema.name, name.name);
     if (system) return [systemRelation(context, system), schema.name];
@@ -89,7 +89,7 @@ function resolve(context: Context, name: Name): [Relation, schema?: string] {
 export function compileSource(context: Context, source: Source, outer?: Scope): Bound {
   if (source.kind === 'join') return compileJoin(context, source, outer);
   const [relation, schema] =
-    source.kind === 'subquery' ? [compileQuery(context, source.query, outer)] : resolve(context, source.name);
+    source.kind === 'subquery' ? [compileSubquery(context, source.query, outer)] : resolve(context, source.name);
   const owner =
     source.kind === 'relation' && source.alias === undefined
       ? { schema, name: source.name.name }

@@ -6,7 +6,8 @@ import { storageName, type Table } from '../engine/catalog.js';
 import { rowSql, targetPositions } from '../engine/dml.js';
 import type { Session } from '../engine/session.js';
 import { storageType } from '../engine/storage-types.js';
-import { SqlError } from '../errors.js';
+import { SqlError, syntaxError, unsupported } from '../errors.js';
+import { RAW } from '../flex/tables.js';
 import type { ColumnDefinition, Copy, CopyColumn } from '../sql/ast.js';
 import { isBinary, type SqlType } from '../types/types.js';
 import { openFormat } from './formats.js';
@@ -42,7 +43,10 @@ function plan(session: Session, table: Table, copy: Copy): Plan {
     const { type, notNull } = filler ? { type: filler, notNull: false } : definition(positionOf(column));
     if (hex && !isBinary(type))
       throw new SqlError('22023', `FORMAT 'hex' does not apply to column "${name}" of type ${type.kind}`);
-    return { name, type, notNull, hex, slot: staged ? i : positionOf(column) };
+    const isMap = Boolean(table.flex) && sameName(name, RAW);
+    if (isMap && !copy.parser && (copy.from.kind === 'stdin' || copy.from.kind === 'files'))
+      throw unsupported('loading a flex table without FJSONPARSER or FCSVPARSER');
+    return { name, type, notNull, hex, isMap, slot: staged ? i : positionOf(column) };
   });
   if (!staged) return { fields };
 
@@ -78,9 +82,25 @@ async function receive(session: Session, copy: Copy, input: CopyInput, loader: L
   loader.endBatch();
 }
 
+/** The statement as a server with quirks takes it. */
+function withQuirks({ database }: Session, copy: Copy): Copy {
+  const { from, method } = copy;
+  if (method && database.has('load-keyword-refused'))
+    throw syntaxError(`Syntax error at or near "${method.toUpperCase()}"`);
+  const gzip = from.kind === 'files' ? from.files.some((file) => file.gzip) : from.kind === 'stdin' && from.gzip;
+  if (gzip && database.has('gzip-unsupported')) throw new SqlError('0A000', 'GZIP input is not supported');
+  return {
+    ...copy,
+    enforceLength: copy.enforceLength && !database.has('cuts-despite-enforcelength'),
+    abortOnError: copy.abortOnError && !database.has('skips-despite-abort-on-error'),
+    noCommit: copy.noCommit && !database.has('commits-despite-no-commit'),
+  };
+}
+
 /** Runs COPY, and counts the rows that it accepted. */
-export async function runCopy(session: Session, copy: Copy, client: CopyInput): Promise<number> {
+export async function runCopy(session: Session, statement: Copy, client: CopyInput): Promise<number> {
   const { duck } = session;
+  const copy = withQuirks(session, statement);
   const input = inputOf(session, copy.from, client);
   const table = await session.lockTable(copy.table, 'I', ['insert']);
   const { fields, finish } = plan(session, table, copy);

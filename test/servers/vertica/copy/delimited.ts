@@ -41,7 +41,7 @@ export class DelimitedParser {
   }
 
   /** An enclosed field is never NULL. One whose enclosure closes too early is read as if it had none. */
-  fields(record: string): (string | null)[] {
+  fields(record: string, alterEnclosed?: (text: string) => string | null): (string | null)[] {
     const { delimiter, enclosure, escape: escapeWith } = this.dialect;
     const escapes = escapeWith !== undefined && record.includes(escapeWith) ? this.escapes : undefined;
     const fields: (string | null)[] = [];
@@ -55,7 +55,10 @@ export class DelimitedParser {
       const raw = enclosed ? record.slice(start + 1, close) : record.slice(start, end);
       if (!enclosed && raw.length === this.nullMarker.length && (!raw || fold(raw) === this.nullMarker))
         fields.push(null);
-      else fields.push(escapes ? raw.replace(escapes, '$1') : raw);
+      else {
+        const text = escapes ? raw.replace(escapes, '$1') : raw;
+        fields.push(enclosed && alterEnclosed ? alterEnclosed(text) : text);
+      }
       start = end + 1;
     }
     return fields;

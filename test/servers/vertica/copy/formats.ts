@@ -1,5 +1,7 @@
 import type { Session } from '../engine/session.js';
 import { SqlError, syntaxError } from '../errors.js';
+import { csvFormat } from '../flex/csv.js';
+import { jsonFormat } from '../flex/json.js';
 import { type Parcel, unpack } from '../remote/parcel.js';
 import { conversion } from '../types/cast.js';
 import { fitWidth, type Overflow, parseHex, parserFor, type Style } from '../types/text.js';
@@ -18,16 +20,26 @@ function fieldParser({ type, hex }: Field, style: Style, overflow: Overflow): (t
 
 function delimitedFormat(session: Session, loader: Loader): Format {
   const { copy, fields } = loader;
-  const parsers = fields.map((field) => fieldParser(field, session.settings, copy.enforceLength ? 'refuse' : 'cut'));
+  const { database, settings } = session;
+  const parsers = fields.map((field) => {
+    const parse = fieldParser(field, settings, copy.enforceLength ? 'refuse' : 'cut');
+    return field.hex && database.has('empty-hex-is-null') ? (text: string) => parse(text) || null : parse;
+  });
+  const trims = database.has('trims-enclosed-whitespace');
+  const nullsEmpty = database.has('quoted-empty-is-null');
+  const alterEnclosed = (text: string) => {
+    if (nullsEmpty && text === '') return null;
+    return trims ? text.replace(/^[ \t]+|[ \t]+$/g, '') : text;
+  };
   let records = 0;
   const parser = new DelimitedParser(copy.dialect, (record) => {
     if (++records <= copy.skip || record === '') return loader.skip();
-    const texts = parser.fields(record);
+    const texts = parser.fields(record, alterEnclosed);
     if (texts.length > fields.length) return loader.reject('Too many columns found');
     if (texts.length < fields.length && !copy.trailingNulls) return loader.reject('Too few columns found');
     loader.offer(record.length, (i) => {
       const text = texts[i] ?? null;
-      return text === null ? null : (parsers[i] as (text: string) => Value)(text);
+      return text === null ? null : (parsers[i] as (text: string) => Value | null)(text);
     });
   });
   return { push: (data) => parser.push(data.toString('latin1')), flush: () => parser.flush() };
@@ -65,7 +77,8 @@ function parcelFormat({ settings }: Session, loader: Loader): Format {
 }
 
 export function openFormat(session: Session, loader: Loader): Format {
-  const { from } = loader.copy;
+  const { from, parser } = loader.copy;
+  if (parser) return (parser.name === 'fjsonparser' ? jsonFormat : csvFormat)(loader, parser, session.settings);
   if (from.kind === 'vertica' || from.kind === 'export') return parcelFormat(session, loader);
   return delimitedFormat(session, loader);
 }

@@ -10,6 +10,8 @@ export interface Field {
   type: SqlType;
   notNull: boolean;
   hex?: boolean;
+  /** A flex table's `__raw__`. */
+  isMap?: boolean;
   slot: number;
 }
 

@@ -1,5 +1,6 @@
 import { fold, sameName } from '../bytes.js';
 import { missingColumn, SqlError } from '../errors.js';
+import type { Flex } from '../flex/tables.js';
 import type { ColumnDefinition, Key, Layout, Name, Query } from '../sql/ast.js';
 import type { SqlType } from '../types/types.js';
 import type { Grants, User } from './rights.js';
@@ -33,6 +34,9 @@ export interface Table {
   keys: Key[];
   layout: Layout;
   projection?: Projection;
+  flex?: Flex;
+  /** What the catalogue shows instead of `id`, once a quirk has changed it. */
+  shownId?: number;
   writes: Write[];
 }
 

@@ -4,7 +4,8 @@ import { compileQuery } from '../compile/query.js';
 import { Scope } from '../compile/scope.js';
 import { bind, renamed, tableColumns } from '../compile/sources.js';
 import { newContext, type Relation } from '../compile/typed.js';
-import { SqlError } from '../errors.js';
+import { SqlError, unsupported } from '../errors.js';
+import { dependents, flexColumns, keysColumns, viewDefinition } from '../flex/tables.js';
 import type { ColumnDefinition, CreateTable, Ddl, Key, Name } from '../sql/ast.js';
 import { spellPartition } from '../sql/spell.js';
 import { now } from '../types/calendar.js';
@@ -35,7 +36,8 @@ export function storageDefinition(table: Table): string {
   return `${storageName(table)} (made BIGINT, gone BIGINT, ${columns})`;
 }
 
-export async function removeRelations(session: Session, relations: (Table | View)[]): Promise<void> {
+export async function removeRelations(session: Session, named: (Table | View)[]): Promise<void> {
+  const relations = new Set([...named, ...named.flatMap(dependents)]);
   for (const { schema, name } of relations) schema.relations.delete(fold(name));
   for (const relation of relations)
     if (relation.kind === 'table') await session.duck.run(`DROP TABLE ${storageName(relation)}`);
@@ -56,7 +58,8 @@ export function addKey(table: Table, key: Key): void {
 function define(session: Session, table: Table, source: CreateTable['source']): (() => Promise<number>) | undefined {
   const { catalog } = session.database;
   if (source.kind === 'query') {
-    const context = newContext(session, session.database.readableEpoch(source.epoch));
+    const epoch = session.database.has('epoch-ignored-in-create-as') ? undefined : source.epoch;
+    const context = newContext(session, session.database.readableEpoch(epoch));
     const relation = renamed(compileQuery(context, source.query), source.columns);
     table.columns = columnsOf(relation);
     return () => insertRelation(context, table, relation);
@@ -88,9 +91,29 @@ function checkPartitioning(session: Session, table: Table, { partition, partitio
   }
 }
 
+async function addFlexObjects(session: Session, table: Table): Promise<void> {
+  const { schema, name, owner } = table;
+  const shared = () => ({ id: session.database.catalog.nextId(), schema, owner, grants: new Map() });
+  const keys = {
+    ...table,
+    ...shared(),
+    name: `${name}_keys`,
+    columns: keysColumns(),
+    keys: [],
+    layout: {},
+    writes: [],
+    projection: undefined,
+  };
+  const definition = viewDefinition(table);
+  const columns = columnsOf(compileQuery(newContext(session), definition.query));
+  const view: View = { ...shared(), ...definition, kind: 'view', name: `${name}_view`, columns, searchPath: [] };
+  await session.duck.run(`CREATE TABLE ${storageDefinition(keys)}`);
+  table.flex = { keys, view };
+}
+
 export async function createTable(
   session: Session,
-  { name, ifNotExists, source, layout }: CreateTable,
+  { name, ifNotExists, flex, source, layout }: CreateTable,
 ): Promise<SqlError[]> {
   const { catalog } = session.database;
   const schema = homeOf(session, name);
@@ -113,7 +136,9 @@ export async function createTable(
     layout,
     writes: [],
   };
+  if (flex && source.kind !== 'columns') throw unsupported('CREATE FLEX TABLE AS');
   const load = define(session, table, source);
+  if (flex) table.columns = flexColumns(table.columns);
   refuseDuplicates(table.columns.map((column) => column.name));
   if (table.columns.length > MAX_COLUMNS) throw new SqlError('54011', `Tables can have at most ${MAX_COLUMNS} columns`);
   for (const column of table.columns) defaultValue(newContext(session), column);
@@ -128,9 +153,13 @@ export async function createTable(
       `CREATE SEQUENCE ${sequenceName(table)} MINVALUE 0 START ${identity.start} INCREMENT ${identity.step}`,
     );
   await load?.();
+  if (flex) await addFlexObjects(session, table);
   // Another session may have taken the name meanwhile.
   if (schema.relations.has(key)) return taken();
-  schema.relations.set(key, table);
+  const made = table.flex ? [table, table.flex.keys, table.flex.view] : [table];
+  const clash = made.find((object) => schema.relations.has(fold(object.name)));
+  if (clash) throw alreadyExists(clash.name);
+  for (const object of made) schema.relations.set(fold(object.name), object);
   return [];
 }
 

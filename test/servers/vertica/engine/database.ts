@@ -1,5 +1,6 @@
 import { fold, sameName } from '../bytes.js';
 import { SqlError } from '../errors.js';
+import type { Quirk } from '../quirks.js';
 import type { Epoch } from '../sql/ast.js';
 import type { Version } from '../versions.js';
 import { Catalog, type Table } from './catalog.js';
@@ -16,6 +17,9 @@ export interface DatabaseOptions {
   lockTimeoutMs: number;
   /** What the catalogue says of each node, which need not be where it listens. */
   nodeAddresses: string[];
+  oauthToken?: string;
+  resourcePools: string[];
+  quirks: Quirk[];
 }
 
 export interface Node {
@@ -56,6 +60,10 @@ export class Database {
       address,
       up: true,
     }));
+  }
+
+  has(quirk: Quirk): boolean {
+    return this.options.quirks.includes(quirk);
   }
 
   advanceAhm(): void {

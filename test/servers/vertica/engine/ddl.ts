@@ -1,6 +1,7 @@
 import { fold, sameName } from '../bytes.js';
 import { newContext } from '../compile/typed.js';
 import { SqlError, syntaxError, unsupported } from '../errors.js';
+import { dependentName, dependents, viewDefinition } from '../flex/tables.js';
 import type { Ddl, Name } from '../sql/ast.js';
 import { missingRelation, storageName, type Table, type View } from './catalog.js';
 import { addKey, alreadyExists, createTable, createView, removeRelations, storageDefinition } from './create.js';
@@ -135,25 +136,31 @@ async function rename(session: Session, { tables, to }: Of<'rename'>): Promise<v
   const { catalog } = session.database;
   const { searchPath } = session.settings;
   for (const name of tables) if (catalog.find(name, searchPath)) await session.lockTable(name, 'O', ['owner']);
-  const move = (table: Table, name: string) => {
+  const move = (table: Table | View, name: string) => {
     table.schema.relations.delete(fold(table.name));
     table.schema.relations.set(fold(name), table);
     table.name = name;
+    if (table.kind === 'table' && table.flex) Object.assign(table.flex.view, viewDefinition(table, table.flex.items));
   };
-  const done: [Table, string][] = [];
+  const done: [Table | View, string][] = [];
   try {
     for (const [i, name] of to.entries()) {
       const table = catalog.table(tables[i] as Name, searchPath);
       if (done.some(([other]) => other.schema !== table.schema))
         throw new SqlError('0A000', 'Tables renamed together must be in the same schema');
-      if (table.schema.relations.has(fold(name))) throw alreadyExists(name);
-      done.push([table, table.name]);
-      move(table, name);
+      for (const object of [table, ...dependents(table)]) {
+        const next = object === table ? name : dependentName(name, object);
+        if (table.schema.relations.has(fold(next))) throw alreadyExists(next);
+        done.push([object, object.name]);
+        move(object, next);
+      }
     }
   } catch (error) {
     for (const [table, name] of done.reverse()) move(table, name);
     throw error;
   }
+  if (!session.database.has('rename-changes-table-id')) return;
+  for (const [table] of done) if (table.kind === 'table') table.shownId = catalog.nextId();
 }
 
 async function addColumn(session: Session, { table: name, column, ifNotExists }: Of<'addColumn'>): Promise<void> {

@@ -3,6 +3,7 @@ import { columnPosition, storageName, type Table } from './catalog.js';
 import type { Session } from './session.js';
 
 export async function enforceKeys(session: Session, table: Table, keys = table.keys): Promise<void> {
+  if (session.database.has('keys-not-enforced')) return;
   for (const key of keys.filter(({ enabled }) => enabled)) {
     const columns = key.columns.map((name) => `c${columnPosition(table, name)}`);
     const present = columns.map((column) => `${column} IS NOT NULL`).join(' AND ');

@@ -37,7 +37,7 @@ export class Session {
     readonly node: Node,
     readonly tls: boolean,
   ) {
-    this.settings = new Settings(user.name);
+    this.settings = new Settings(user.name, database.options);
     database.sessions.add(this);
   }
 

@@ -1,7 +1,8 @@
-import { fold } from '../bytes.js';
-import { SqlError, unsupported } from '../errors.js';
+import { fold, sameName } from '../bytes.js';
+import { SqlError, syntaxError, unsupported } from '../errors.js';
 import type { Style } from '../types/text.js';
 import { zoneNamed } from '../types/zone.js';
+import type { DatabaseOptions } from './database.js';
 
 /** Not UTC, to catch a client that forgets to set its zone. */
 const DEFAULT_ZONE = 'America/New_York';
@@ -19,7 +20,12 @@ export class Settings implements Style {
   autocommit = false;
   searchPath: string[];
 
-  constructor(user: string) {
+  resourcePool = 'general';
+
+  constructor(
+    user: string,
+    private readonly server: DatabaseOptions,
+  ) {
     this.searchPath = [user, 'public'];
   }
 
@@ -42,6 +48,16 @@ export class Settings implements Style {
         return undefined;
       case 'search_path':
         this.searchPath = values;
+        return undefined;
+      case 'resource_pool': {
+        const wanted = fold(value) === 'default' ? 'general' : value;
+        const pool = this.server.resourcePools.find((name) => sameName(name, wanted));
+        if (!pool) throw new SqlError('42704', `Resource pool "${value}" does not exist`);
+        this.resourcePool = pool;
+        return undefined;
+      }
+      case 'workload':
+        if (!this.server.version.workloads) throw syntaxError('Syntax error at or near "WORKLOAD"');
         return undefined;
       case 'datestyle':
         if (!/^((iso|mdy|dmy|ymd)(, *|$))+$/i.test(values.join())) throw unsupported('a DATESTYLE other than ISO');

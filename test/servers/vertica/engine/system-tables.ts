@@ -1,6 +1,7 @@
 import { availableParallelism, totalmem } from 'node:os';
 import { fold, sameName } from '../bytes.js';
 import type { Expression } from '../sql/ast.js';
+import { RIGHTS } from '../sql/parse-access.js';
 import { spellPartition } from '../sql/spell.js';
 import {
   BOOLEAN,
@@ -60,7 +61,7 @@ type OfRelation = { table: Table | View };
 type OfColumn = OfRelation & { name: string; type: SqlType; position: number };
 
 const RELATION_FIELDS = {
-  table_id: int(({ table }: OfRelation) => objectId(table.id)),
+  table_id: int(({ table }: OfRelation) => objectId((table.kind === 'table' && table.shownId) || table.id)),
   table_schema: text(({ table }: OfRelation) => table.schema.name),
   table_name: text(({ table }: OfRelation) => table.name),
 };
@@ -103,12 +104,63 @@ const PARAMETERS = {
   AdvanceAHMInterval: '180',
 };
 
+const schemas = ({ database, user }: Session) =>
+  [...database.catalog.schemas.values()].filter((schema) => maySee(user, schema));
+
+/** An owner's rights are listed too, each starred as grantable. */
+function grants(session: Session) {
+  const { user, database } = session;
+  const objects = [
+    ...schemas(session).map((object) => ({
+      object,
+      type: 'SCHEMA',
+      schema: undefined,
+      owner: database.options.superuser,
+      all: RIGHTS.schema,
+    })),
+    ...relations(session).map((object) => ({
+      object,
+      type: object.kind.toUpperCase(),
+      schema: object.schema.name,
+      owner: object.owner,
+      all: RIGHTS.relation,
+    })),
+  ];
+  return objects.flatMap((row) =>
+    [[row.owner, row.all.map((right) => `${right}*`)] as const, ...row.object.grants]
+      .map(([grantee, rights]) => ({ ...row, grantee, rights: [...rights] }))
+      .filter(
+        ({ grantee, rights }) =>
+          rights.length > 0 && (user.superuser || [user, 'public'].includes(grantee) || row.owner === user),
+      ),
+  );
+}
+
 const CATALOG = {
+  users: define(
+    ({ database, user }: Session) => (user.superuser ? [...new Set([...database.users.values(), user])] : [user]),
+    {
+      user_name: text(({ name }) => name),
+      is_super_user: flag(({ superuser }) => superuser),
+      resource_pool: text(() => 'general'),
+    },
+  ),
+  grants: define(grants, {
+    grantor: text(({ owner }) => owner.name),
+    privileges_description: text(({ rights }) => rights.join(', ').toUpperCase(), 8192),
+    object_schema: text(({ schema }) => schema),
+    object_name: text(({ object }) => object.name),
+    object_id: int(({ object }) => objectId(object.id)),
+    object_type: text(({ type }) => type),
+    grantee: text(({ grantee }) => (grantee === 'public' ? grantee : grantee.name)),
+  }),
+  resource_pools: define(({ database }: Session) => database.options.resourcePools, { name: text((name) => name) }),
   schemata: define(
-    ({ database, user }: Session) => [...database.catalog.schemas.values()].filter((schema) => maySee(user, schema)),
+    (session: Session) => schemas(session).map((schema) => ({ ...schema, owner: session.database.options.superuser })),
     {
       schema_id: int(({ id }) => objectId(id)),
       schema_name: text(({ name }) => name),
+      schema_owner: text(({ owner }) => owner.name),
       is_system_schema: flag(({ system }) => system),
     },
   ),
@@ -118,7 +170,7 @@ const CATALOG = {
     owner_name: text(({ table }) => table.owner.name),
     is_temp_table: flag(() => false),
     is_system_table: flag(() => false),
-    is_flextable: flag(() => false),
+    is_flextable: flag(({ table }) => Boolean(table.flex)),
     partition_expression: partitionField(({ layout }) => layout.partition),
     partition_group_expression: partitionField(({ layout }) => layout.partitionGroup),
     create_time: [TIMESTAMPTZ, ({ table }) => table.createdAt],
@@ -222,6 +274,7 @@ const MONITOR = {
   ),
   current_session: define((session: Session) => [session], {
     ...SESSION_FIELDS,
+    resource_pool: text(({ settings }) => settings.resourcePool),
   }),
   load_streams: define(
     ({ database, user }: Session) =>

@@ -6,7 +6,7 @@ import { removeRelations } from './create.js';
 import { demand, demandSuperuser, type User } from './rights.js';
 import type { Session } from './session.js';
 
-function userNamed({ database }: Session, name: string): User {
+export function userNamed({ database }: Session, name: string): User {
   const user = database.users.get(fold(name));
   if (!user) throw new SqlError('42704', `User or Role "${name}" does not exist`);
   return user;

@@ -36,7 +36,7 @@ export type Expression =
   | { kind: 'row'; items: Expression[] }
   | { kind: 'exists' | 'subquery'; query: Query }
   | { kind: 'case'; branches: { when: Expression; result: Expression }[]; otherwise: Expression }
-  | { kind: 'cast'; operand: Expression; type: SqlType }
+  | { kind: 'cast'; operand: Expression; type: SqlType; orNull?: boolean }
   | Call;
 
 export type SelectItem = { star: true; qualifier?: Name } | { star?: false; expression: Expression; alias?: string };
@@ -101,6 +101,7 @@ export interface CreateTable {
   kind: 'createTable';
   name: Name;
   ifNotExists: boolean;
+  flex?: boolean;
   layout: Layout;
   source:
     | { kind: 'columns'; columns: ColumnDefinition[]; keys: Key[] }
@@ -164,6 +165,12 @@ export type CopySource =
   /** The receiving end of another cluster's EXPORT. */
   | { kind: 'export' };
 
+export interface FlexParser {
+  name: 'fjsonparser' | 'fcsvparser';
+  /** Every parameter of that parser, given or default. */
+  parameters: Record<string, string | boolean>;
+}
+
 export interface Connect {
   kind: 'connect';
   database: string;
@@ -184,6 +191,7 @@ export interface Export {
 export interface Copy {
   from: CopySource;
   streamName?: string;
+  parser?: FlexParser;
   kind: 'copy';
   table: Name;
   columns?: CopyColumn[];

@@ -2,7 +2,7 @@ import { SqlError } from '../errors.js';
 import type { AccessControl, Grant, Right } from './ast.js';
 import type { Cursor } from './cursor.js';
 
-const RIGHTS: Record<Grant['on'], Right[]> = {
+export const RIGHTS: Record<Grant['on'], Right[]> = {
   schema: ['usage', 'create'],
   relation: ['select', 'insert', 'update', 'delete'],
 };

@@ -3,10 +3,11 @@ import { SqlError, unsupported } from '../errors.js';
 import type { Copy, CopyColumn, CopySource, Dialect } from './ast.js';
 import type { Cursor } from './cursor.js';
 import { parseExpression } from './parse-expression.js';
+import { parseFlexParser } from './parse-flex.js';
 import { parseRemoteTable } from './parse-remote.js';
 import { parseType } from './parse-type.js';
 
-const NOT_SIMULATED = ['bzip', 'lzo', 'zstd', 'parser', 'rejected data', 'exceptions', 'trim'];
+const NOT_SIMULATED = ['bzip', 'lzo', 'zstd', 'rejected data', 'exceptions', 'trim'];
 
 export function parseCopy(cursor: Cursor): Copy {
   const copy: Copy = {
@@ -24,7 +25,13 @@ export function parseCopy(cursor: Cursor): Copy {
     return { ...copy, noCommit: cursor.accept('no commit') };
   }
   cursor.accept('with');
-  while (parseDialectOption(cursor, copy.dialect) || parseLoadOption(cursor, copy));
+  let delimited = false;
+  for (;;) {
+    if (parseDialectOption(cursor, copy.dialect)) delimited = true;
+    else if (!parseLoadOption(cursor, copy)) break;
+  }
+  if (copy.parser && (delimited || copy.skip || copy.trailingNulls))
+    throw new SqlError('0A000', `Options of the default parser cannot be used with ${copy.parser.name}`);
   const feature = cursor.acceptAny(...NOT_SIMULATED);
   if (feature) throw unsupported(`COPY with ${feature.toUpperCase()}`);
   copy.noCommit = cursor.accept('no commit');
@@ -89,6 +96,7 @@ function parseLoadOption(cursor: Cursor, copy: Copy): boolean {
   const method = copy.method ? undefined : cursor.acceptAny('auto', 'direct', 'trickle');
   if (method) copy.method = method;
   else if (cursor.accept('trailing nullcols')) copy.trailingNulls = true;
+  else if (cursor.accept('parser')) copy.parser = parseFlexParser(cursor);
   else if (cursor.accept('skip')) copy.skip = cursor.integer();
   else if (cursor.accept('rejectmax')) copy.rejectMax = cursor.integer();
   else if (cursor.accept('enforcelength')) copy.enforceLength = true;

@@ -17,6 +17,7 @@ export function parseDdl(cursor: Cursor): Ddl {
       cascade: cursor.acceptAny('cascade', 'restrict') === 'cascade',
     };
   }
+  if (cursor.acceptAny('flex table', 'flexible table')) return parseCreateTable(cursor, true);
   const what = cursor.expect('table', 'schema', 'view', 'or replace view');
   if (what === 'table') return parseCreateTable(cursor);
   if (what === 'schema')
@@ -44,10 +45,13 @@ function parseAlter(cursor: Cursor): Ddl {
   return { kind: 'addColumn', table, ifNotExists: cursor.accept('if not exists'), column: parseColumn(cursor) };
 }
 
-function parseCreateTable(cursor: Cursor): CreateTable {
+function parseCreateTable(cursor: Cursor, flex = false): CreateTable {
   const ifNotExists = cursor.accept('if not exists');
   const name = cursor.name();
-  return { kind: 'createTable', ifNotExists, name, source: parseTableSource(cursor), layout: parseLayout(cursor) };
+  if (flex && cursor.at('like')) throw cursor.error();
+  const source: CreateTable['source'] =
+    flex && cursor.accept('( )') ? { kind: 'columns', columns: [], keys: [] } : parseTableSource(cursor);
+  return { kind: 'createTable', ifNotExists, name, flex, source, layout: parseLayout(cursor) };
 }
 
 function parseTableSource(cursor: Cursor): CreateTable['source'] {

@@ -86,7 +86,8 @@ function parseUnary(cursor: Cursor): Expression {
   if (cursor.accept('-')) return { kind: 'negate', operand: parseUnary(cursor) };
   if (cursor.accept('+')) return parseUnary(cursor);
   let operand = parsePrimary(cursor);
-  while (cursor.accept('::')) operand = { kind: 'cast', operand, type: parseType(cursor) };
+  while (cursor.at('::') || cursor.at('::!'))
+    operand = { kind: 'cast', operand, orNull: cursor.next().text === '::!', type: parseType(cursor) };
   if (cursor.acceptAny('at time zone', 'at timezone')) {
     return { kind: 'call', name: 'timezone', args: [parsePrimary(cursor), operand] };
   }

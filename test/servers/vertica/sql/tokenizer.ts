@@ -14,7 +14,7 @@ const BLANK = /[ \t\r\n\f]+|--[^\n]*|\/\*.*?\*\//sy;
 const PLAIN: [Token['kind'], RegExp][] = [
   ['number', /(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?/iy],
   ['word', /[A-Za-z_\x80-\xff][\w$\x80-\xff]*/y],
-  ['symbol', /<=>|<>|!=|<=|>=|::|\|\||\/\/|\/(?!\*)|[-+*%=<>(),.;]/y],
+  ['symbol', /<=>|<>|!=|<=|>=|::!?|\|\||\/\/|\/(?!\*)|[-+*%=<>(),.;]/y],
 ];
 const ESCAPE = /\\(?:([0-7]{1,3})|x([0-9a-fA-F]{1,2})|u([0-9a-fA-F]{4})|(.))/sy;
 const CONTROLS: Record<string, string> = { b: '\b', f: '\f', n: '\n', r: '\r', t: '\t' };

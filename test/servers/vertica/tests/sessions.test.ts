@@ -36,3 +36,29 @@ test('a user sees and closes only their own sessions', async () => {
   await first.query(`SELECT CLOSE_SESSION('${await second.value(ID)}')`);
   await expect.poll(() => sim.sessions.map(({ open }) => open)).toEqual([true, true, false]);
 });
+
+test('an OAuth token logs in, and the workload is recorded', async () => {
+  const { sim } = await database('', { oauthToken: 'token' });
+  const user = await session(sim, { user: '', oauth_access_token: 'token', workload: 'etl' });
+  await user.query('SET SESSION WORKLOAD TO etl');
+  expect(sim.sessions[1].startup).toMatchObject({ auth_category: 'OAuth', workload: 'etl' });
+  await expect(session(sim, { oauth_access_token: 'other' })).rejects.toMatchObject({ code: '28000' });
+});
+
+test('a session can move to a pool that exists', async () => {
+  const { query, value } = await database('SET SESSION RESOURCE_POOL = "etl"', { resourcePools: ['etl'] });
+  await expect(query('SET SESSION RESOURCE_POOL = other')).rejects.toMatchObject({ code: '42704' });
+  expect(await value('SELECT resource_pool FROM v_monitor.current_session')).toBe('etl');
+});
+
+test('users can look up their own rights', async () => {
+  const { sim } = await database("CREATE TABLE t (a INT); CREATE USER u IDENTIFIED BY 'p'; GRANT INSERT ON t TO u");
+  const { rows } = await session(sim, { user: 'u', password: 'p' });
+  const held = "SELECT HAS_TABLE_PRIVILEGE('public.t', 'INSERT'), HAS_TABLE_PRIVILEGE('u', 't', 'select')";
+  expect(await rows(held)).toEqual([['t', 'f']]);
+  expect(await rows('SELECT user_name, is_super_user FROM users')).toEqual([['u', 'f']]);
+  expect(await rows("SELECT grantee, privileges_description FROM grants WHERE object_name = 't'")).toEqual([
+    ['u', 'INSERT'],
+  ]);
+  expect(await rows("SELECT schema_owner FROM schemata WHERE schema_name = 'public'")).toEqual([['dbadmin']]);
+});

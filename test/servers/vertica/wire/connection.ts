@@ -115,6 +115,7 @@ export class Connection {
       protocol,
       binary: parameters.binary_data_protocol === '1',
       binaryNumeric: version.binaryNumeric,
+      roundsFloats: database.has('float-binary-rounded'),
       cluster: parameters.client_type === CLUSTER_CLIENT,
     };
     return { channel, session, record, encoding };

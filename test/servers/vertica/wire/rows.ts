@@ -13,6 +13,7 @@ export interface Encoding {
   binaryNumeric: boolean;
   /** The client is another cluster, and gets its rows in parcels. */
   cluster: boolean;
+  roundsFloats: boolean;
 }
 
 const JULIAN_DAY_OF_2000 = 2_451_545n;
@@ -57,13 +58,13 @@ function integerBytes(value: bigint): string {
 
 const hexBytes = (digits: string) => Buffer.from(digits, 'hex').toString('latin1');
 
-function binaryEncoder(type: SqlType): (value: Value) => string {
+function binaryEncoder(type: SqlType, { roundsFloats }: Encoding): (value: Value) => string {
   switch (type.kind) {
     case 'boolean':
       return (value) => (value ? '\x01' : '\0');
     case 'float':
       return (value) => {
-        scratch.writeDoubleBE(value as number);
+        scratch.writeDoubleBE(roundsFloats ? Number((value as number).toPrecision(15)) : (value as number));
         return scratch.toString('latin1');
       };
     case 'numeric': {
@@ -99,7 +100,7 @@ export function rowEncoder(columns: ResultColumn[], encoding: Encoding, style: S
       );
   const encoders = columns.map((column) => {
     const type = wireType(column.type, encoding);
-    return isSentBinary(type, encoding) ? binaryEncoder(type) : formatterFor(type, style);
+    return isSentBinary(type, encoding) ? binaryEncoder(type, encoding) : formatterFor(type, style);
   });
   return (batch: Cells[], from: number, to: number): Buffer => {
     let size = (to - from) * (7 + 4 * columns.length);

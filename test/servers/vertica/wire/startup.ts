@@ -10,6 +10,7 @@ import { frame, int32, stringAt } from './messages.js';
 const CANCEL_REQUEST = 80_877_102;
 export const SSL_REQUEST = 80_877_103;
 const LOAD_BALANCE_REQUEST = 80_936_960;
+const OAUTH_AUTHENTICATION = 12;
 const SHA512_AUTHENTICATION = 66_048;
 
 /** The `client_type` of a session that another cluster's CONNECT opens. */
@@ -57,6 +58,15 @@ const sha512 = (text: string, salt: Buffer) => createHash('sha512').update(text)
 export const passwordProof = (password: string, userSalt: Buffer, salt: Buffer) =>
   `sha512${sha512(sha512(fromBytes(password), userSalt), salt)}`;
 
+async function receiveToken(channel: Channel, protocol: number): Promise<string> {
+  // The identity provider's details, which only a client without a token needs.
+  const minor = protocol & 0xffff;
+  const details: string[] = Array(minor >= 16 ? 5 : minor === 15 ? 3 : 0).fill('');
+  channel.send(frame('R', int32(OAUTH_AUTHENTICATION), ...details));
+  const { type, body } = await channel.read();
+  return type === 'p' ? fromBytes(stringAt(body, 0)) : '';
+}
+
 /** With `trusting`, anyone but a user made by CREATE USER gets in unasked, as a superuser. */
 export async function authenticate(
   channel: Channel,
@@ -67,6 +77,17 @@ export async function authenticate(
   const name = toBytes(parameters.user ?? '');
   const database = toBytes(parameters.database ?? '');
   const user = users.get(fold(name));
+  if (options.version.oauth && (parameters.auth_category === 'OAuth' || parameters.oauth_access_token)) {
+    const token =
+      parameters.auth_category === 'OAuth'
+        ? await receiveToken(channel, Number(parameters.protocol_version))
+        : parameters.oauth_access_token;
+    const bearer = name ? user : options.superuser;
+    if (!bearer || !token || token !== options.oauthToken)
+      throw new SqlError('28000', 'Token introspection failed', undefined, 'FATAL');
+    if (!trusting) checkDatabase(database, options.name);
+    return bearer;
+  }
   if (trusting && (!user || user.superuser)) return user ?? { name, password: '', superuser: true };
   const salt = randomBytes(4);
   const userSalt = randomBytes(16);
@@ -75,8 +96,11 @@ export async function authenticate(
   if (!user || type !== 'p' || stringAt(body, 0) !== passwordProof(user.password, userSalt, salt)) {
     throw new SqlError('28000', 'Invalid username or password', 3781, 'FATAL');
   }
-  if (!trusting && database && !sameName(database, options.name)) {
-    throw new SqlError('3D000', `Database "${database}" does not exist`, 2983, 'FATAL');
-  }
+  if (!trusting) checkDatabase(database, options.name);
   return user;
+}
+
+function checkDatabase(wanted: string, actual: string): void {
+  if (wanted && !sameName(wanted, actual))
+    throw new SqlError('3D000', `Database "${wanted}" does not exist`, 2983, 'FATAL');
 }

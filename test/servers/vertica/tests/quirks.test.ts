@@ -1,0 +1,63 @@
+import { gzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { QUIRKS } from '../index.js';
+import { cells, database, rawSession } from './harness.js';
+
+const SETUP = `CREATE TABLE t (s VARCHAR(3), b VARBINARY(3)); CREATE TABLE k (a INT PRIMARY KEY ENABLED);
+  INSERT INTO k VALUES (1); COMMIT; INSERT INTO k VALUES (2); COMMIT`;
+const orCode = (promise) => promise.catch(({ code }) => code);
+
+const loading =
+  (options, data, read = 'SELECT MAX(s) FROM t') =>
+  async (db) => {
+    await db.copy(`COPY t (s, b FORMAT 'hex') FROM LOCAL STDIN ${options}`, data);
+    return (await db.query(`ROLLBACK; ${read}`))[1].rows[0][0];
+  };
+const reading = (sql) => async (db) => [await db.query(sql)].flat().at(-1).rows[0][0];
+
+/** A probe, its usual answer, and its answer under the quirk. */
+const PROBES = {
+  'quoted-empty-is-null': [loading(`ENCLOSED '"'`, '""|'), '', null],
+  'empty-hex-is-null': [loading('', '|0x', 'SELECT COUNT(b) FROM t'), '1', '0'],
+  'cuts-despite-enforcelength': [loading('ENFORCELENGTH', 'abcd|'), null, 'abc'],
+  'skips-despite-abort-on-error': [loading('ABORT ON ERROR', 'a|\nb'), '22V04', 'a'],
+  'commits-despite-no-commit': [loading('NO COMMIT', 'a|'), null, 'a'],
+  'trims-enclosed-whitespace': [loading(`ENCLOSED '"'`, '" a "|'), ' a ', 'a'],
+  'float-binary-rounded': [
+    async ({ sim }) => {
+      const raw = await rawSession(sim, { binary_data_protocol: '1' });
+      return cells((await raw.query('SELECT 0.1::FLOAT + 0.2::FLOAT'))[1])[0].readDoubleBE();
+    },
+    0.1 + 0.2,
+    0.3,
+  ],
+  'hash-can-be-negative': [reading('SELECT LEAST(HASH(1), HASH(2), HASH(3), HASH(4), HASH(5)) < 0'), 'f', 't'],
+  'epoch-ignored-in-subquery': [reading('AT EPOCH 1 SELECT COUNT(*) FROM (SELECT a FROM k) x'), '1', '2'],
+  'epoch-ignored-in-create-as': [
+    reading('CREATE TABLE c AS AT EPOCH 1 SELECT a FROM k; SELECT COUNT(*) FROM c'),
+    '1',
+    '2',
+  ],
+  'rename-changes-table-id': [
+    reading(`CREATE TABLE ids AS SELECT table_id FROM tables; ALTER TABLE k RENAME TO j;
+      SELECT COUNT(*) FROM ids JOIN tables USING (table_id)`),
+    '2',
+    '1',
+  ],
+  'keys-not-enforced': [reading('INSERT INTO k VALUES (1)'), '23505', '1'],
+  'null-safe-equals-not-correlated': [
+    reading(`INSERT INTO t VALUES (NULL, NULL);
+      SELECT COUNT(*) FROM t WHERE s <=> NULL AND EXISTS (SELECT 1 FROM t u WHERE u.s <=> t.s)`),
+    '1',
+    '0',
+  ],
+  'load-keyword-refused': [loading('DIRECT', 'a|'), 'a', '42601'],
+  'gzip-unsupported': [loading('GZIP', gzipSync('a|')), 'a', '0A000'],
+};
+
+test.each(QUIRKS)('%s changes its answer', async (quirk) => {
+  const [probe, usual, changed] = PROBES[quirk];
+  const others = QUIRKS.filter((other) => other !== quirk);
+  expect(await orCode(probe(await database(SETUP, { quirks: others })))).toBe(usual);
+  expect(await orCode(probe(await database(SETUP, { quirks: [quirk] })))).toBe(changed);
+});
