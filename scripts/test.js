@@ -4,10 +4,15 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { startMariadb } from './servers/mariadb.js';
 import { startPostgres } from './servers/postgres.js';
+import { startS3 } from './servers/s3.js';
 import { Throwaway } from './servers/throwaway.js';
 import { root } from './shell.js';
 
-const STARTERS = { BULKHAUL_TEST_POSTGRES_URL: startPostgres, BULKHAUL_TEST_MYSQL_URL: startMariadb };
+const STARTERS = {
+  BULKHAUL_TEST_POSTGRES_URL: startPostgres,
+  BULKHAUL_TEST_MYSQL_URL: startMariadb,
+  BULKHAUL_TEST_S3_URL: startS3,
+};
 
 const servers = [];
 let vitest;

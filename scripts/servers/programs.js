@@ -19,7 +19,7 @@ function find(program, more = []) {
 }
 
 function install({ title, debian, conda }) {
-  const apt = find('apt-get');
+  const apt = debian && find('apt-get');
   const mamba = find('micromamba') ?? find('mamba') ?? find('conda');
   if (apt && (isRoot || !mamba)) {
     console.error(`${title} is missing. Installing Debian's ${debian.join(' and ')}${isRoot ? '' : ' with sudo'}.`);
@@ -32,7 +32,8 @@ function install({ title, debian, conda }) {
     console.error(`${title} is missing. Installing conda-forge's ${conda} into .cache/.`);
     run(mamba, ['create', '-y', '-p', condaPrefix(conda), '--override-channels', '-c', 'conda-forge', conda]);
   } else {
-    throw new Error(`${title} is missing, and there is no apt-get, micromamba or conda. Install it on the PATH.`);
+    const installers = `${debian ? 'apt-get, ' : ''}micromamba or conda`;
+    throw new Error(`${title} is missing, and there is no ${installers}. Install it on the PATH.`);
   }
 }
 

@@ -4,6 +4,7 @@ import { chownSync, mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { isRoot } from './programs.js';
 
 export async function freePort() {
@@ -28,7 +29,10 @@ export class Throwaway {
     execFileSync(program, args, { ...this.options, stdio: 'pipe' });
   }
 
-  /** Resolves when the server logs its `ready` line. `stopSignal` is the one that ends it soonest. */
+  /**
+   * Resolves when the server logs its `ready` line or, for a silent server, when the function `ready` gives true.
+   * `stopSignal` is the one that ends it soonest.
+   */
   start(program, args, ready, stopSignal) {
     this.stopSignal = stopSignal;
     this.child = spawn(program, args, { ...this.options, stdio: ['ignore', 'ignore', 'pipe'] });
@@ -37,10 +41,19 @@ export class Throwaway {
       let log = '';
       this.child.stderr.on('data', (bytes) => {
         log = (log + bytes).slice(-4000);
-        if (log.includes(ready)) resolve();
+        if (typeof ready === 'string' && log.includes(ready)) resolve();
       });
+      if (typeof ready !== 'string') this.poll(ready).then((up) => up && resolve(), reject);
       this.exited.then(() => reject(new Error(`${program} stopped:\n${log}`)), reject);
     });
+  }
+
+  async poll(isReady) {
+    while (this.child.exitCode === null && this.child.signalCode === null) {
+      if (await isReady()) return true;
+      await setTimeout(50);
+    }
+    return false;
   }
 
   async stop() {

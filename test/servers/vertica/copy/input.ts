@@ -6,6 +6,7 @@ import { SqlError } from '../errors.js';
 import { importRows } from '../remote/transfer.js';
 import type { CopySource } from '../sql/ast.js';
 import { serverFiles } from './files.js';
+import { s3Objects } from './s3.js';
 
 type Items = AsyncIterable<Buffer | 'endOfBatch'>;
 
@@ -46,9 +47,10 @@ async function* gunzipped(items: Items): Items {
   if (inflate) yield await inflate();
 }
 
-async function* fileItems({ files }: CopySource & { kind: 'files' }): Items {
+async function* fileItems({ settings, signal }: Session, { files }: CopySource & { kind: 'files' }): Items {
   for (const { pattern, gzip } of files) {
-    for await (const file of serverFiles(pattern)) {
+    const contents = pattern.startsWith('s3://') ? s3Objects(pattern, settings.aws, signal) : serverFiles(pattern);
+    for await (const file of contents) {
       yield* gzip ? gunzipped(file) : file;
       yield 'endOfBatch';
     }
@@ -66,6 +68,6 @@ export function inputOf(session: Session, from: CopySource, client: CopyInput): 
       return { open: () => importRows(session, from), acknowledge };
     case 'files':
       demandSuperuser(session.user, 'COPY from a file on the server');
-      return { open: () => fileItems(from), acknowledge };
+      return { open: () => fileItems(session, from), acknowledge };
   }
 }

@@ -96,6 +96,9 @@ export async function execute(session: Session, statement: Exclude<Statement, Co
       return runDdl(session, statement.ddl);
     case 'set':
       return { tag: 'SET', parameter: session.settings.set(statement.setting, statement.values) };
+    case 'alterSession':
+      for (const [name, value] of statement.parameters) session.settings.alter(name, value);
+      return { tag: 'ALTER SESSION' };
     case 'lock':
       await lock(session, statement);
       return { tag: 'LOCK TABLE' };

@@ -7,6 +7,9 @@ import type { DatabaseOptions } from './database.js';
 /** Not UTC, to catch a client that forgets to set its zone. */
 const DEFAULT_ZONE = 'America/New_York';
 
+const AWS_PARAMETERS = ['AWSAuth', 'AWSRegion', 'AWSEndpoint', 'AWSEnableHttps', 'AWSSessionToken'] as const;
+export type AwsParameters = Partial<Record<(typeof AWS_PARAMETERS)[number], string>>;
+
 function choose(setting: string, value: string, yes: RegExp, no: RegExp): boolean {
   if (yes.test(fold(value))) return true;
   if (no.test(fold(value))) return false;
@@ -21,12 +24,21 @@ export class Settings implements Style {
   searchPath: string[];
 
   resourcePool = 'general';
+  readonly aws: AwsParameters = {};
 
   constructor(
     user: string,
     private readonly server: DatabaseOptions,
   ) {
     this.searchPath = [user, 'public'];
+  }
+
+  /** Applies ALTER SESSION. No value clears the parameter. */
+  alter(name: string, value?: string): void {
+    const parameter = AWS_PARAMETERS.find((known) => sameName(known, name));
+    if (!parameter) throw new SqlError('42704', `Unknown configuration parameter ${name}`);
+    if (parameter === 'AWSEnableHttps' && value !== undefined) choose(parameter, value, /^1$/, /^0$/);
+    this.aws[parameter] = value;
   }
 
   /** Applies a SET statement, and gives the parameter to report to the client, if there is one. */

@@ -231,6 +231,7 @@ export type Statement =
   | { kind: 'set'; setting: string; values: string[] }
   | { kind: 'dml'; dml: Dml }
   | { kind: 'ddl'; ddl: Ddl }
+  | { kind: 'alterSession'; parameters: [name: string, value?: string][] }
   | { kind: 'disconnect'; database: string }
   | Connect
   | Export

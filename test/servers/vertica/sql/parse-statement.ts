@@ -24,6 +24,7 @@ function parseBody(cursor: Cursor): Statement {
   if (cursor.accept('export to vertica')) return parseExport(cursor);
   if (cursor.accept('disconnect')) return { kind: 'disconnect', database: cursor.identifier() };
   if (cursor.accept('set')) return parseSet(cursor);
+  if (cursor.accept('alter session')) return parseAlterSession(cursor);
   if (cursor.accept('lock')) return parseLock(cursor);
   if (cursor.accept('insert into')) return { kind: 'dml', dml: parseInsert(cursor) };
   if (cursor.accept('update')) return { kind: 'dml', dml: parseUpdate(cursor) };
@@ -62,6 +63,18 @@ function parseSet(cursor: Cursor): Statement {
   cursor.acceptAny('to', '=');
   const values = cursor.list(() => (cursor.peek().kind === 'string' ? cursor.take('string') : cursor.label()));
   return { kind: 'set', setting, values };
+}
+
+function parseAlterSession(cursor: Cursor): Statement {
+  const clears = cursor.expect('set', 'clear') === 'clear';
+  cursor.accept('parameter');
+  const parameters = cursor.list((): [string, string?] => {
+    const name = cursor.identifier();
+    if (clears) return [name];
+    cursor.expect('=');
+    return [name, cursor.take(cursor.peek().kind === 'number' ? 'number' : 'string')];
+  });
+  return { kind: 'alterSession', parameters };
 }
 
 function parseInsert(cursor: Cursor): Dml {
