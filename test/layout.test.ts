@@ -6,6 +6,7 @@ const ROWS = [
   ['cli'],
   ['app'],
   ['run', 'state', 'connectors'],
+  ['doctor'],
   ['tables'],
   ['plan', 'verify'],
   ['statements', 'segments', 'values'],

@@ -99,6 +99,22 @@ const verify = program
   });
 addFlags(verify, VERIFY_FLAGS);
 
+const doctor = program
+  .command('doctor')
+  .description("test a database, the user's rights there, and what bulkhaul assumes of it")
+  .argument('<address>', 'a database')
+  .action(async (address: string) => {
+    const { doctorCommand } = await import('./doctor-command.js');
+    process.exitCode = await doctorCommand({ ...givenOptions(doctor), address });
+  });
+addFlags(doctor, {
+  'What to test:': [
+    ['--work-schema <name>', "where the scratch tables go (default: that of --into, else the user's own)"],
+    ['--into <name>', 'also check the rights to load this table, which is not changed'],
+    ['--timeout <time>', 'how long the server may stay silent (default: 1m)'],
+  ],
+});
+
 // A failed write is reported by whoever made it.
 process.stdout.on('error', () => {});
 // A terminal that has gone away must not stop the clean-up.

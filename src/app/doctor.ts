@@ -1,0 +1,87 @@
+import { existsSync } from 'node:fs';
+import { type Address, parseAddress } from '../core/address.js';
+import { BulkhaulError, usageError } from '../core/errors.js';
+import { type Options, parseOptions, refuseOptions } from '../core/options.js';
+import { type Failure, failureOf } from '../core/report.js';
+import type { Bench } from '../doctor/bench.js';
+import { type Check, type Examination, examine } from '../doctor/examine.js';
+import type { Probe } from '../doctor/probe.js';
+import { parseTableName } from '../statements/quoting.js';
+import { checkName } from '../tables/columns.js';
+import { openDatabase, serverOf } from './connectors.js';
+
+export type { Check };
+
+export interface DoctorOptions {
+  address: string;
+  workSchema?: string | undefined;
+  into?: string | undefined;
+  timeout?: string | undefined;
+  state?: string | undefined;
+}
+
+export interface DoctorReport {
+  /** The address without its secrets, once it is known to be one. */
+  address: string | null;
+  status: 'passed' | 'failed' | 'interrupted';
+  /** Why no check was run. */
+  error: Failure | null;
+  checks: Check[];
+}
+
+async function probesFor(address: Address): Promise<Probe<Bench>[]> {
+  if (address.kind === 'vertica') return (await import('../connectors/vertica/probes/index.js')).probesFor(address);
+  if (address.kind === 'postgres') return (await import('../connectors/postgres/probes.js')).probes;
+  if (address.kind !== 'duckdb') throw usageError('doctor takes the address of a database, not a file');
+  // Opening it would create it.
+  if (!existsSync(address.path)) {
+    const details = { code: 'connect_failed', side: 'target', remedy: 'Check the path' } as const;
+    throw new BulkhaulError(`Cannot open ${address.shown}: there is no such file`, details);
+  }
+  return (await import('../connectors/duckdb/probes.js')).probes;
+}
+
+async function examineAddress(address: Address, options: Options, examination: Examination): Promise<void> {
+  if (address.kind === 'mysql') {
+    refuseOptions(options, ['workSchema', 'into'], 'on MySQL, which is only a source');
+    const { openDatabase: openMysql } = await import('../connectors/mysql/index.js');
+    const { probes } = await import('../connectors/mysql/probes.js');
+    return examine(openMysql(address, serverOf(address, 'source', options)), probes, examination);
+  }
+  const probes = await probesFor(address);
+  const database = await openDatabase(address, serverOf(address, 'target', options), true);
+  try {
+    checkName(options.workSchema ?? '', database.dialect, '--work-schema');
+    await examine(database, probes, examination);
+  } finally {
+    await database.close?.();
+  }
+}
+
+/** Tests a database, our rights there, and what we assume of it. It reports a failure, and does not throw. */
+export async function doctor(
+  { address: given, timeout = '1m', ...rest }: DoctorOptions,
+  { signal = new AbortController().signal, onCheck }: Partial<Omit<Examination, 'subject'>> = {},
+): Promise<DoctorReport> {
+  const report: DoctorReport = { address: null, status: 'passed', error: null, checks: [] };
+  try {
+    if (!given) throw usageError('The address is empty');
+    const options = parseOptions({ ...rest, timeout, source: given, target: given });
+    const address = parseAddress(given, 'target');
+    report.address = address.shown;
+    const into = options.into === undefined ? undefined : parseTableName(options.into, '--into');
+    await examineAddress(address, options, {
+      subject: { workSchema: options.workSchema, into },
+      signal,
+      onCheck(check) {
+        report.checks.push(check);
+        onCheck?.(check);
+      },
+    });
+  } catch (error) {
+    report.error = failureOf(error);
+  }
+  if (report.error || report.checks.some(({ result }) => result === 'fail')) report.status = 'failed';
+  if (signal.aborted) report.status = 'interrupted';
+  return report;
+}

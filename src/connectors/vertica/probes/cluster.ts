@@ -1,0 +1,91 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { TLSSocket } from 'node:tls';
+import type { ServerAddress } from '../../../core/address.js';
+import { scratchName } from '../../../doctor/bench.js';
+import { Contradicted, expectSame } from '../../../doctor/probe.js';
+import { tlsProbe, versionProbe } from '../../../doctor/server.js';
+import { sqlFile } from '../../../statements/sql-file.js';
+import { claims } from '../claims.js';
+import { logIn, parseLogin } from '../login.js';
+import type { VerticaBench, VerticaProbe } from './bench.js';
+
+const CLOSE_TRIES = 50;
+const CLOSE_PAUSE_MS = 100;
+
+async function encryption(address: ServerAddress, { signal }: VerticaBench) {
+  const { socket } = await logIn(parseLogin(address), false, signal);
+  const protocol = socket instanceof TLSSocket ? socket.getProtocol() : undefined;
+  socket.destroy();
+  return protocol;
+}
+
+/** Planning ignores these queries' errors, so only here do they show. */
+async function numbers(bench: VerticaBench, file: string): Promise<string[]> {
+  const [row = []] = await bench.query(sqlFile(`vertica/${file}.sql`));
+  if (row.length === 0 || row.includes(null)) throw new Contradicted('The server hides some of the values');
+  return row.map(String);
+}
+
+export const clusterProbes = (address: ServerAddress): VerticaProbe[] => [
+  tlsProbe('tlsmode=verify-full', (bench) => encryption(address, bench)),
+  versionProbe('SELECT VERSION()'),
+  {
+    id: 'nodes',
+    title: 'Every node is up',
+    consequence: 'Parallel streams share fewer nodes',
+    optional: true,
+    async run(bench) {
+      const nodes = await bench.query('SELECT node_name, node_state FROM v_catalog.nodes ORDER BY node_name');
+      if (nodes.length === 0) throw new Contradicted('The user sees no node');
+      const others = nodes.filter(([, state]) => state !== 'UP').map(([name, state]) => `${name} is ${state}`);
+      if (others.length > 0) throw new Contradicted(others.join(', '));
+      return `${nodes.length} of ${nodes.length}`;
+    },
+  },
+  {
+    id: 'capacity',
+    title: 'The free sessions and the cores can be read',
+    consequence: 'The default --parallel may be more than the server allows: set it, or --max-sessions',
+    optional: true,
+    async run(bench) {
+      const [sessions, cores] = await numbers(bench, 'capacity');
+      return `${sessions} sessions, ${cores} cores`;
+    },
+  },
+  {
+    id: 'history',
+    title: 'How long epochs are kept can be read',
+    consequence: 'A plan takes it that none is, and may warn without cause',
+    optional: true,
+    async run(bench) {
+      const [seconds, epochs] = await numbers(bench, 'history');
+      return `HistoryRetentionTime ${seconds}, HistoryRetentionEpochs ${epochs}`;
+    },
+  },
+  {
+    id: 'labels',
+    title: "One session sees another's label",
+    consequence: 'Two runs could start on one table, and the later would end the earlier',
+    async run(bench) {
+      const name = scratchName();
+      const holds = [await claims.hold(await bench.session(), name), await claims.hold(await bench.connect(), name)];
+      expectSame('Two sessions got the claim', holds, [true, false]);
+    },
+  },
+  {
+    id: 'close-session',
+    title: 'The user may end their own other sessions',
+    consequence: 'A retry or resume waits for the locks of a session that hangs',
+    optional: true,
+    async run(bench) {
+      const [other, label] = [await bench.connect(), scratchName().replaceAll('_', ' ')];
+      await claims.label(other, label);
+      await claims.endSessions(await bench.session(), label);
+      for (let tries = 0; tries < CLOSE_TRIES; tries++) {
+        if (!(await other.query('SELECT 1').catch(() => undefined))) return;
+        await sleep(CLOSE_PAUSE_MS, undefined, { signal: bench.signal });
+      }
+      throw new Contradicted('The session lived on');
+    },
+  },
+];

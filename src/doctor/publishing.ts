@@ -1,0 +1,86 @@
+// Each way of publishing, by the publisher itself. Its entries for bulkhaul_log are dropped.
+import { parseOptions } from '../core/options.js';
+import type { Plan, TableLoad } from '../core/plan.js';
+import type { Row } from '../tables/database.js';
+import { Publisher } from '../tables/publisher.js';
+import { workTables } from '../tables/work-tables.js';
+import type { Bench } from './bench.js';
+import { expectSame, type Probe } from './probe.js';
+import { attemptOf, contents, createScratch, fill, planOf } from './scratch.js';
+
+/** Reads `1 2 3, 4 - 6` as two rows, in which `-` is NULL. */
+const parse = (rows: string): Row[] =>
+  rows.split(', ').map((row) => row.split(' ').map((value) => (value === '-' ? null : value)));
+
+interface Case {
+  mode: Plan['mode'];
+  key?: number[];
+  table?: Partial<TableLoad>;
+  before: string;
+  staged: string;
+  after: string;
+}
+
+async function publish(bench: Bench, { mode, key, table, before, staged, after }: Case): Promise<void> {
+  const { database } = bench;
+  const declared = database.dialect.declare({ kind: 'integer', min: '0', max: '9999999999' });
+  const types = { id: declared, code: declared, version: declared };
+  const target = await createScratch(bench, types);
+  await fill(bench, target, parse(before));
+  const base = planOf(target);
+  const plan: Plan = { ...base, mode, load: { ...base.load, key, table: { ...base.load.table, ...table } } };
+  const staging = await createScratch(bench, types, workTables(plan).staging);
+  const { rows, sums } = await fill(bench, staging, parse(staged));
+  const options = parseOptions({ source: plan.source, target: plan.target });
+  const session = await bench.session();
+  const publisher = new Publisher(database, session, plan, options, async () => {});
+  const { last } = await publisher.prepare([await attemptOf(bench.signal).receipt(rows, sums)]);
+  expectSame('Before the commit, another session saw', await contents(bench, target), parse(before));
+  await session.execute(last);
+  expectSame('The table holds', await contents(bench, target), parse(after));
+}
+
+const probe = (id: string, title: string, what: string, example: Case): Probe<Bench> => ({
+  id,
+  title,
+  consequence: `${what} fails, or leaves the wrong rows`,
+  run: (bench) => publish(bench, example),
+});
+
+export const publishingProbes = [
+  probe('replace', 'A replace shows the old rows until it commits', '--mode replace', {
+    mode: 'replace',
+    before: '1 1 1',
+    staged: '2 2 2',
+    after: '2 2 2',
+  }),
+  probe('merge', 'A merge updates, inserts, and takes the latest of a repeated key', '--mode merge or update', {
+    mode: 'merge',
+    key: [0],
+    table: { cursor: 2 },
+    before: '1 1 1, 2 2 1',
+    staged: '2 7 2, 2 8 3, 3 9 1',
+    after: '1 1 1, 2 8 3, 3 9 1',
+  }),
+  probe('null-keys', 'A merge matches a key that is NULL', 'A merge whose key holds NULL', {
+    mode: 'merge',
+    key: [1],
+    before: '1 - 1',
+    staged: '2 - 2, 3 3 3',
+    after: '2 - 2, 3 3 3',
+  }),
+  probe('delete-keys', 'Rows are deleted by their keys', '--mode delete-keys or --delete-missing', {
+    mode: 'delete-keys',
+    key: [0],
+    before: '1 1 1, 2 2 2',
+    staged: '1 - -',
+    after: '2 2 2',
+  }),
+  probe('append-new', 'An incremental append leaves out the rows it has', '--mode append with --cursor', {
+    mode: 'append',
+    table: { cursor: 2 },
+    before: '1 - 1',
+    staged: '1 - 1, 2 2 2',
+    after: '1 - 1, 2 2 2',
+  }),
+];
