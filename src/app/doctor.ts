@@ -32,7 +32,7 @@ export interface DoctorReport {
 async function probesFor(address: Address): Promise<Probe<Bench>[]> {
   if (address.kind === 'vertica') return (await import('../connectors/vertica/probes/index.js')).probesFor(address);
   if (address.kind === 'postgres') return (await import('../connectors/postgres/probes.js')).probes;
-  if (address.kind !== 'duckdb') throw usageError('doctor takes the address of a database, not a file');
+  if (address.kind !== 'duckdb') throw usageError('doctor takes the address of a database, not of files');
   // Opening it would create it.
   if (!existsSync(address.path)) {
     const details = { code: 'connect_failed', side: 'target', remedy: 'Check the path' } as const;

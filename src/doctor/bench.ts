@@ -82,13 +82,17 @@ export class Bench<S extends Session = Session, D extends SourceDatabase<S> = Ta
     this.drops.shift();
   }
 
-  /** Runs a statement that creates or renames. */
+  /** For work that creates or renames. */
+  undisturbed<T>(work: () => Promise<T>): Promise<T> {
+    this.interrupt.throwIfAborted();
+    const running = work();
+    this.defining = running.catch(() => {});
+    return running;
+  }
+
   async define(sql: string): Promise<void> {
     const session = await this.session();
-    this.interrupt.throwIfAborted();
-    const running = session.execute(sql);
-    this.defining = running.catch(() => {});
-    await running;
+    await this.undisturbed(() => session.execute(sql));
   }
 
   /** Gives the DROP statements that did not succeed. */

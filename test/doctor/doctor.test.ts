@@ -94,7 +94,7 @@ test('a DuckDB file that does not exist is not created', async () => {
 });
 
 test('bad usage exits with 2', async () => {
-  expect(await cli(['doctor', 'data.csv'])).toMatchObject({ code: 2, stderr: expect.stringContaining('not a file') });
+  expect(await cli(['doctor', 'data.csv'])).toMatchObject({ code: 2, stderr: expect.stringContaining('not of files') });
   for (const options of [
     { address: mysql.url, into: 'orders' },
     { address: postgres.url, into: 'a.b.c' },

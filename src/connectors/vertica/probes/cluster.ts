@@ -2,9 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TLSSocket } from 'node:tls';
 import type { ServerAddress } from '../../../core/address.js';
 import { scratchName } from '../../../doctor/bench.js';
-import { Contradicted, expectSame } from '../../../doctor/probe.js';
+import { Contradicted, expectSame, Skipped } from '../../../doctor/probe.js';
 import { tlsProbe, versionProbe } from '../../../doctor/server.js';
 import { sqlFile } from '../../../statements/sql-file.js';
+import { withSession } from '../../../tables/database.js';
 import { claims } from '../claims.js';
 import { logIn, parseLogin } from '../login.js';
 import type { VerticaBench, VerticaProbe } from './bench.js';
@@ -40,6 +41,25 @@ export const clusterProbes = (address: ServerAddress): VerticaProbe[] => [
       const others = nodes.filter(([, state]) => state !== 'UP').map(([name, state]) => `${name} is ${state}`);
       if (others.length > 0) throw new Contradicted(others.join(', '));
       return `${nodes.length} of ${nodes.length}`;
+    },
+  },
+  {
+    // From here on, sessions take turns among the nodes, so later probes also show that the nodes agree.
+    id: 'spread',
+    title: 'Each node answers at its own address, and sees the sessions of the others',
+    consequence: 'Parallel streams go to fewer nodes, or all to the given host, which suits NAT or a load balancer',
+    optional: true,
+    async run(bench) {
+      const up = Number(await bench.value("SELECT COUNT(*) FROM v_catalog.nodes WHERE node_state = 'UP'"));
+      if (up < 2) throw new Skipped('Only one node is up');
+      if (/false|0/i.test(address.settings.connection_load_balance ?? ''))
+        throw new Skipped('The address turns it off');
+      await bench.database.spread?.(bench.signal);
+      const reached = new Set<string>();
+      for (let turn = 0; turn < up; turn++) {
+        await withSession(bench.database, bench.signal, async ({ node }) => reached.add(node.host));
+      }
+      if (reached.size < up) throw new Contradicted(`Of ${up} nodes, sessions reach only ${[...reached].join(', ')}`);
     },
   },
   {

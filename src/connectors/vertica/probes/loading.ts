@@ -4,6 +4,7 @@ import { Contradicted, expectRefused, expectSame, Skipped } from '../../../docto
 import { attemptOf, batchOf, contents, createScratch, fill, planOf, stage } from '../../../doctor/scratch.js';
 import { ALL_SAMPLES, roundTrip, SAMPLES, type Samples, VALUES_CHANGE } from '../../../doctor/values.js';
 import type { Row, Session } from '../../../tables/database.js';
+import { insertSelect } from '../../../tables/inserting.js';
 import { loadScreened } from '../../../tables/screen.js';
 import { hasWos } from '../method.js';
 import type { VerticaSession } from '../session.js';
@@ -39,7 +40,7 @@ const refusal = (id: string, title: string, consequence: string, row: Row, metho
   },
 });
 
-export async function versionOf(bench: VerticaBench): Promise<string> {
+async function versionOf(bench: VerticaBench): Promise<string> {
   return /v(\d+\.\d+)/.exec((await bench.value('SELECT VERSION()')) ?? '')?.[1] ?? '';
 }
 
@@ -167,8 +168,8 @@ export const loadingProbes: VerticaProbe[] = [
       const scratch = await createScratch(bench, PAIR);
       for (const method of ['copy-auto', 'copy-trickle']) await fill(bench, scratch, [['1', 'a']], method);
       const session = await bench.session();
-      const insert = await bench.database.publishInsert?.(session, `INTO ${scratch.sql}`, planOf(scratch));
-      const rows = await session.execute(`${insert} SELECT * FROM ${scratch.sql}`);
+      const inserting = { database: bench.database, session, plan: planOf(scratch) };
+      const rows = await insertSelect(inserting, scratch.table, scratch.columns, `SELECT * FROM ${scratch.sql}`);
       if (rows !== 2) throw new Contradicted(`The INSERT counted ${rows} rows of 2`);
     },
   },

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { BulkhaulError } from '../../../core/errors.js';
-import { orError, Skipped, shown, untestable } from '../../../doctor/probe.js';
+import { orError, shown, untestable } from '../../../doctor/probe.js';
 import { createScratch, fill, type Scratch, workPlace } from '../../../doctor/scratch.js';
 import { quoteName, quoteTable, quoteText } from '../../../statements/quoting.js';
 import { ROW_REFUSED } from '../../../tables/server-errors.js';
@@ -92,17 +92,6 @@ export const questions: VerticaProbe[] = [
   selecting('lowest-integer', 'The lowest 64-bit integer', "'-9223372036854775808'::INT"),
   selecting('infinite-date', 'An infinite DATE', "'infinity'::DATE"),
   selecting('float-text', 'The text of the FLOAT 0.30000000000000004', "'0.30000000000000004'::FLOAT::VARCHAR"),
-  {
-    id: 'expired-epoch',
-    title: 'A read at an expired epoch',
-    async run(bench) {
-      const { sql } = await createScratch(bench, PAIR);
-      const ancient = Number(await bench.value('SELECT GET_AHM_EPOCH()'));
-      if (ancient < 1) throw new Skipped('No epoch has expired yet');
-      const reading = bench.query(`AT EPOCH ${ancient - 1} SELECT * FROM ${sql}`);
-      return answer(await orError(reading, 'statement_failed', ROW_REFUSED));
-    },
-  },
   {
     id: 'like',
     title: 'What CREATE TABLE LIKE copies, and what a swap of names keeps',

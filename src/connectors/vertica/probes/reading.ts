@@ -1,12 +1,13 @@
 import { BulkhaulError } from '../../../core/errors.js';
 import { SNAPSHOT_LOST } from '../../../core/guards.js';
 import { rowsIn } from '../../../doctor/bench.js';
-import { expectSame, orError, Skipped } from '../../../doctor/probe.js';
+import { Contradicted, expectSame, orError, Skipped } from '../../../doctor/probe.js';
 import { createScratch, fill, type Scratch, workPlace } from '../../../doctor/scratch.js';
 import { quoteTable } from '../../../statements/quoting.js';
 import { subquery } from '../../../statements/selection.js';
 import type { Pinned } from '../../../tables/snapshot.js';
 import { dialect } from '../dialect.js';
+import { isExpiry } from '../snapshot.js';
 import { PAIR, type VerticaBench, type VerticaProbe } from './bench.js';
 
 const BUCKETS = 4;
@@ -65,4 +66,17 @@ export const readingProbes: VerticaProbe[] = [
     await bench.define(`CREATE VIEW ${view} AS SELECT * FROM ${sql}`);
     return view;
   }),
+  {
+    id: 'expired-epoch',
+    title: 'The error for an expired epoch is recognised',
+    consequence: 'A copy whose epoch expires fails, where it should start again',
+    optional: true,
+    async run(bench) {
+      const { sql } = await createScratch(bench, PAIR);
+      const ancient = Number(await bench.value('SELECT GET_AHM_EPOCH()'));
+      if (ancient < 1) throw new Skipped('No epoch has expired yet');
+      const result = await bench.query(`AT EPOCH ${ancient - 1} SELECT * FROM ${sql}`).catch((error) => error);
+      if (!isExpiry(result)) throw result instanceof Error ? result : new Contradicted('The read was accepted');
+    },
+  },
 ];

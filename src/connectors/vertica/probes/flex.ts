@@ -1,0 +1,140 @@
+import { Readable } from 'node:stream';
+import type { ServerAddress } from '../../../core/address.js';
+import { BulkhaulError } from '../../../core/errors.js';
+import { type CopyOptions, parseOptions } from '../../../core/options.js';
+import { Contradicted, expectRefused, expectSame, needing, orError, shown } from '../../../doctor/probe.js';
+import { attemptOf, batchOf, columnsOf, planOf, type Scratch, workPlace } from '../../../doctor/scratch.js';
+import { quoteName, quoteTable } from '../../../statements/quoting.js';
+import type { Row, Session } from '../../../tables/database.js';
+import { insertSelect } from '../../../tables/inserting.js';
+import { ROW_REFUSED } from '../../../tables/server-errors.js';
+import { createTable, RAW_COLUMN } from '../../../tables/work-tables.js';
+import { copyFiles } from '../server-copy.js';
+import { copyBytes, PAIR, type VerticaBench, type VerticaProbe } from './bench.js';
+
+const PACKAGE = 'flex-package';
+const DOCUMENTS = ['{"id": 1, "word": "é\\"|"}', '{"id": 2,\n "word": "b"}'];
+const NO_SERVER_CSV = 'leave --method server out for CSV files';
+
+async function createFlex(bench: VerticaBench): Promise<Scratch> {
+  const table = bench.reserve(await workPlace(bench));
+  await bench.define(createTable(table, [], { flex: [RAW_COLUMN] }));
+  return { table, sql: quoteTable(table), columns: [RAW_COLUMN] };
+}
+
+function flexPlan(scratch: Scratch) {
+  const plan = planOf({ ...scratch, columns: [{ name: 'document', type: { kind: 'json' }, nullable: false }] });
+  return { ...plan, load: { ...plan.load, table: { ...plan.load.table, flex: scratch.columns } } };
+}
+
+async function loadDocuments(bench: VerticaBench, scratch: Scratch, documents: string[]): Promise<number> {
+  const { database, signal } = bench;
+  const session = await bench.session();
+  await database.prime?.(session, scratch.table, scratch.columns);
+  const batches = Readable.from([batchOf(documents.map((document) => [document]))]);
+  const { rows } = await database.load(session, scratch.table, flexPlan(scratch), batches, attemptOf(signal));
+  await session.execute('COMMIT');
+  return rows;
+}
+
+/** Loads CSV as `--method server` does, but that the bytes come from us. */
+async function loadCsv(bench: VerticaBench, address: ServerAddress, csv: string, given: Partial<CopyOptions> = {}) {
+  const table = bench.reserve(await workPlace(bench));
+  const plan = planOf({ table, sql: quoteTable(table), columns: columnsOf(bench, PAIR) }, 'server');
+  const real = await bench.session();
+  const session: Session = {
+    query: (sql) => real.query(sql),
+    close: () => real.close(),
+    async execute(sql) {
+      if (!sql.startsWith('COPY')) return bench.undisturbed(() => real.execute(sql));
+      return (await copyBytes(bench, sql.replace("'doctor.csv' ON ANY NODE", 'LOCAL STDIN'), csv)).loaded;
+    },
+  };
+  const options = parseOptions({ ...given, source: plan.source, target: plan.target });
+  const offer = { kind: 'files', path: 'doctor.csv' } as const;
+  await copyFiles(session, offer, table, { plan, options, address, clauses: 'NO COMMIT' });
+  return real.query(`SELECT id, word FROM ${quoteTable(table)} ORDER BY id`);
+}
+
+const documentProbes: VerticaProbe[] = [
+  {
+    id: 'flex-json',
+    title: 'Documents keep their values through staging, a rename and the view',
+    consequence: '--flex fails, or changes the documents',
+    async run(bench) {
+      const { database, signal } = bench;
+      const [staging, finished] = [await createFlex(bench), await createFlex(bench)];
+      expectSame('Documents loaded', await loadDocuments(bench, staging, DOCUMENTS), DOCUMENTS.length);
+      const [session, plan] = [await bench.session(), flexPlan(finished)];
+      const select = `SELECT ${quoteName(RAW_COLUMN.name)} FROM ${staging.sql}`;
+      await insertSelect({ database, session, plan }, finished.table, finished.columns, select);
+      await session.execute('COMMIT');
+      const target = bench.reserve(finished.table);
+      await bench.define(`ALTER TABLE ${finished.sql} RENAME TO ${quoteName(target.name)}`);
+      await bench.undisturbed(async () => database.settle?.(target, plan, 0, signal));
+      const view = quoteTable({ ...target, name: `${target.name}_view` });
+      const expected = DOCUMENTS.map((document) => Object.values(JSON.parse(document)).map(String));
+      expectSame('The view holds', await bench.query(`SELECT id, word FROM ${view} ORDER BY id`), expected);
+    },
+  },
+  {
+    id: 'flex-repeated-key',
+    title: 'A document that repeats a key is refused',
+    consequence: '--flex keeps only one of the values',
+    async run(bench) {
+      await expectRefused('Such a document', loadDocuments(bench, await createFlex(bench), ['{"id": 1, "id": 2}']));
+    },
+  },
+];
+
+function csvProbes(address: ServerAddress): VerticaProbe[] {
+  const reads = (id: string, title: string, csv: string, words: Row, options?: Partial<CopyOptions>): VerticaProbe => ({
+    id,
+    title,
+    consequence: `Such a file fails to load, or is changed: ${NO_SERVER_CSV}`,
+    async run(bench) {
+      const expected = words.map((word, at) => [String(at + 1), word]);
+      expectSame('The table holds', await loadCsv(bench, address, csv, options), expected);
+    },
+  });
+  return [
+    reads('csv', 'The server reads CSV exactly', 'word,id\n"a,""b""",1\n"c\nd",2\n \\é ,3\n', [
+      'a,"b"',
+      'c\nd',
+      ' \\é ',
+    ]),
+    reads('csv-null', 'An empty CSV field is NULL, and counts as present', 'id,word\n1,\n2,b\n', [null, 'b']),
+    reads('csv-delimiter', 'The CSV parser takes --delimiter', 'id;word\n1;"a;""b"\n', ['a;"b'], { delimiter: ';' }),
+    reads('csv-no-header', 'The CSV parser takes --no-header', '1,a\n', ['a'], { header: false }),
+    {
+      id: 'csv-bad-rows',
+      title: 'A CSV row that is short, long or of the wrong type is noticed',
+      consequence: `Such a row is loaded with a value lost: ${NO_SERVER_CSV}`,
+      async run(bench) {
+        for (const row of ['2', '2,b,c', 'two,b']) {
+          const result = await orError(loadCsv(bench, address, `id,word\n1,a\n${row}\n`), 'bad_file', ROW_REFUSED);
+          if (!(result instanceof BulkhaulError)) throw new Contradicted(`The row ${row} was accepted`);
+        }
+      },
+    },
+    {
+      id: 'csv-empty-string',
+      title: 'What the CSV parser makes of ""',
+      run: async (bench) => shown((await loadCsv(bench, address, 'id,word\n1,""\n'))[0]?.[1]),
+    },
+  ];
+}
+
+export const flexProbes = (address: ServerAddress): VerticaProbe[] => [
+  {
+    id: PACKAGE,
+    title: 'The flex package is installed',
+    consequence: '--flex fails, and so does --method server for files. Other loads do not need it',
+    optional: true,
+    async run(bench) {
+      const { sql } = await createFlex(bench);
+      await copyBytes(bench, `COPY ${sql} FROM LOCAL STDIN PARSER FJSONPARSER() NO COMMIT`, '{"id": 1}\n');
+    },
+  },
+  ...needing(PACKAGE, [...documentProbes, ...csvProbes(address)]),
+];

@@ -1,0 +1,121 @@
+// Rows that the server moves by itself, and what a table gets besides its rows.
+import { Readable } from 'node:stream';
+import { BulkhaulError } from '../../../core/errors.js';
+import type { OfferedRows } from '../../../core/offer.js';
+import { parseOptions } from '../../../core/options.js';
+import { Contradicted, expectRefused, expectSame, orError, untestable } from '../../../doctor/probe.js';
+import { attemptOf, batchOf, contents, createScratch, fill, planOf, type Scratch } from '../../../doctor/scratch.js';
+import { quoteTable } from '../../../statements/quoting.js';
+import { pullRows } from '../../../tables/pull.js';
+import type { Pinned } from '../../../tables/snapshot.js';
+import { createTable } from '../../../tables/work-tables.js';
+import { formOf, readLayout } from '../layout.js';
+import { PAIR, type VerticaBench, type VerticaProbe } from './bench.js';
+import { pinAndChange } from './reading.js';
+import { createKeyed, described } from './tables.js';
+
+const THROUGH_CLIENT = 'give another --method, which takes the rows through the client';
+
+/** Runs a chunk of an ELT load into a new table of one column. A narrower type makes it go by CREATE TABLE AS. */
+async function pullWithin(bench: VerticaBench, from: Scratch, declared: string, pinned?: Pinned): Promise<Scratch> {
+  const { database, signal } = bench;
+  const staging = await createScratch(bench, { id: declared });
+  const base = planOf(staging, 'server');
+  const plan = { ...base, columns: from.columns, load: { ...base.load, pull: 'local' as const } };
+  const query = `SELECT id FROM ${from.sql}`;
+  const begin: OfferedRows['begin'] = (on, work) => pinned?.adopt?.(on, query, work) ?? work(query);
+  const offer = { kind: 'rows', begin } as OfferedRows;
+  const options = parseOptions({ source: plan.source, target: plan.target });
+  const [session, landing] = [await bench.session(), bench.reserve(staging.table)];
+  await bench.undisturbed(() =>
+    pullRows({ database, session, plan, options, signal, staging: staging.table, landing }, offer),
+  );
+  await session.execute('COMMIT');
+  return staging;
+}
+
+const atEpoch = (id: string, title: string, declared: string): VerticaProbe => ({
+  id,
+  title,
+  consequence: `The chunks of a --sql load within this database fail, or see different moments: ${THROUGH_CLIENT}`,
+  async run(bench) {
+    const { scratch, pinned } = await pinAndChange(bench);
+    const staging = await pullWithin(bench, scratch, declared, pinned);
+    expectSame('The rows copied', await contents(bench, staging), [['1']]);
+  },
+});
+
+export const serverSideProbes: VerticaProbe[] = [
+  {
+    id: 'gzip',
+    title: 'COPY takes gzip from the client',
+    consequence: '--wire-gzip fails',
+    async run(bench) {
+      const scratch = await createScratch(bench, PAIR);
+      const base = planOf(scratch);
+      const plan = { ...base, load: { ...base.load, wireGzip: true } };
+      const [session, rows] = [await bench.session(), [['1', 'a']]];
+      await bench.database.load(session, scratch.table, plan, Readable.from([batchOf(rows)]), attemptOf(bench.signal));
+      await session.execute('COMMIT');
+      expectSame('The table holds', await contents(bench, scratch), rows);
+    },
+  },
+  atEpoch('epoch-insert', 'INSERT ... SELECT reads at an epoch', 'int'),
+  atEpoch('epoch-create', 'CREATE TABLE AS reads at an epoch', 'numeric(5,0)'),
+  {
+    id: 'cast-back',
+    title: 'A cast there and back shows a value that would be cut or rounded',
+    consequence: `Where the server moves the rows, such a value changes unnoticed: ${THROUGH_CLIENT}`,
+    async run(bench) {
+      for (const [from, value, to] of [
+        ['varchar(10)', 'abc ', 'varchar(3)'],
+        ['numeric(5,2)', '1.25', 'numeric(5,1)'],
+        ['timestamp', '2024-01-01 00:00:01', 'date'],
+      ] as const) {
+        const source = await createScratch(bench, { id: from });
+        await fill(bench, source, [[value]]);
+        const result = await orError(pullWithin(bench, source, to), 'bad_value');
+        if (!(result instanceof BulkhaulError)) throw new Contradicted(`"${value}" was put into ${to}`);
+      }
+    },
+  },
+  {
+    id: 'layout',
+    title: "A new table takes another's primary key and partitioning",
+    consequence: 'A copy from Vertica into a new Vertica table fails, or loses them: create the table first',
+    async run(bench) {
+      const columns = 'id INT NOT NULL, word VARCHAR(10) NOT NULL';
+      const source = await createKeyed(bench, `(${columns}, PRIMARY KEY (id) ENABLED) PARTITION BY LENGTH(word)`);
+      const session = await bench.session();
+      const original = await described(bench, source);
+      const layout = await readLayout(session, original);
+      expectSame('The key', [layout.key, layout.keyEnforced], [['id'], true]);
+      const form = formOf(layout, (name) => name);
+      if (!form.clause) throw new Contradicted('The catalogue shows no partitioning');
+      const table = bench.reserve(source.table);
+      const copy = { ...source, table, sql: quoteTable(table) };
+      await bench.define(createTable(table, original.columns, { form }));
+      await fill(bench, copy, [['1', 'a']]);
+      await bench.define(`ALTER TABLE ${copy.sql} ${form.finishing}`);
+      expectSame("The new table's layout", await readLayout(session, await described(bench, copy)), layout);
+      await expectRefused('A repeated key', session.execute(`INSERT INTO ${copy.sql} VALUES (1, 'b')`));
+    },
+  },
+  {
+    id: 'statistics',
+    title: 'Statistics can be refreshed',
+    consequence: 'After a large publish they stay as they were',
+    optional: true,
+    async run(bench) {
+      const scratch = await createScratch(bench, PAIR);
+      await fill(bench, scratch, [['1', 'a']]);
+      await bench.database.settle?.(scratch.table, planOf(scratch), Number.MAX_SAFE_INTEGER, bench.signal);
+    },
+  },
+  untestable(
+    'other-cluster',
+    'CONNECT, EXPORT TO VERTICA at an epoch, and COPY FROM VERTICA',
+    'They need a second cluster: try --method server with --chunks 2 on a small table, then verify',
+  ),
+  untestable('server-files', "COPY of the server's own files or of S3", 'It needs a file there'),
+];
