@@ -9,6 +9,9 @@ import { targetOf, workPlace } from './scratch.js';
 
 type Place = Omit<QualifiedName, 'name'>;
 
+/** For a server that does not deny a missing table for want of USAGE. */
+type LacksUsage = (bench: Bench, schema: string) => Promise<boolean>;
+
 const DENIED = 'permission_denied';
 const NO_SUCH_SCHEMA = '3F000';
 const lacksSchema = (error: unknown) => error instanceof BulkhaulError && codeOf(error.cause) === NO_SUCH_SCHEMA;
@@ -36,12 +39,13 @@ async function grant(bench: Bench, rights: string[], on: string): Promise<string
 }
 
 /** Trying is the only test that counts roles and inherited rights on every server. */
-async function demandCreate(bench: Bench, place: Place): Promise<void> {
+async function demandCreate(bench: Bench, place: Place, lacksUsage?: LacksUsage): Promise<void> {
   const schema = `SCHEMA ${quoteName(place.schema)}`;
   const fix = await grant(bench, ['USAGE', 'CREATE'], schema);
   const denial = new Contradicted(`The user lacks USAGE or CREATE on the schema ${place.schema}`, [fix]);
   // CREATE without USAGE would make a table that we could not drop.
   if (!(await mayUse(bench, { ...place, name: scratchName() }))) throw denial;
+  if (await lacksUsage?.(bench, place.schema)) throw denial;
   const table = bench.reserve(place);
   await bench.define(`CREATE TABLE ${quoteTable(table)} (id INT)`).catch((error) => {
     if (codeOf(error) !== DENIED && !lacksSchema(error)) throw error;
@@ -82,14 +86,14 @@ async function requireTarget(bench: Bench): Promise<QualifiedName> {
 
 export const SCHEMA_RIGHTS = 'schema-rights';
 
-export const rightsProbes: Probe<Bench>[] = [
+export const rightsProbes = (lacksUsage?: LacksUsage): Probe<Bench>[] => [
   {
     id: SCHEMA_RIGHTS,
     title: 'The user may create tables in the work schema',
     consequence: 'This user can load nothing, unless --work-schema names another schema. Reading does not need it',
     async run(bench) {
       const place = await workPlace(bench);
-      await demandCreate(bench, place);
+      await demandCreate(bench, place, lacksUsage);
       return place.schema;
     },
   },
@@ -110,7 +114,7 @@ export const rightsProbes: Probe<Bench>[] = [
     async run(bench) {
       const target = await requireTarget(bench);
       if (await exists(bench, target)) return demandRights(bench, target, ['SELECT', 'INSERT']);
-      await demandCreate(bench, target);
+      await demandCreate(bench, target, lacksUsage);
       return `The first load will create ${showTable(target)}`;
     },
   },

@@ -37,8 +37,12 @@ describe.each([postgres, vertica])('a weak user of $kind', (database) => {
     await copied({ ...load, target: database.url });
     const options = { address: as(database, user), into: load.into };
 
+    // With this right alone, a scratch table could be made but not dropped.
+    await database.sql(`GRANT CREATE ON SCHEMA ${schema} TO ${user}`);
+    const before = await tablesOf(database);
     const first = await cli(['doctor', options.address, '--into', load.into, '--log-level', 'debug']);
     expect(first.code).toBe(1);
+    expect(await tablesOf(database)).toEqual(before);
     expect(first.stdout + first.stderr).not.toContain(PASSWORD);
     expect(first.stdout).toMatch(/^skip +floats .*Needs schema-rights/m);
     const grants = first.stdout.match(/GRANT .*(?=;$)/gm);

@@ -1,7 +1,7 @@
 import { afterEach, describe, expect, test } from 'vitest';
 import { doctor } from '../../src/app/doctor.js';
-import { useVertica } from '../support/databases.js';
-import { startCli } from '../support/run.js';
+import { createTable, useVertica } from '../support/databases.js';
+import { cli, startCli } from '../support/run.js';
 import { checkOf, idsWith, tablesOf } from './reports.js';
 
 const examine = (database) => doctor({ address: database.url, workSchema: database.schema });
@@ -14,6 +14,78 @@ describe('version 9.2', () => {
     expect(idsWith(report, 'fail')).toEqual([]);
     expect(checkOf(report, 'load-methods').result).toBe('pass');
     expect(await tablesOf(vertica)).toEqual([]);
+  });
+});
+
+// Each quirk, with the checks that notice it. Those of one group share no check, so none can hide behind another.
+describe.each([
+  {
+    'quoted-empty-is-null': ['empty-string'],
+    'empty-hex-is-null': ['empty-binary'],
+    'cuts-despite-enforcelength': ['enforcelength'],
+    'trims-enclosed-whitespace': ['whitespace'],
+    'float-binary-rounded': ['floats', 'insert'],
+    'hash-can-be-negative': ['hash-chunks'],
+    'epoch-ignored-in-subquery': ['epoch-subquery'],
+    'epoch-ignored-in-create-as': ['epoch-create'],
+    'commits-despite-no-commit': ['no-commit', 'savepoints'],
+  },
+  {
+    'skips-despite-abort-on-error': [
+      'abort-on-error',
+      'enforcelength',
+      'not-null',
+      'flex-repeated-key',
+      'csv-bad-rows',
+    ],
+    'rename-changes-table-id': ['rename'],
+    'keys-not-enforced': ['enforced-keys', 'layout'],
+    'null-safe-equals-not-correlated': ['null-keys'],
+    'gzip-unsupported': ['gzip'],
+    // No load sends a keyword to this version.
+    'load-keyword-refused': [],
+  },
+])('a server that breaks assumptions (%#)', (noticed) => {
+  const vertica = useVertica({ quirks: Object.keys(noticed) });
+
+  test('fails just their checks, and keeps no table', async () => {
+    const report = await examine(vertica);
+    expect(report.status).toBe('failed');
+    expect(idsWith(report, 'fail').sort()).toEqual(Object.values(noticed).flat().sort());
+    expect(checkOf(report, 'load-keywords').detail).toMatch(
+      'load-keyword-refused' in noticed ? /^refused/ : /^accepted/,
+    );
+    expect(await tablesOf(vertica)).toEqual([]);
+  });
+});
+
+describe('version 9.2 without its load keywords', () => {
+  const vertica = useVertica({ version: '9.2', quirks: ['load-keyword-refused'] });
+
+  test('fails, and says what follows', async () => {
+    const { code, stdout } = await cli(['doctor', vertica.url]);
+    expect(code).toBe(1);
+    expect(stdout).toMatch(/^FAIL +load-methods .*\n +Syntax error.*\n +Loads by those methods fail/m);
+    expect(stdout).toMatch(/^pass +insert /m);
+  });
+});
+
+describe('a cluster with a node down, an expired epoch and no flex package', () => {
+  const vertica = useVertica({ nodes: 3 });
+
+  test('passes with warnings', async () => {
+    const { simulator } = vertica;
+    await simulator.stopNode(2);
+    await createTable(vertica, 'older', 'id INT', ['1', '2']);
+    simulator.advanceAhm();
+    const error = { code: '42883', message: 'Function FJSONPARSER() does not exist' };
+    simulator.fault({ on: /PARSER/, action: 'fail', error, times: Infinity });
+    const report = await examine(vertica);
+    expect(report.status).toBe('passed');
+    expect(checkOf(report, 'nodes')).toMatchObject({ result: 'warn', detail: expect.stringContaining('3 is DOWN') });
+    expect(idsWith(report, 'pass')).toEqual(expect.arrayContaining(['spread', 'labels', 'expired-epoch']));
+    expect(checkOf(report, 'flex-package').result).toBe('warn');
+    expect(idsWith(report, 'skip')).toEqual(expect.arrayContaining(['flex-json', 'csv', 'other-cluster']));
   });
 });
 

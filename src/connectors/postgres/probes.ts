@@ -10,6 +10,6 @@ export const probes: Probe<Bench>[] = [
     bench.value('SELECT version FROM pg_stat_ssl WHERE pid = pg_backend_pid()'),
   ),
   versionProbe("SELECT 'PostgreSQL ' || current_setting('server_version')"),
-  ...rightsProbes,
+  ...rightsProbes(),
   ...needing(SCHEMA_RIGHTS, [...valueProbes, ...publishingProbes]),
 ];

@@ -92,6 +92,8 @@ function csvProbes(address: ServerAddress): VerticaProbe[] {
     id,
     title,
     consequence: `Such a file fails to load, or is changed: ${NO_SERVER_CSV}`,
+    // The parser's parameters differ between versions, and a file without these options needs none of them.
+    optional: !!options,
     async run(bench) {
       const expected = words.map((word, at) => [String(at + 1), word]);
       expectSame('The table holds', await loadCsv(bench, address, csv, options), expected);

@@ -4,6 +4,8 @@ import { needing, type Probe } from '../../../doctor/probe.js';
 import { publishingProbes } from '../../../doctor/publishing.js';
 import { rightsProbes, SCHEMA_RIGHTS } from '../../../doctor/rights.js';
 import { valueProbes } from '../../../doctor/values.js';
+import { sqlFile } from '../../../statements/sql-file.js';
+import { optionalRow } from '../../../tables/database.js';
 import { clusterProbes } from './cluster.js';
 import { flexProbes } from './flex.js';
 import { loadingProbes } from './loading.js';
@@ -11,6 +13,10 @@ import { questions } from './questions.js';
 import { readingProbes } from './reading.js';
 import { serverSideProbes } from './server-side.js';
 import { tableProbes } from './tables.js';
+
+async function lacksUsage(bench: Bench, schema: string): Promise<boolean> {
+  return (await optionalRow(await bench.session(), sqlFile('vertica/unusable.sql', { schema }))).length > 0;
+}
 
 export function probesFor(address: ServerAddress): Probe<Bench>[] {
   const inScratch = [
@@ -22,5 +28,9 @@ export function probesFor(address: ServerAddress): Probe<Bench>[] {
     ...serverSideProbes,
     ...flexProbes(address),
   ];
-  return [...clusterProbes(address), ...rightsProbes, ...needing(SCHEMA_RIGHTS, [...inScratch, ...questions])];
+  return [
+    ...clusterProbes(address),
+    ...rightsProbes(lacksUsage),
+    ...needing(SCHEMA_RIGHTS, [...inScratch, ...questions]),
+  ];
 }
