@@ -10,7 +10,7 @@ import { nameList, quoteName, quoteTable, quoteText } from '../../statements/quo
 import { type Method, queryValue, type Session } from '../../tables/database.js';
 import { type Node, parseLogin, parseNode } from './login.js';
 import { executeSecretly } from './secrets.js';
-import { isExpiry } from './snapshot.js';
+import { isExpiry, latestEpoch } from './snapshot.js';
 
 /** How many of the epochs after its start a pull may have read. */
 const EPOCHS_TRIED = 20;
@@ -111,15 +111,14 @@ export async function importRows(
   clauses: string,
 ): Promise<number> {
   const { source, target } = sessions;
-  const latest = async () => Number(await queryValue(source, 'SELECT GET_CURRENT_EPOCH() - 1'));
   const countAt = async (epoch: number) =>
     Number(await queryValue(source, `AT EPOCH ${epoch} SELECT COUNT(*) FROM ${quoteTable(from)}`));
-  const first = await latest();
+  const first = await latestEpoch(source);
   const expected = await countAt(first);
   const copy = `COPY ${quoteTable(into)} (${nameList(plan.columns)}) FROM VERTICA ${remoteName(pairing, from, plan)}`;
   const loaded = await connected(target, pairing, () => target.execute(`${copy} ${clauses}`));
   if (loaded === expected) return loaded;
-  const last = Math.min(await latest(), first + EPOCHS_TRIED);
+  const last = Math.min(await latestEpoch(source), first + EPOCHS_TRIED);
   for (let epoch = first + 1; epoch <= last; epoch++) {
     const count = await countAt(epoch).catch((error) => (isExpiry(error) ? undefined : Promise.reject(error)));
     if (count === loaded) return loaded;

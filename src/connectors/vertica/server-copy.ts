@@ -21,8 +21,9 @@ const PARSER_WARNING =
 export function chooseServerCopy({ path }: OfferedFiles, address: ServerAddress, options: Options): Method {
   if (options.method !== 'server')
     throw usageError('--method server-pull reads another cluster', 'Use --method server');
-  const unknown = ['rename', 'quote', 'null', 'skipRows', 'encoding', 'peerAddress'] as const;
-  refuseOptions(options, [...unknown], 'on files that the server reads');
+  // FCSVPARSER takes another delimiter only in a mode that treats backslashes as escapes.
+  const unknown = ['rename', 'delimiter', 'quote', 'null', 'skipRows', 'encoding', 'peerAddress'] as const;
+  refuseOptions(options, [...unknown], 'on files that the server reads', 'Leave --method out');
   if (options.onNewColumn === 'add') throw usageError("bulkhaul cannot see the files' new columns", 'Add them first');
   if (path.startsWith('s3://')) s3Parameters(address);
   return {
@@ -85,14 +86,9 @@ function s3Parameters({ settings: { s3_credentials: from = 'cluster' } }: Server
   return Object.entries(parameters).flatMap(([name, value]) => (value ? [[name, value]] : []));
 }
 
-export function csvParser(columns: Column[], { delimiter, header }: Pick<Options, 'delimiter' | 'header'>): string {
-  const names = columns.map(({ name }) => name).join(delimiter ?? ',');
-  const parameters = [
-    delimiter && `delimiter=${quoteText(delimiter)}`,
-    header === false && `header=false, header_names=${quoteText(names)}`,
-    'trim=false',
-    STRICTLY,
-  ];
+function csvParser(columns: Column[], { header }: Options): string {
+  const names = columns.map(({ name }) => name).join(',');
+  const parameters = [header === false && `header=false, header_names=${quoteText(names)}`, 'trim=false', STRICTLY];
   return `PARSER FCSVPARSER(${parameters.filter(Boolean).join(', ')})`;
 }
 
@@ -137,7 +133,7 @@ async function checkFields(session: Session, table: QualifiedName, rows: number,
     if (having === rows) continue;
     throw refusal(
       `${formatCount(rows - having)} of the files' ${formatCount(rows)} rows have no field "${name}"`,
-      "Check their headers and --delimiter, or list the files' columns with --columns",
+      "Check that they have headers and commas, or list the files' columns with --columns",
     );
   }
   // A field that not every row has is the tail of a record that is too long, whatever was left out on purpose.

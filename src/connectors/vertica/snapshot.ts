@@ -1,13 +1,18 @@
 import { BulkhaulError } from '../../core/errors.js';
 import { snapshotLost } from '../../core/guards.js';
 import { sqlFile } from '../../statements/sql-file.js';
-import { optionalRow, queryValue } from '../../tables/database.js';
+import { optionalRow, queryValue, type Session } from '../../tables/database.js';
 import { type Connect, type Pinned, type PinRequest, readOnce, type Stream } from '../../tables/snapshot.js';
 import { streamRows } from './read.js';
 import type { VerticaSession } from './session.js';
 
 /** A cautious guess at a copy's speed. */
 const BYTES_PER_SECOND = 30e6;
+
+/** The current epoch is still open to commits. */
+export async function latestEpoch(session: Session): Promise<number> {
+  return Number(await queryValue(session, 'SELECT GET_CURRENT_EPOCH()')) - 1;
+}
 
 export const isExpiry = (error: unknown) =>
   error instanceof BulkhaulError && /\bAHM\b|ancient history|epoch.* (range|prior)/i.test(error.problem);
@@ -21,8 +26,7 @@ export async function pinEpoch(
   let epoch: string;
   let history: (number | undefined)[];
   try {
-    // The current epoch is still open to commits.
-    epoch = saved?.id ?? String(await queryValue(session, 'SELECT GET_CURRENT_EPOCH() - 1'));
+    epoch = saved?.id ?? String(await latestEpoch(session));
     if (saved && Number(await queryValue(session, 'SELECT GET_AHM_EPOCH()')) > Number(epoch))
       return `epoch ${epoch} has expired`;
     history = await optionalRow(session, sqlFile('vertica/history.sql'));

@@ -53,13 +53,13 @@ describe.each(['auto', 'trickle', 'direct'])('copy-%s', (keyword) => {
 
   test('is a keyword before version 10', async () => {
     const { copies, rows } = await loadThroughProxy(old, options);
-    expect(copies).toEqual([expect.stringContaining(`${clauses} ${keyword.toUpperCase()} NO COMMIT`)]);
+    expect(copies).toEqual([expect.stringContaining(`${clauses} ${keyword.toUpperCase()} STREAM NAME`)]);
     expect(rows).toBe(5);
   });
 
   test('is left out from version 10, and the plan says so', async () => {
     const { copies, report } = await loadThroughProxy(current, options);
-    expect(copies).toEqual([expect.stringContaining(`${clauses} NO COMMIT`)]);
+    expect(copies).toEqual([expect.stringContaining(`${clauses} STREAM NAME`)]);
     expect(report.reasons.method).toContain('has no WOS');
   });
 });

@@ -43,8 +43,8 @@ test.each(['.csv', '.csv.gz'])('the server reads a glob of %s files by their hea
 });
 
 test('files without a header follow --columns', async () => {
-  const options = await job(files(['x;1\n']));
-  await copied({ ...options, header: false, delimiter: ';', columns: 'note,id' });
+  const options = await job(files(['x,1\n']));
+  await copied({ ...options, header: false, columns: 'note,id' });
   expect(await rowsOf(options.into)).toBe(`${HEADER}1,x,,\n`);
 });
 
@@ -67,6 +67,7 @@ test.each([
 test('what cannot be read is refused with its cause', async () => {
   const options = await job(files([]));
   expect((await refused(options)).message).toContain('*.csv');
+  expect((await refused({ ...options, delimiter: ';' })).message).toMatch(/--delimiter.*Leave --method out/);
   expect((await refused({ ...options, into: 'absent' })).message).toMatch(/does not exist.*Create it first/);
   expect((await refused({ ...options, source: 'here.csv' })).message).toMatch(/from the root/);
   expect((await refused({ ...options, source: 's3://key:hush@bucket/x' })).message).not.toContain('hush');

@@ -106,7 +106,6 @@ function csvProbes(address: ServerAddress): VerticaProbe[] {
       ' \\é ',
     ]),
     reads('csv-null', 'An empty CSV field is NULL, and counts as present', 'id,word\n1,\n2,b\n', [null, 'b']),
-    reads('csv-delimiter', 'The CSV parser takes --delimiter', 'id;word\n1;"a;""b"\n', ['a;"b'], { delimiter: ';' }),
     reads('csv-no-header', 'The CSV parser takes --no-header', '1,a\n', ['a'], { header: false }),
     {
       id: 'csv-bad-rows',
