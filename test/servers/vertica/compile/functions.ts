@@ -1,4 +1,5 @@
 import type { Session } from '../engine/session.js';
+import { SqlError } from '../errors.js';
 import { floorMod } from '../types/calendar.js';
 import { abs, pow10, rescale } from '../types/numbers.js';
 import { digitsOf, FLOAT, INT, numeric, scaleOf, varchar } from '../types/types.js';
@@ -111,12 +112,18 @@ export const SCALARS = new Map<string, Scalar>(
       ),
     ),
     sqrt: takes(['number'], (context, value) => ({ sql: `sqrt(${cast(context, value, FLOAT).sql})`, type: FLOAT })),
+    atan: takes(['number'], (context, value) => ({ sql: `atan(${cast(context, value, FLOAT).sql})`, type: FLOAT })),
     power: takes(['number', 'number'], (context, ...args) => ({
       sql: `pow(${args.map((value) => cast(context, value, FLOAT).sql)})`,
       type: FLOAT,
     })),
     random: takes([], () => ({ sql: 'random()', type: FLOAT })),
     randomint: takes(['int'], (_, { sql }) => ({ sql: `floor(random() * ${sql})::BIGINT`, type: INT })),
+    throw_error: takes(['text'], (context, message) =>
+      compute(context, 'throw_error', [message], INT, (text: string) => {
+        throw new SqlError('22V23', `USER GENERATED ERROR: ${text}`, 7137);
+      }),
+    ),
 
     version: sessionText(({ database }) => `Vertica Analytic Database ${database.options.version.release}`),
     current_database: sessionText(({ database }) => database.options.name),

@@ -6,6 +6,7 @@ import { cannotMatch, cast, commonType } from './coerce.js';
 import { compileCondition, compileExpression, orderingSql } from './expression.js';
 import { Scope } from './scope.js';
 import { bind, compileSource, valuesSql } from './sources.js';
+import { timeSlices } from './timeseries.js';
 import type { Context, Output, Relation, Typed } from './typed.js';
 
 const selectList = (columns: Typed[]) => columns.map(({ sql }, i) => `${sql} AS c${i}`).join(', ');
@@ -119,7 +120,8 @@ function groupKey(scope: Scope, outputs: Output[], expression: Expression): stri
 }
 
 function compileSelect(context: Context, select: Select, orderBy: Ordering[], outer?: Scope): Relation {
-  const sources = select.from.map((source) => compileSource(context, source, outer));
+  const from = select.from.map((source) => compileSource(context, source, outer));
+  const sources = select.timeseries ? [timeSlices(context, select, select.timeseries, from)] : from;
   const scope = new Scope(
     context,
     sources.flatMap(({ bindings }) => bindings),

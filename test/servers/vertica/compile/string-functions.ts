@@ -42,6 +42,12 @@ function geometryFromText(text: string): string {
   return `${GEOMETRY_MARKER}${shape} ${body.replace(/ *, */g, ', ')}`;
 }
 
+const shapeFromText = (geographic: boolean) =>
+  takes(['text'], (context, text) => {
+    const type: SqlType = { kind: 'geometry', length: widthOf(text.type) * 2 + GEOMETRY_MARKER.length, geographic };
+    return compute(context, 'st_geomfromtext', [text], type, geometryFromText);
+  });
+
 export const STRING_FUNCTIONS: Record<string, Scalar> = {
   length,
   char_length: length,
@@ -99,10 +105,8 @@ export const STRING_FUNCTIONS: Record<string, Scalar> = {
       compute(context, 'to_hex', [number], varchar(16), (value: bigint) => BigInt.asUintN(64, value).toString(16)),
     ),
   ),
-  st_geomfromtext: takes(['text'], (context, text) => {
-    const type: SqlType = { kind: 'geometry', length: widthOf(text.type) * 2 + GEOMETRY_MARKER.length };
-    return compute(context, 'st_geomfromtext', [text], type, geometryFromText);
-  }),
+  st_geomfromtext: shapeFromText(false),
+  st_geographyfromtext: shapeFromText(true),
   st_astext: takes(['geometry'], (context, shape) =>
     compute(context, 'st_astext', [shape], { kind: 'long varchar', length: widthOf(shape.type) }, (bytes: string) =>
       bytes.slice(GEOMETRY_MARKER.length),

@@ -1,3 +1,4 @@
+import type { DuckDBResult } from '@duckdb/node-api';
 import { compileQuery } from '../compile/query.js';
 import { newContext, type Output } from '../compile/typed.js';
 import { SqlError } from '../errors.js';
@@ -10,6 +11,7 @@ import { runDelete, runUpdate } from './modify.js';
 import { may } from './rights.js';
 import type { Session } from './session.js';
 import { type Cells, fromStorage } from './storage-types.js';
+import { asSqlError } from './store.js';
 
 export type ResultColumn = Pick<Output, 'name' | 'type' | 'origin'>;
 
@@ -22,16 +24,28 @@ export interface Outcome {
   parameter?: [name: string, value: string];
 }
 
+/** Vertica sends the rows that precede a failing one. DuckDB fails a whole vector, so only the first can be had. */
+async function* firstRowThenError({ duck, signal }: Session, sql: string, columns: ResultColumn[], error: unknown) {
+  signal.throwIfAborted();
+  const chunk = await (await duck.run(`SELECT * FROM (${sql}) LIMIT 1`)).fetchChunk();
+  if (chunk?.rowCount) yield columns.map(({ type }, i) => fromStorage(chunk.getColumnValues(i) as Cells, type));
+  throw error;
+}
+
 /**
  * DuckDB's Node binding ends a stream that fails as if it were complete. So a marked row follows the last real one,
  * and if it never comes, the query runs again without streaming, to learn the error.
  */
-async function stream(
-  { duck, signal }: Session,
-  sql: string,
-  columns: ResultColumn[],
-): Promise<AsyncIterable<Cells[]>> {
-  const result = await duck.stream(`SELECT *, false FROM (${sql}) UNION ALL SELECT ${columns.map(() => 'NULL')}, true`);
+async function stream(session: Session, sql: string, columns: ResultColumn[]): Promise<AsyncIterable<Cells[]>> {
+  const { duck, signal } = session;
+  let result: DuckDBResult;
+  try {
+    result = await duck.stream(`SELECT *, false FROM (${sql}) UNION ALL SELECT ${columns.map(() => 'NULL')}, true`);
+  } catch (error) {
+    const isBadValue = asSqlError(error).code.startsWith('22');
+    if (!isBadValue) throw error;
+    return firstRowThenError(session, sql, columns, error);
+  }
   return (async function* () {
     for (;;) {
       const chunk = await result.fetchChunk();

@@ -52,8 +52,15 @@ export interface Select {
   items: SelectItem[];
   from: Source[];
   where?: Expression;
+  timeseries?: Timeseries;
   groupBy: Expression[];
   having?: Expression;
+}
+
+export interface Timeseries {
+  name: string;
+  length: string;
+  time: Expression;
 }
 
 export interface SetOperation {

@@ -8,7 +8,7 @@ const RESERVED = new Set(
   current_schema current_timestamp current_user default desc distinct else encoded end except false for foreign from
   full grant group having ilike in inner intersect interval into is join ksafe leading left like limit minus natural
   not null offset on only or order outer over partition primary references right schema segmented select
-  session_user some table tablesample then to trailing true union unique unsegmented user using when where window
+  session_user some table tablesample then timeseries to trailing true union unique unsegmented user using when where window
   with`.split(/\s+/),
 );
 export const isReserved = (word: string) => RESERVED.has(fold(word));

@@ -1,5 +1,5 @@
 import { SqlError, syntaxError } from '../errors.js';
-import type { Epoch, Ordering, Query, QueryBody, Select, SelectItem, Source } from './ast.js';
+import type { Epoch, Ordering, Query, QueryBody, Select, SelectItem, Source, Timeseries } from './ast.js';
 import type { Cursor } from './cursor.js';
 import { parseExpression, parseExpressions } from './parse-expression.js';
 
@@ -76,9 +76,20 @@ function parseSelect(cursor: Cursor): Select {
     items: cursor.list(() => parseItem(cursor)),
     from: parseFrom(cursor),
     where: parseWhere(cursor),
+    timeseries: cursor.accept('timeseries') ? parseTimeseries(cursor) : undefined,
     groupBy: cursor.accept('group by') ? parseExpressions(cursor) : [],
     having: cursor.accept('having') ? parseExpression(cursor) : undefined,
   };
+}
+
+function parseTimeseries(cursor: Cursor): Timeseries {
+  const name = cursor.identifier();
+  cursor.expect('as');
+  const length = cursor.take('string');
+  cursor.expect('over ( order by');
+  const time = parseExpression(cursor);
+  cursor.expect(')');
+  return { name, length, time };
 }
 
 function parseItem(cursor: Cursor): SelectItem {

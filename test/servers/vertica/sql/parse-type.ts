@@ -30,7 +30,7 @@ const SPELLINGS: [Kind, ...string[]][] = [
   ['timestamptz', 'timestamptz'],
   ['interval', 'interval'],
   ['uuid', 'uuid'],
-  ['geometry', 'geometry'],
+  ['geometry', 'geometry', 'geography'],
 ];
 
 const WIDTHS: Partial<Record<Kind, [usual: number, limit: number]>> = {
@@ -78,6 +78,7 @@ export function parseType(cursor: Cursor): SqlType {
 }
 
 function parseModifiers(cursor: Cursor, kind: Kind, spelling: string): SqlType {
+  if (spelling === 'geography') return { ...parseModifiers(cursor, kind, kind), geographic: true };
   const widths = WIDTHS[kind];
   if (widths) return { kind, length: optionalSize(cursor, 1, widths[1], `Length for type ${kind}`) ?? widths[0] };
   if (kind === 'interval') return parseIntervalRange(cursor, secondsPrecision(cursor));

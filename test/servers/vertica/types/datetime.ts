@@ -11,7 +11,7 @@ const CLOCK = String.raw`(\d\d?):(\d\d)(?::(\d\d)(?:\.(\d+))?)?`;
 const ZONE = String.raw`([+-][\d:]+|(?!BC|AD)[A-Z][\w/]*)`;
 const TIME = new RegExp(`^ *${CLOCK} ?${ZONE}? *$`, 'i');
 const DATED = new RegExp(
-  String.raw`^ *(\d{4,9})-(\d\d?)-(\d\d?)(?:[ T]${CLOCK})?(?: (BC|AD))? ?${ZONE}?(?: (BC|AD))? *$`,
+  String.raw`^ *(\d{3,9})-(\d\d?)-(\d\d?)(?:[ T]${CLOCK})?(?: (BC|AD))? ?${ZONE}?(?: (BC|AD))? *$`,
   'i',
 );
 
@@ -77,12 +77,15 @@ export function unpackTimeTz(packed: bigint): [local: bigint, offset: number] {
   return [floorMod((packed >> 24n) + BigInt(offset) * SECOND, DAY), offset];
 }
 
+/** A date before the time serves only to find the zone's offset. */
 export function parseTime(text: string, type: SqlType, zone: Zone): bigint {
-  const match = TIME.exec(text);
+  const dated = DATED.exec(text);
+  const [match, clockAt, zoneAt] = dated?.[4] ? [dated, 4, 9] : [TIME.exec(text), 1, 5];
   if (!match) throw invalidInput(text, type.kind);
-  const local = roundSeconds(clockMicros(text, match, 1), type) % DAY;
-  const given = match[5] ? zoneNamed(match[5]) : zone;
-  return type.kind === 'time' ? local : packTimeTz(local, given.offsetAt(now()));
+  const local = roundSeconds(clockMicros(text, match, clockAt), type) % DAY;
+  const given = match[zoneAt] ? zoneNamed(match[zoneAt]) : zone;
+  const instant = dated ? toUtc(calendarDays(text, dated) * DAY + local, given) : now();
+  return type.kind === 'time' ? local : packTimeTz(local, given.offsetAt(instant));
 }
 
 export const twoDigits = (value: number | bigint) => (value < 10 ? `0${value}` : String(value));

@@ -4,18 +4,25 @@ import { abs, checkRange, divideRounded, invalidInput, pow10 } from './numbers.j
 import { fieldsOf, type IntervalField, type SqlType } from './types.js';
 
 const UNITS = { year: 12n, month: 1n, day: DAY, hour: 3600n * SECOND, minute: 60n * SECOND, second: SECOND };
-const MONTH_WORDS: Record<string, bigint> = { year: 12n, yr: 12n, month: 1n, mon: 1n };
+const MONTH_WORDS: Record<string, bigint> = { year: 12n, yr: 12n, y: 12n, month: 1n, mon: 1n, m: 1n };
 const TIME_WORDS: Record<string, bigint> = {
   ...UNITS,
   year: 365n * DAY,
+  y: 365n * DAY,
   month: 30n * DAY,
   mon: 30n * DAY,
   week: 7n * DAY,
   hr: UNITS.hour,
+  h: UNITS.hour,
   min: UNITS.minute,
+  m: UNITS.minute,
   sec: SECOND,
+  s: SECOND,
   millisecond: 1000n,
+  msec: 1000n,
+  ms: 1000n,
   microsecond: 1n,
+  us: 1n,
 };
 
 function times(amount: string, unit: bigint): bigint {
@@ -38,7 +45,7 @@ export function parseInterval(text: string, type: SqlType): bigint {
 }
 
 function parseMonths(body: string, type: SqlType): bigint | undefined {
-  const match = /^(\d+)(?:-(\d+))?$/.exec(body);
+  const match = /^(\d+)(?:[- ](\d+))?$/.exec(body);
   if (!match) return parseWords(body, MONTH_WORDS);
   const [, first = '', months] = match;
   return months ? BigInt(first) * 12n + BigInt(months) : BigInt(first) * UNITS[type.range?.[0] ?? 'year'];
@@ -47,6 +54,7 @@ function parseMonths(body: string, type: SqlType): bigint | undefined {
 function parseMicros(body: string, type: SqlType): bigint | undefined {
   const leading = type.range?.[0] ?? 'day';
   if (/^\d+(\.\d+)?$/.test(body)) return times(body, UNITS[leading]);
+  if (leading === 'hour' && /^\d+ \d+$/.test(body)) return parseMicros(body.replace(' ', ':'), type);
   const match = /^(?:(.+) )?(\d+(?::\d+){0,2}(?:\.\d+)?)$/.exec(body);
   if (!match) return parseWords(body, TIME_WORDS);
   const [, before = '0', clock = ''] = match;
@@ -60,7 +68,8 @@ function parseMicros(body: string, type: SqlType): bigint | undefined {
 function parseWords(body: string, words: Record<string, bigint>): bigint | undefined {
   let total = 0n;
   let read = 0;
-  for (const [all, amount = '', word = ''] of body.matchAll(/(-?\d+(?:\.\d+)?) *([a-z]+?)s?\b */gy)) {
+  for (const [all, amount = '', written = ''] of body.matchAll(/(-?\d+(?:\.\d+)?) *([a-z]+) */gy)) {
+    const word = Object.hasOwn(words, written) ? written : written.replace(/(?<=..)s$/, '');
     if (!Object.hasOwn(words, word)) return undefined;
     total += times(amount, words[word] as bigint);
     read += all.length;

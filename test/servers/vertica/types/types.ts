@@ -33,6 +33,8 @@ export interface SqlType {
   precision?: number;
   scale?: number;
   range?: [IntervalField, IntervalField];
+  /** GEOGRAPHY, which here differs from GEOMETRY only in name. */
+  geographic?: boolean;
 }
 
 /**
@@ -75,6 +77,7 @@ export const isTimestamp = ({ kind }: SqlType) => kind === 'timestamp' || kind =
 export const isDated = (type: SqlType) => type.kind === 'date' || isTimestamp(type);
 export const isInterval = ({ kind }: SqlType) => kind === 'interval' || kind === 'intervalym';
 
+export const baseName = (type: SqlType) => (type.geographic ? 'geography' : type.kind);
 export const oidOf = (type: SqlType) => OIDS[type.kind];
 export const widthOf = (type: SqlType) => type.length ?? 0;
 export const scaleOf = (type: SqlType) => type.scale ?? 0;
@@ -104,7 +107,7 @@ export function sizeOf(type: SqlType): number {
 
 /** The spelling of `v_catalog.columns.data_type`. */
 export function typeName(type: SqlType): string {
-  if (type.length !== undefined) return `${type.kind}(${type.length})`;
+  if (type.length !== undefined) return `${baseName(type)}(${type.length})`;
   if (type.kind === 'numeric') return `numeric(${type.precision},${type.scale})`;
   const precision = type.precision === undefined ? '' : `(${type.precision})`;
   if (!type.range) return type.kind + precision;

@@ -3,7 +3,17 @@ import type { Cells } from '../engine/storage-types.js';
 import { objectId } from '../engine/system-tables.js';
 import { pack } from '../remote/parcel.js';
 import { formatterFor, type Style } from '../types/text.js';
-import { digitsOf, modifierOf, oidOf, type SqlType, sizeOf, type Value, varchar, widthOf } from '../types/types.js';
+import {
+  baseName,
+  digitsOf,
+  modifierOf,
+  oidOf,
+  type SqlType,
+  sizeOf,
+  type Value,
+  varchar,
+  widthOf,
+} from '../types/types.js';
 import { frame, int16, int32, int64 } from './messages.js';
 
 /** What the client and the server agreed on at startup. */
@@ -29,8 +39,9 @@ const isSentBinary = (type: SqlType, { binary, binaryNumeric }: Encoding) =>
   binary && (binaryNumeric || type.kind !== 'numeric');
 
 export function rowDescription(columns: ResultColumn[], encoding: Encoding): Buffer {
-  const geometry = columns.find(({ type }) => type.kind === 'geometry');
-  const pool = geometry ? [int32(1), int32(oidOf(geometry.type)), 'geometry'] : [int32(0)];
+  const shapes = columns.map(({ type }) => type).filter(({ kind }) => kind === 'geometry');
+  const pooledOids = new Map(shapes.map((type) => [baseName(type), oidOf(type)]));
+  const pool = [int32(pooledOids.size), ...[...pooledOids].flatMap(([name, oid]) => [int32(oid), name])];
   const fields = columns.flatMap(({ name, type: declared, origin }) => {
     const type = wireType(declared, encoding);
     const definition = origin?.table.columns[origin.position];
@@ -40,7 +51,7 @@ export function rowDescription(columns: ResultColumn[], encoding: Encoding): Buf
       ...(origin ? [int64(objectId(origin.table.id)), origin.table.schema.name, origin.table.name] : [int64(0n)]),
       int16(origin ? origin.position + 1 : 0),
       Buffer.of(Number(pooled)),
-      int32(pooled ? 0 : oidOf(type)),
+      int32(pooled ? [...pooledOids.keys()].indexOf(baseName(type)) : oidOf(type)),
       int16(sizeOf(type)),
       int16(Number(!definition?.notNull)),
       int16(Number(Boolean(definition?.identity))),
