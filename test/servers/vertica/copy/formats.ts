@@ -18,6 +18,16 @@ function fieldParser({ type, hex }: Field, style: Style, overflow: Overflow): (t
   return type.kind === 'date' ? (text) => parse(ZERO_DATE.test(text) ? '0001-01-01 BC' : text) : parse;
 }
 
+/** COPY has its own words for the two commonest faults of a field. */
+function reworded(error: unknown, text: string, { type }: Field): unknown {
+  if (!(error instanceof SqlError)) return error;
+  if (error.code === '22V02' && type.kind === 'int')
+    return new SqlError(error.code, `Invalid integer format '${text}'`);
+  if (error.code !== '22001') return error;
+  const name = typeName(type).replace(/\b[a-z]/g, (letter) => letter.toUpperCase());
+  return new SqlError(error.code, `The ${text.length}-byte value is too long for type ${name}`);
+}
+
 function delimitedFormat(session: Session, loader: Loader): Format {
   const { copy, fields } = loader;
   const { database, settings } = session;
@@ -34,12 +44,18 @@ function delimitedFormat(session: Session, loader: Loader): Format {
   let records = 0;
   const parser = new DelimitedParser(copy.dialect, (record) => {
     if (++records <= copy.skip || record === '') return loader.skip();
+    loader.record = record;
     const texts = parser.fields(record, alterEnclosed);
     if (texts.length > fields.length) return loader.reject('Too many columns found');
     if (texts.length < fields.length && !copy.trailingNulls) return loader.reject('Too few columns found');
     loader.offer(record.length, (i) => {
       const text = texts[i] ?? null;
-      return text === null ? null : (parsers[i] as (text: string) => Value | null)(text);
+      if (text === null) return null;
+      try {
+        return (parsers[i] as (text: string) => Value | null)(text);
+      } catch (error) {
+        throw reworded(error, text, fields[i] as Field);
+      }
     });
   });
   return { push: (data) => parser.push(data.toString('latin1')), flush: () => parser.flush() };

@@ -6,6 +6,7 @@ import { SqlError } from '../errors.js';
 import { importRows } from '../remote/transfer.js';
 import type { CopySource } from '../sql/ast.js';
 import { serverFiles } from './files.js';
+import type { Reject } from './loader.js';
 import { s3Objects } from './s3.js';
 
 type Items = AsyncIterable<Buffer | 'endOfBatch'>;
@@ -13,7 +14,7 @@ type Items = AsyncIterable<Buffer | 'endOfBatch'>;
 /** Where a COPY reads: data, and the ends of batches or files, each of which wants an answer. */
 export interface CopyInput {
   open(): Items;
-  acknowledge(rejectedRows: number[]): Promise<void>;
+  acknowledge(rejects: Reject[]): Promise<void>;
 }
 
 /** Inflates one gzip stream piece by piece. No piece means its end. */
@@ -63,6 +64,8 @@ export function inputOf(session: Session, from: CopySource, client: CopyInput): 
     case 'export':
       return client;
     case 'stdin':
+    case 'plainStdin':
+    case 'localFiles':
       return from.gzip ? { ...client, open: () => gunzipped(client.open()) } : client;
     case 'vertica':
       return { open: () => importRows(session, from), acknowledge };

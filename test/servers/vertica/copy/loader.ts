@@ -22,6 +22,15 @@ export interface Destination {
   writeId: number;
 }
 
+export interface Reject {
+  row: number;
+  record: string;
+  message: string;
+}
+
+/** A load's failure for its rejected rows. */
+export class LoadRefused extends SqlError {}
+
 const CHUNK_ROWS = 2048;
 const CHUNK_BYTES = 4 << 20;
 
@@ -35,7 +44,9 @@ export interface Format {
 export class Loader {
   accepted = 0;
   rejected = 0;
-  private rejectedRows: number[] = [];
+  /** The text of the record at hand, where its format has one. */
+  record = '';
+  private rejects: Reject[] = [];
   private rowNumber = 0;
   private chunkRows = 0;
   private chunkBytes = 0;
@@ -54,12 +65,10 @@ export class Loader {
     );
   }
 
-  /** Ends a batch, and gives the numbers of the rows it rejected if the statement asked for them. */
-  endBatch(): number[] {
+  /** Ends a batch, and gives the rows it rejected if the statement asked for them. */
+  endBatch(): Reject[] {
     this.store();
-    const rows = this.rejectedRows;
-    this.rejectedRows = [];
-    return rows;
+    return this.rejects.splice(0);
   }
 
   /** Passes over a record that is neither loaded nor rejected, but counted. */
@@ -80,7 +89,7 @@ export class Loader {
       }
     } catch (error) {
       if (!(error instanceof SqlError)) throw error;
-      this.reject(`${error.message} for column ${i + 1} (${fields[i]?.name})`);
+      this.reject(`${error.message}${error.code === '22001' ? ',' : ' for'} column ${i + 1} (${fields[i]?.name})`);
       return;
     }
     this.rowNumber++;
@@ -91,13 +100,14 @@ export class Loader {
 
   reject(reason: string): void {
     this.rowNumber++;
-    const { abortOnError, rejectMax, returnRejected } = this.copy;
+    const { abortOnError, rejectMax, returnRejected, rejectedFile, exceptionsFile } = this.copy;
+    const message = `COPY: Input record ${this.rowNumber} has been rejected (${reason})`;
     this.rejected++;
-    if (abortOnError)
-      throw new SqlError('22V04', `COPY: Input record ${this.rowNumber} has been rejected (${reason})`, 2035);
+    if (abortOnError) throw new LoadRefused('22V04', message, 2035);
     if (rejectMax && this.rejected >= rejectMax)
-      throw new SqlError('22V04', `COPY: [${this.rejected}] records have been rejected`, 7293);
-    if (returnRejected) this.rejectedRows.push(this.rowNumber);
+      throw new LoadRefused('22V04', `COPY: [${this.rejected}] records have been rejected`, 7293);
+    if (returnRejected || rejectedFile || exceptionsFile)
+      this.rejects.push({ row: this.rowNumber, record: this.record, message });
   }
 
   private store(): void {

@@ -167,6 +167,9 @@ export interface RemoteTable {
 
 export type CopySource =
   | { kind: 'stdin'; gzip: boolean }
+  /** STDIN without LOCAL, which has no batches and no count. */
+  | { kind: 'plainStdin'; gzip: boolean }
+  | { kind: 'localFiles'; patterns: string[]; gzip: boolean }
   | { kind: 'files'; files: { pattern: string; gzip: boolean }[] }
   | ({ kind: 'vertica' } & RemoteTable)
   /** The receiving end of another cluster's EXPORT. */
@@ -209,6 +212,8 @@ export interface Copy {
   enforceLength?: boolean;
   abortOnError?: boolean;
   returnRejected?: boolean;
+  rejectedFile?: string;
+  exceptionsFile?: string;
   method?: 'auto' | 'direct' | 'trickle';
   noCommit?: boolean;
 }

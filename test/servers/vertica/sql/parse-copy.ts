@@ -7,7 +7,7 @@ import { parseFlexParser } from './parse-flex.js';
 import { parseRemoteTable } from './parse-remote.js';
 import { parseType } from './parse-type.js';
 
-const NOT_SIMULATED = ['bzip', 'lzo', 'zstd', 'rejected data', 'exceptions', 'trim'];
+const NOT_SIMULATED = ['bzip', 'lzo', 'zstd', 'trim'];
 
 export function parseCopy(cursor: Cursor): Copy {
   const copy: Copy = {
@@ -35,6 +35,7 @@ export function parseCopy(cursor: Cursor): Copy {
   const feature = cursor.acceptAny(...NOT_SIMULATED);
   if (feature) throw unsupported(`COPY with ${feature.toUpperCase()}`);
   copy.noCommit = cursor.accept('no commit');
+  if (copy.rejectedFile ?? copy.exceptionsFile) checkRejectFiles(copy);
 
   const { delimiter, enclosure, escape: escapeWith, terminator } = copy.dialect;
   const special = [delimiter, enclosure, escapeWith, terminator].filter((character) => character !== undefined);
@@ -48,13 +49,24 @@ export function parseCopy(cursor: Cursor): Copy {
   return copy;
 }
 
+function checkRejectFiles({ from, returnRejected }: Copy): void {
+  if (from.kind !== 'stdin' && from.kind !== 'localFiles') throw unsupported('files of rejects on the server');
+  if (returnRejected)
+    throw new SqlError(
+      '0A000',
+      'COPY LOCAL does not support rejected row numbers with exceptions or rejected data options',
+    );
+}
+
 function parseSource(cursor: Cursor): CopySource {
   const isGzip = () => cursor.acceptAny('gzip', 'uncompressed') === 'gzip';
   cursor.expect('from');
   if (cursor.accept('local stdin')) return { kind: 'stdin', gzip: isGzip() };
   if (cursor.accept('vertica')) return { kind: 'vertica', ...parseRemoteTable(cursor) };
   if (cursor.accept('export')) return { kind: 'export' };
-  if (cursor.acceptAny('local', 'stdin')) throw unsupported('COPY from STDIN without LOCAL, or from LOCAL files');
+  if (cursor.accept('stdin')) return { kind: 'plainStdin', gzip: isGzip() };
+  if (cursor.accept('local'))
+    return { kind: 'localFiles', patterns: cursor.list(() => cursor.take('string')), gzip: isGzip() };
   const files = cursor.list(() => {
     const pattern = cursor.take('string');
     cursor.accept('on any node');
@@ -102,6 +114,9 @@ function parseLoadOption(cursor: Cursor, copy: Copy): boolean {
   else if (cursor.accept('enforcelength')) copy.enforceLength = true;
   else if (cursor.accept('abort on error')) copy.abortOnError = true;
   else if (cursor.accept('returnrejected')) copy.returnRejected = true;
+  else if (cursor.accept('rejected data as table')) throw unsupported('COPY with a table of rejects');
+  else if (cursor.accept('rejected data')) copy.rejectedFile = cursor.take('string');
+  else if (cursor.accept('exceptions')) copy.exceptionsFile = cursor.take('string');
   else if (cursor.accept('stream name')) copy.streamName = cursor.take('string');
   else return false;
   return true;

@@ -10,7 +10,8 @@ import { Cursor } from '../sql/cursor.js';
 import { parseStatement } from '../sql/parse-statement.js';
 import { tokenize } from '../sql/tokenizer.js';
 import { type Channel, protocolViolation } from './channel.js';
-import { Exchange, type Peer, recordCopyError, type SessionRecord } from './exchange.js';
+import { recordCopyError } from './copy-in.js';
+import { Exchange, type Peer, type SessionRecord } from './exchange.js';
 import { frame, int32, readyForQuery, report, stringAt } from './messages.js';
 import { authenticate, CLUSTER_CLIENT, type Opening, readOpening } from './startup.js';
 

@@ -1,13 +1,15 @@
-import { fromBytes, toBytes } from '../bytes.js';
+import { toBytes } from '../bytes.js';
 import { runCopy } from '../copy/copy.js';
+import type { CopyInput } from '../copy/input.js';
+import { LoadRefused } from '../copy/loader.js';
 import { execute, type Outcome } from '../engine/execute.js';
 import type { Session } from '../engine/session.js';
 import { ConnectionGone, SqlError, syntaxError } from '../errors.js';
 import type { Fault } from '../faults.js';
 import type { Copy, Statement } from '../sql/ast.js';
-import { INT } from '../types/types.js';
-import { type Channel, protocolViolation, unlessAborted } from './channel.js';
-import { frame, int16, int32, report, stringAt } from './messages.js';
+import { type Channel, unlessAborted } from './channel.js';
+import { CopyIn, ROWS_LOADED } from './copy-in.js';
+import { frame, report } from './messages.js';
 import { type Encoding, rowDescription, rowEncoder } from './rows.js';
 
 /** What tests can observe of a session. */
@@ -31,18 +33,6 @@ export interface Peer {
   encoding: Encoding;
 }
 
-const FIRST_PROTOCOL_WITH_WIDE_FILE_COUNT = (3 << 16) | 15;
-/** Small, so that a client which keeps only the last WriteFile is caught by a short test. */
-const REJECTS_PER_MESSAGE = 2;
-const ROWS_LOADED = [{ name: 'Rows Loaded', type: INT }];
-
-export function recordCopyError(record: SessionRecord, body: Buffer): string {
-  const methodAt = stringAt(body, 0).length + 5;
-  const message = stringAt(body, methodAt + stringAt(body, methodAt).length + 1);
-  record.copyErrors.push(fromBytes(message));
-  return message;
-}
-
 /** One statement's conversation with the client, and the faults armed for it. */
 export class Exchange {
   constructor(
@@ -60,7 +50,7 @@ export class Exchange {
     await this.reach('after');
     for (const notice of outcome.notices ?? []) channel.send(report('N', notice));
     if (outcome.parameter) channel.send(frame('S', ...outcome.parameter));
-    const described = statement.kind === 'copy' && ['stdin', 'export'].includes(statement.from.kind);
+    const described = statement.kind === 'copy' && ['stdin', 'localFiles', 'export'].includes(statement.from.kind);
     if (outcome.columns && !described) channel.send(rowDescription(outcome.columns, this.peer.encoding));
     if (outcome.columns) await this.sendRows(outcome);
     channel.send(frame('C', outcome.tag));
@@ -113,58 +103,36 @@ export class Exchange {
   }
 
   private async copy(statement: Copy): Promise<Outcome> {
-    const { channel, session } = this.peer;
+    const { session } = this.peer;
     if (statement.from.kind === 'export' && !this.peer.encoding.cluster)
       throw syntaxError('Syntax error at or near "EXPORT"');
-    const accepted = await runCopy(session, statement, {
-      open: () => this.copyInput(),
-      acknowledge: async (rejectedRows) => {
-        for (let i = 0; i < rejectedRows.length; i += REJECTS_PER_MESSAGE) {
-          const numbers = rejectedRows.slice(i, i + REJECTS_PER_MESSAGE).map((row) => BigInt(row));
-          const content = Buffer.alloc(numbers.length * 8);
-          for (const [slot, row] of numbers.entries()) content.writeBigInt64LE(row, slot * 8);
-          channel.send(frame('O', '', int32(content.length), content));
-          await channel.drained(session.signal);
-        }
-        channel.send(frame('J'));
-      },
+    const client = new CopyIn(this.peer, statement);
+    const input: CopyInput = {
+      open: () => this.metered(client.open()),
+      acknowledge: (rejects) => client.acknowledge(rejects),
+    };
+    const accepted = await runCopy(session, statement, input).catch(async (error) => {
+      if (error instanceof LoadRefused) await client.delayRefusal();
+      throw error;
     });
+    if (statement.from.kind === 'plainStdin') return { tag: 'COPY' };
     return { tag: 'COPY', columns: ROWS_LOADED, batches: [[[BigInt(accepted)]]] };
   }
 
-  private async readCopyMessage(...expected: string[]) {
-    const { channel, session, record } = this.peer;
-    for (;;) {
-      session.signal.throwIfAborted();
-      const message = await channel.read(session.signal);
-      if (expected.includes(message.type)) return message;
-      if (message.type === 'X') throw new ConnectionGone();
-      if (message.type === 'e')
-        throw new SqlError('22V23', `Client error: ${recordCopyError(record, message.body)}`, 5783);
-      if (message.type !== 'H' && message.type !== 'S')
-        throw protocolViolation(`Unexpected message type "${message.type}" during COPY LOCAL`);
-    }
-  }
-
-  private async *copyInput(): AsyncIterable<Buffer | 'endOfBatch'> {
-    const { channel, record, encoding } = this.peer;
-    channel.send(rowDescription(ROWS_LOADED, encoding), frame('F', int16(0), '', ''));
-    const verified = await this.readCopyMessage('F');
-    const noFiles = encoding.protocol < FIRST_PROTOCOL_WITH_WIDE_FILE_COUNT ? int16(0) : int32(0);
-    if (!verified.body.equals(noFiles)) throw protocolViolation('Invalid VerifiedFiles message');
-    channel.send(frame('G', Buffer.of(0), int16(0)));
-
+  /** Counts COPY input, and cuts it where a fault is due. */
+  private async *metered(items: ReturnType<CopyInput['open']>): ReturnType<CopyInput['open']> {
     let read = 0;
-    await this.reach('bytes', read);
-    for (;;) {
-      const { type, body } = await this.readCopyMessage('d', 'j', 'c');
-      if (type === 'c') return;
-      if (type === 'j') yield 'endOfBatch';
-      for (let from = 0; from < body.length; ) {
-        const piece = body.subarray(from, Math.min(body.length, from + this.nextStop('bytes') - read));
+    for await (const item of items) {
+      if (item === 'endOfBatch') {
+        yield item;
+        continue;
+      }
+      await this.reach('bytes', read);
+      for (let from = 0; from < item.length; ) {
+        const piece = item.subarray(from, Math.min(item.length, from + this.nextStop('bytes') - read));
         from += piece.length;
         read += piece.length;
-        record.copyBytes += piece.length;
+        this.peer.record.copyBytes += piece.length;
         yield piece;
         await this.reach('bytes', read);
       }
