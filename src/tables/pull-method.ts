@@ -11,7 +11,10 @@ const isExact = ({ kind }: ColumnType) => kind === 'integer' || kind === 'decima
 /** Whether the server's cast gives the value that we would, or else a change that casting back shows. */
 function castsAlike(source: Column, target: Column): boolean {
   const [from, to] = [source.type, target.type];
-  if (source.declared === target.declared || (isExact(from) && isExact(to))) return true;
+  if (source.declared === target.declared) return true;
+  // Such a type has casts of its own, or none.
+  if (source.custom) return false;
+  if (isExact(from) && isExact(to)) return true;
   if (from.kind === 'integer' && to.kind === 'float') return true;
   if ([from.kind, to.kind].toSorted().join() === 'date,timestamp') return true;
   if (from.kind === 'text' && to.kind === 'text') return !from.padded === !to.padded;

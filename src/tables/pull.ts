@@ -48,10 +48,22 @@ async function landLocally({ database, session, plan, landing }: Pull, offer: Of
   return Number(await queryValue(session, `SELECT COUNT(*) FROM ${quoteTable(landing)}`));
 }
 
-/** Servers round and cut in silence, so each value is cast to the target's type and back. */
+/** The condition for a value that the target's type changes: as a rule, one that differs once cast there and back. */
+function changes({ name, type, declared }: Column, to: Column): string {
+  const given = quoteName(name);
+  const cast = `CAST(${given} AS ${to.declared})`;
+  const back = `CAST(${cast} AS ${declared})`;
+  // A collation may call a cut string equal, and casting back pads one again.
+  if (type.kind === 'binary' || (type.kind === 'text' && !type.padded))
+    return `OCTET_LENGTH(${cast}) <> OCTET_LENGTH(${given})`;
+  // To `=`, a month is 30 days.
+  if (type.kind === 'interval' && type.months && type.micros)
+    return `CAST(${back} AS VARCHAR) <> CAST(${given} AS VARCHAR)`;
+  return `${back} <> ${given}`;
+}
+
+/** Servers round and cut in silence. */
 async function checkFits({ session, landing }: Pull, from: Column, to: Column): Promise<void> {
-  const name = quoteName(from.name);
-  const back = `CAST(CAST(${name} AS ${to.declared}) AS ${from.declared})`;
   const refusal = (problem: string, cause?: unknown) =>
     new BulkhaulError(`Column "${to.name}" (${to.declared}): ${problem}`, {
       code: 'bad_value',
@@ -59,7 +71,7 @@ async function checkFits({ session, landing }: Pull, from: Column, to: Column): 
       remedy: 'Correct the value, or load into a table whose column can hold it',
       cause,
     });
-  const sql = `SELECT ${name} FROM ${quoteTable(landing)} WHERE ${back} <> ${name} LIMIT 1`;
+  const sql = `SELECT ${quoteName(from.name)} FROM ${quoteTable(landing)} WHERE ${changes(from, to)} LIMIT 1`;
   const changed = await queryValue(session, sql).catch((error) => {
     throw codeOf(error) === ROW_REFUSED ? refusal(`a value was refused by ${error.problem}`, error) : error;
   });

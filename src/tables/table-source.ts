@@ -83,7 +83,11 @@ export class TableSource implements Source {
       const problem = `${dialect.name} does not keep a query's order under --where, --columns or a list of values`;
       throw usageError(problem, 'Write them into the query');
     }
-    return planReading(this.reader, resolved, { volume, load, options: this.options });
+    const reading = await planReading(this.reader, resolved, { volume, load, options: this.options });
+    // Streamed, these chunks might have had a snapshot, and with it the count that shows a key to partition the rows.
+    if (load.pull && resolved.keys && reading.snapshot.kind === 'none' && this.options.snapshot !== 'none')
+      reading.split.exactRows ??= await this.reader.count(selection);
+    return reading;
   }
 
   async resume({ snapshot, parallel, load }: Plan): Promise<void> {
@@ -113,7 +117,9 @@ export class TableSource implements Source {
       const problem = `${formatCount(exactRows)} rows were counted, but the chunks held ${formatCount(rowsRead)}`;
       if (snapshot.kind !== 'none')
         throw snapshotLost(`${problem}, so the table was truncated or its rows differ from one execution to the next`);
-      const remedy = 'The source changed meanwhile: use a snapshot, or --split range, whose chunks leave no gaps';
+      const remedy = this.options.sql
+        ? "The query's rows differ from one execution to the next: use --split none"
+        : 'The source changed meanwhile: use a snapshot, or --split range, whose chunks leave no gaps';
       throw new BulkhaulError(problem, { code: 'count_mismatch', side: 'source', remedy });
     }
     // Values were checked, or spared the check, by the types that the plan saw.

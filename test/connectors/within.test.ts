@@ -5,7 +5,7 @@ import { createTable, proxyTo, useDatabases, useVertica } from '../support/datab
 import { copied, exported, refused } from '../support/run.js';
 
 const databases = useDatabases();
-const [postgres] = databases;
+const [postgres, duckdb] = databases;
 const old = useVertica({ version: '9.2' });
 
 const SALES = ["1, 'north', 1.25", "2, 'north', 2.50", "3, 'south', 4.00", '4, NULL, 8.00', "5, '', NULL"];
@@ -84,6 +84,36 @@ test('--method server between two PostgreSQL addresses is refused', async () => 
     method: 'server',
   });
   expect(error).toMatchObject({ code: 'usage', message: expect.stringContaining('one address as both') });
+});
+
+test.each([
+  ["'ab  '::bpchar", 'text', 'ab  '],
+  ["'2'::money", 'integer', '2'],
+])('PostgreSQL gives %s to a column of %s unchanged', async (expression, type, value) => {
+  const into = await createTable(postgres, `kept_${type}`, `v ${type}`);
+  await copied({ ...within(postgres), sql: `SELECT ${expression} AS v`, into });
+  expect(await postgres.value(`SELECT v FROM ${into}`)).toBe(value);
+});
+
+test.each([
+  ["'ab  '::text COLLATE loose", 'varchar(3)'],
+  ["INTERVAL '1 year 1 month -30 days'", 'interval year'],
+])('%s is not cut to the %s that PostgreSQL calls equal', async (expression, type) => {
+  await postgres.sql(
+    "CREATE COLLATION IF NOT EXISTS loose (provider = icu, locale = 'und-u-ka-shifted', deterministic = false)",
+  );
+  const into = await createTable(postgres, `equal_${type.replace(/\W/g, '')}`, `v ${type}`);
+  const error = await refused({ ...within(postgres), sql: `SELECT ${expression} AS v`, into });
+  expect(error.message).toMatch(/would be rounded or cut/);
+});
+
+test("DuckDB's chunks must add up to the query's rows", async () => {
+  // Once the first chunk is staged, the query gives no rows.
+  const staged = "SELECT SUM(estimated_size) FROM duckdb_tables() WHERE table_name LIKE 'bulkhaul_staging%'";
+  const sql = `SELECT range AS id FROM range(100) WHERE COALESCE((${staged}), 0) = 0`;
+  const job = { ...within(duckdb), sql, into: 'unsteady', split: 'hash', splitBy: 'id', chunks: 2, parallel: 1 };
+  expect((await refused(job)).message).toMatch(/100 rows were counted.*--split none/);
+  expect(await duckdb.stagingTables()).toEqual([]);
 });
 
 test("PostgreSQL's chunks insert from one snapshot", async () => {

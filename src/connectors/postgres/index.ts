@@ -20,6 +20,9 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
     const declared = String(name);
     // The text of money depends on the server's locale, so it is read as a number and never written.
     if (declared === 'money' && server.side === 'source') return { declared, custom: true, type: { kind: 'decimal' } };
+    // It keeps the spaces at a value's end, but any cast to another type of text drops them.
+    if (declared === 'bpchar' && server.side === 'source')
+      return { declared, type: { kind: 'text', noNul: true, padded: true } };
     // The same name in another database may stand for other fields, which could round.
     if (origin === 'compound') {
       return { declared, custom: true, type: { kind: 'other', name: `${declared} of ${address.shown}`, exact: false } };
