@@ -5,8 +5,8 @@ import { BulkhaulError, usageError } from '../../core/errors.js';
 import type { OfferedFiles } from '../../core/offer.js';
 import { type Options, refuseOptions } from '../../core/options.js';
 import type { Plan, QualifiedName } from '../../core/plan.js';
-import { formatCount } from '../../core/units.js';
-import { quoteTable, quoteText } from '../../statements/quoting.js';
+import { formatCount, plural } from '../../core/units.js';
+import { quoteName, quoteTable, quoteText } from '../../statements/quoting.js';
 import type { Method, Session } from '../../tables/database.js';
 import { createTable } from '../../tables/work-tables.js';
 import { JSON_PARSER, STRICTLY } from './flex.js';
@@ -15,8 +15,8 @@ import { parseType } from './types.js';
 
 const SPARE_DIGITS = 18;
 const PARSER_WARNING =
-  'Vertica parses these files itself: it may load "" as NULL, drop an offset in a column without a zone, and round ' +
-  'past microseconds or the digits of a FLOAT. Leave --method out to have every value checked.';
+  'Vertica parses these files itself: it may load "" as NULL, drop an offset in a column without a zone, assume one ' +
+  'in a column with a zone, and round past microseconds or the digits of a FLOAT. Leave --method out to have every value checked.';
 
 export function chooseServerCopy({ path }: OfferedFiles, address: ServerAddress, options: Options): Method {
   if (options.method !== 'server')
@@ -35,6 +35,8 @@ export function chooseServerCopy({ path }: OfferedFiles, address: ServerAddress,
 }
 
 function widerType({ name, type, declared }: Column): string {
+  const refusal = (problem: string) =>
+    new BulkhaulError(problem, { code: 'column_refused', side: 'target', remedy: 'Leave --method out' });
   switch (type.kind) {
     case 'integer':
     case 'decimal': {
@@ -51,11 +53,11 @@ function widerType({ name, type, declared }: Column): string {
     case 'date':
       return 'timestamp';
     case 'binary':
-      throw new BulkhaulError(`Vertica would not read column "${name}" (${declared}) of a file as hex`, {
-        code: 'column_refused',
-        side: 'target',
-        remedy: 'Leave --method out',
-      });
+      throw refusal(`Vertica would not read column "${name}" (${declared}) of a file as hex`);
+    case 'interval':
+      // No wider type would do, since an interval's units say what its text means.
+      if (type.months === 1 || type.micros === 1) return String(declared);
+      throw refusal(`Vertica would silently drop the smaller units of a file's column "${name}" (${declared})`);
     default:
       return 'precision' in type ? type.kind : String(declared);
   }
@@ -110,8 +112,27 @@ export async function copyFiles(
     .execute(`COPY ${quoteTable(table)} FROM ${from} ${parser} ENFORCELENGTH ABORT ON ERROR ${clauses}`)
     .catch(explainRights);
   await session.execute('COMMIT');
-  if (!documents && rows > 0) await checkFields(session, table, rows, plan, options);
+  if (documents || rows === 0) return rows;
+  await checkFields(session, table, rows, plan, options);
+  await checkEncoding(session, table, plan);
   return rows;
+}
+
+const badFile = (problem: string, remedy: string) =>
+  new BulkhaulError(problem, { code: 'bad_file', side: 'source', remedy });
+
+/** COPY stores any bytes as text. The vendor does not say that ISUTF8 takes a LONG VARCHAR. */
+async function checkEncoding(session: Session, table: QualifiedName, { columns }: Plan): Promise<void> {
+  const texts = columns.filter(({ type }) => type.kind === 'text' && Number(type.maxBytes) <= 65_000);
+  if (texts.length === 0) return;
+  const counts = texts.map(({ name }) => `COUNT(CASE WHEN NOT ISUTF8(${quoteName(name)}) THEN 1 END)`);
+  const [found = []] = await session.query(`SELECT ${counts.join(', ')} FROM ${quoteTable(table)}`);
+  const at = found.findIndex((count) => count !== '0');
+  if (at < 0) return;
+  throw badFile(
+    `Field "${texts[at]?.name}" is not UTF-8 in ${plural(Number(found[at]), 'row')}`,
+    'Convert the files, or leave --method out and give --encoding',
+  );
 }
 
 function explainRights(error: unknown): never {
@@ -126,12 +147,16 @@ async function checkFields(session: Session, table: QualifiedName, rows: number,
   const keysTable = quoteTable({ ...table, name: `${table.name}_keys` });
   const found = await session.query(`SELECT key_name, frequency FROM ${keysTable} ORDER BY key_name`);
   const keys = found.map(([name, frequency]) => ({ name: String(name), rows: Number(frequency) }));
-  const refusal = (problem: string, remedy: string) =>
-    new BulkhaulError(problem, { code: 'bad_file', side: 'source', remedy });
+  if (keys.some(({ name }) => name.startsWith('\uFEFF'))) {
+    throw badFile(
+      "A file starts with a byte order mark, which Vertica takes for part of the first field's name",
+      'Remove it, or leave --method out',
+    );
+  }
   for (const { name } of plan.columns) {
     const having = keys.reduce((sum, key) => sum + (findNamed([key], name) ? key.rows : 0), 0);
     if (having === rows) continue;
-    throw refusal(
+    throw badFile(
       `${formatCount(rows - having)} of the files' ${formatCount(rows)} rows have no field "${name}"`,
       "Check that they have headers and commas, or list the files' columns with --columns",
     );
@@ -142,7 +167,7 @@ async function checkFields(session: Session, table: QualifiedName, rows: number,
     (key) => !findNamed(plan.columns, key.name) && !(chosen && options.header !== false && key.rows === rows),
   );
   if (!unknown) return;
-  throw refusal(
+  throw badFile(
     `${formatCount(unknown.rows)} of the files' ${formatCount(rows)} rows have a field "${unknown.name}", which is no column`,
     'Correct them, or use --on-new-column ignore for a column that every file has',
   );

@@ -57,11 +57,27 @@ test.each([
   [`${HEADER}three,x,1,\n`, /three/],
   ['id,nte,amount,day\n3,x,1,\n', /1 of the files' 3 rows have no field "note"/],
   ['id,note,amount,day,more\n3,x,1,,y\n', /have a field "more"/],
+  [`\uFEFF${HEADER}3,x,1,\n`, /byte order mark/],
 ])('%j changes nothing, and is refused', async (second, message) => {
   const options = await job(files([FIRST, second]));
   expect((await refused(options)).message).toMatch(message);
   expect(await rowsOf(options.into)).toBe(HEADER);
   expect(await vertica.stagingTables()).toEqual([]);
+});
+
+test('a file that is not UTF-8 is refused', async () => {
+  const options = await job(files([FIRST, Buffer.from(SECOND, 'latin1')]));
+  expect((await refused(options)).message).toMatch(/"note" is not UTF-8 in 1 row.*--encoding/);
+  expect(await rowsOf(options.into)).toBe(HEADER);
+});
+
+test('an interval column takes a file only if it keeps the smallest units', async () => {
+  const options = { source: files(['span\n1 02:00\n']), target: vertica.url, method: 'server' };
+  const days = await createTable(vertica, 'days', 'span INTERVAL DAY');
+  expect((await refused({ ...options, into: days })).message).toMatch(/drop the smaller units.*"span"/);
+  const into = await createTable(vertica, 'seconds', 'span INTERVAL DAY TO SECOND');
+  await copied({ ...options, into });
+  expect(await exported({ source: vertica.url, table: into })).toBe('span\nP1DT2H\n');
 });
 
 test('what cannot be read is refused with its cause', async () => {
