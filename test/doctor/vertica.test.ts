@@ -6,7 +6,8 @@ import { checkOf, idsWith, tablesOf } from './reports.js';
 
 const examine = (database) => doctor({ address: database.url, workSchema: database.schema });
 
-describe('version 9.2', () => {
+// These have a simulator each and run together, since each examination spends a second waiting for a lock.
+describe.concurrent('version 9.2', () => {
   const vertica = useVertica({ version: '9.2' });
 
   test('passes, with its load keywords', async () => {
@@ -18,7 +19,7 @@ describe('version 9.2', () => {
 });
 
 // Each quirk, with the checks that notice it. Those of one group share no check, so none can hide behind another.
-describe.each([
+describe.concurrent.each([
   {
     'quoted-empty-is-null': ['empty-string'],
     'empty-hex-is-null': ['empty-binary'],
@@ -59,7 +60,7 @@ describe.each([
   });
 });
 
-describe('version 9.2 without its load keywords', () => {
+describe.concurrent('version 9.2 without its load keywords', () => {
   const vertica = useVertica({ version: '9.2', quirks: ['load-keyword-refused'] });
 
   test('fails, and says what follows', async () => {
@@ -70,7 +71,7 @@ describe('version 9.2 without its load keywords', () => {
   });
 });
 
-describe('a cluster with a node down, an expired epoch and no flex package', () => {
+describe.concurrent('a cluster with a node down, an expired epoch and no flex package', () => {
   const vertica = useVertica({ nodes: 3 });
 
   test('passes with warnings', async () => {
