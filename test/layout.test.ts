@@ -10,7 +10,7 @@ const ROWS = [
   ['tables'],
   ['plan', 'verify'],
   ['statements', 'segments', 'values'],
-  ['csv'],
+  ['csv', 'stores'],
   ['core'],
 ];
 

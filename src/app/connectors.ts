@@ -48,19 +48,7 @@ export async function openSource(
     const { ServerFiles } = await import('../connectors/files/server-files.js');
     return new ServerFiles(address.path, options);
   }
-  if (address.kind === 'file' && options.flex) {
-    const { DocumentSource } = await import('../connectors/files/document-source.js');
-    return new DocumentSource(address.path, options, signal);
-  }
-  if (address.kind === 'file') {
-    const { isSegmentFolder } = await import('../connectors/files/segment-folder.js');
-    if (await isSegmentFolder(address.path)) {
-      const { SegmentSource } = await import('../connectors/files/segment-source.js');
-      return new SegmentSource(address.path, options, signal);
-    }
-    const { CsvSource } = await import('../connectors/files/csv-source.js');
-    return new CsvSource(address.path, options, signal);
-  }
+  if (address.kind === 'file') return (await import('./file-sources.js')).openFiles(address.path, options, signal);
   const server = serverOf(address, 'source', options);
   const database =
     address.kind === 'mysql'

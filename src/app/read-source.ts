@@ -34,7 +34,7 @@ export async function readSource(source: Source, shape: Shape, { signal, warn, t
   for (const message of plan.warnings) warn(message);
 
   const failure = new AbortController();
-  const attempt = { signal: AbortSignal.any([signal, failure.signal]) };
+  const attempt = { signal: AbortSignal.any([signal, failure.signal]), warn };
   setMaxListeners(0, attempt.signal);
   const queue = new PQueue({ concurrency: plan.parallel });
   let rows = 0;

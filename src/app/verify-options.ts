@@ -3,14 +3,21 @@ import { isSegmentFolder } from '../connectors/files/segment-folder.js';
 import type { Address } from '../core/address.js';
 import { type Column, findNamed } from '../core/columns.js';
 import { usageError } from '../core/errors.js';
-import { type CopyOptions, type Options, parseOptions, refuseOptions } from '../core/options.js';
+import {
+  type CopyOptions,
+  DIALECT_OPTIONS,
+  NOTATION_OPTIONS,
+  type Options,
+  parseOptions,
+  refuseOptions,
+} from '../core/options.js';
 import type { TableName } from '../core/plan.js';
 import { selectColumns } from '../core/selection.js';
 import { parseTableName, showTable } from '../statements/quoting.js';
 
 const SELECTING = ['source', 'target', 'table', 'sql', 'where', 'columns', 'rename', 'into', 'key'] as const;
 const READING = ['split', 'chunks', 'parallel', 'snapshot'] as const;
-const FILES_IN = ['delimiter', 'quote', 'null', 'header', 'skipRows', 'encoding'] as const;
+const FILES_IN = [...DIALECT_OPTIONS, ...NOTATION_OPTIONS, 'format', 'encoding', 'allowMissingColumns'] as const;
 const FILES_OUT = ['outDelimiter', 'outNull', 'outHeader'] as const;
 const ACCEPTED = [...SELECTING, ...READING, ...FILES_IN, ...FILES_OUT, 'state'] as const;
 
@@ -49,6 +56,12 @@ export async function optionsOfSides(options: Options, from: Address, to: Addres
   target.delimiter = options.outDelimiter ?? target.delimiter;
   target.null = options.outNull ?? target.null;
   target.header = options.outHeader ?? target.header;
+  // A target is as we wrote it: every row under its header is data.
+  if (toCsv && !/\.(parquet|jsonl?|ndjson)(\.gz)?$/i.test(to.shown) && !target.format) {
+    target.emptyRows ??= 'keep';
+    target.skipFooter ??= 0;
+    if (target.header !== false) target.headerRows ??= 1;
+  }
   return { source, target };
 }
 

@@ -48,10 +48,14 @@ class Sides {
     const source = await openSource(address, options, this.signal);
     this.opened.push(source);
     const shape = await source.describe();
-    const rows = (columns: Column[]): Rows => ({
-      columns,
-      read: (take) => readSource(source, { ...shape, columns }, { signal: this.signal, warn: this.warn, take }),
-    });
+    /** `others` are the same columns on the other side, whose types say how a file's are to be read. */
+    const rows = async (own: Column[], others: Column[]): Promise<Rows> => {
+      const { columns = own } = (await source.adapt?.(own, others)) ?? {};
+      return {
+        columns,
+        read: (take) => readSource(source, { ...shape, columns }, { signal: this.signal, warn: this.warn, take }),
+      };
+    };
     return { shape, rows };
   }
 
@@ -106,9 +110,10 @@ async function verifyTable(options: Options, sides: Sides, table: VerifiedTable)
   table.columns = lacking;
   if (lacking.length < names.length) {
     const sharedKey = key.map((position) => shared([...names.keys()]).indexOf(position));
-    const targetRows = target.rows(shared(matched) as Column[]);
+    const [ours, theirs] = [shared(source.shape.columns), shared(matched) as Column[]];
+    const targetRows = await target.rows(theirs, ours).catch(blameTarget);
     const { difference, columns, ...found } = await compare(
-      source.rows(shared(source.shape.columns)),
+      await source.rows(ours, theirs),
       { ...targetRows, read: (take) => targetRows.read(take).catch(blameTarget) },
       shared(names),
       sharedKey.includes(-1) ? [] : sharedKey,

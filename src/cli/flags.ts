@@ -52,12 +52,23 @@ export const COPY_FLAGS: Record<string, [flag: string, help: string][]> = {
     ['--peer-address <host:port>', 'the address by which one cluster reaches the other'],
   ],
   'Files in:': [
+    ['--format <name>', 'csv, tsv, parquet or jsonl (default: by the extension, else csv)'],
     ['--delimiter <char>', 'default: whichever of comma, semicolon, tab and bar fits'],
-    ['--quote <char>', 'default: the double quote'],
+    ['--quote <char>', 'default: the double quote; "none" where quotes are ordinary text'],
+    ['--line-end <kind>', 'lf, crlf or cr (default: as the first line ends)'],
+    ['--spaces <rule>', 'after a delimiter: keep, or skip (default: skip where every delimiter has one)'],
+    ['--empty-rows <rule>', 'rows of delimiters alone: skip (default), or keep as NULLs'],
     ['--null <text>', 'the unquoted text that means NULL (default: nothing)'],
     ['--no-header', 'the first line is data'],
-    ['--skip-rows <n>', 'how many lines come before the header'],
+    ['--skip-rows <n>', 'how many lines come before the header (default: those that look like titles)'],
+    ['--header-rows <n>', 'how many rows the header has, such as 2 for a row of units; the first has the names'],
+    ['--skip-footer <n>', 'how many rows at the end are not data, such as 1 for totals'],
+    ['--allow-missing-columns', 'a column that only some files have is NULL in the others'],
     ['--encoding <name>', 'such as windows-1252 or utf-16le (default: utf-8)'],
+    ['--date-format <format>', 'such as DD/MM/YYYY (default: the order that each column settles)'],
+    ['--decimal-separator <char>', 'the point or the comma (default: the one that each column settles)'],
+    ['--type <COLUMN=TYPE>', "a new column's type, such as zip=text or price=decimal(12,2); may be repeated"],
+    ['--all-text', 'make new columns text, and skip the pass that finds their types'],
   ],
   'Files out:': [
     ['--segment-size <range>', 'compressed size of each segment (default: 100MB-250MB)'],
@@ -74,7 +85,7 @@ export const COPY_FLAGS: Record<string, [flag: string, help: string][]> = {
 };
 
 /** Flags whose every occurrence counts. Of any other, a second would silently cancel the first. */
-export const REPEATABLE = ['--columns', '--rename', '--split-by', '--key'];
+export const REPEATABLE = ['--columns', '--rename', '--split-by', '--key', '--type'];
 
 export const LOG_LEVELS = ['silent', 'error', 'warn', 'info', 'debug'];
 

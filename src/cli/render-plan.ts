@@ -10,6 +10,7 @@ function volumeText({ rows, bytes }: Volume): string {
 
 function splitText({ split, parallel }: Plan): string {
   if (split.kind === 'none') return 'one chunk';
+  if (split.kind === 'files') return `${plural(split.chunks.length, 'chunk')}, ${parallel} at a time`;
   return `${plural(split.chunks.length, `${split.kind} chunk`)} by ${split.by.join(', ')}, ${parallel} at a time`;
 }
 
@@ -26,9 +27,14 @@ function stagingText({ volume: { bytes }, load }: Plan): string {
 const BAR_WIDTH = 20;
 const MAX_PREDICATE = 200;
 
+function filesText({ files = [] }: Chunk): string {
+  return files.map(({ name, range }) => (range ? `${name} from line ${range.line}` : name)).join(', ');
+}
+
 function chunkRows(chunks: Chunk[]): string[][] {
   const most = chunks.reduce((largest, { rows = 0 }) => Math.max(largest, rows), 1);
   return chunks
+    .map((chunk) => ({ ...chunk, predicate: chunk.predicate ?? (chunks.length > 1 ? filesText(chunk) : '') }))
     .filter(({ predicate }) => predicate)
     .map(({ index, rows, predicate = '' }) => [
       String(index),
@@ -38,7 +44,11 @@ function chunkRows(chunks: Chunk[]): string[][] {
     ]);
 }
 
-const describe = (column: Column) => [column.name, column.declared ?? typeName(column.type)];
+function describe({ name, declared, type, notation }: Column): string[] {
+  const written =
+    notation && ('dates' in notation ? `dates as ${notation.dates.order}` : `decimals after "${notation.decimal}"`);
+  return [name, written ?? declared ?? typeName(type)];
+}
 
 export function renderPlan(plan: Plan): string {
   const { load, split } = plan;
@@ -71,6 +81,7 @@ export function renderPlan(plan: Plan): string {
   const chunks = chunkRows(split.chunks);
   const sections = [
     `Plan for ${printable(plan.name)}\n${table(choices, [], '  ')}`,
+    plan.recognised && `Recognised, with the option that overrides each\n${table(plan.recognised, [], '  ')}`,
     `Columns\n${table(columns, [], '  ')}`,
     chunks.length > 0 && `Chunks, with their estimated rows\n${table(chunks, [0, 1], '  ')}`,
     plan.warnings.map((warning) => `Warning: ${printable(warning)}\n`).join(''),

@@ -71,6 +71,19 @@ export interface Column {
   custom?: boolean;
   /** The source can hold dates or times that do not exist. This is what becomes of them. */
   invalid?: 'reject' | 'null';
+  /** Of a file's column, the type that its manifest or `--type` gives it. */
+  intended?: ColumnType | undefined;
+  /** Of a file's column whose numbers or dates are not written as we write them. */
+  notation?: Notation | undefined;
+}
+
+export type Notation = { decimal: '.' | ',' } | { dates: DateFormat };
+
+export interface DateFormat {
+  order: 'DMY' | 'MDY' | 'YMD';
+  shortYear?: boolean;
+  /** Nothing stands between the parts. */
+  compact?: boolean;
 }
 
 /** The most that a column's values really need, where its type sets no limit. */
@@ -78,6 +91,8 @@ export interface Extent {
   bytes: number;
   /** Absent unless every value is a finite number. */
   number?: { digits: number; scale: number };
+  /** Of a file's column, the type that suits its values. */
+  type?: ColumnType | undefined;
 }
 
 export function integerType(bits: number, signed = true): IntegerType {
@@ -145,6 +160,38 @@ export function typeName(type: ColumnType): string {
       return 'precision' in type ? `${type.kind}(${type.precision})` : type.kind;
   }
 }
+
+const NAMED_TYPES: Record<string, ColumnType> = {
+  smallint: integerType(16),
+  integer: integerType(32),
+  int: integerType(32),
+  bigint: integerType(64),
+  real: { kind: 'float', bits: 32 },
+  double: { kind: 'float', bits: 64 },
+  float: { kind: 'float', bits: 64 },
+  interval: { kind: 'interval', months: 1, micros: 1 },
+  ...Object.fromEntries((['boolean', 'date', 'uuid', 'json'] as const).map((kind) => [kind, { kind }])),
+};
+
+/** The reverse of `typeName`. Undefined for what is no type. */
+export function parseTypeName(text: string): ColumnType | undefined {
+  const [, name = '', first, second] =
+    /^(\w+)(?:\((\d{1,9})(?:,(\d{1,4}))?\))?$/.exec(text.toLowerCase().replaceAll(' ', '')) ?? [];
+  const size = first === undefined ? undefined : Number(first);
+  if (name === 'decimal' || name === 'numeric') {
+    const scale = Number(second ?? 0);
+    if (size === undefined) return { kind: 'decimal' };
+    return size > 0 && scale <= size ? { kind: 'decimal', size: { precision: size, scale } } : undefined;
+  }
+  if (second !== undefined) return undefined;
+  if (/^time(stamp)?(tz)?$/.test(name)) return { kind: name as ClockType['kind'], precision: size ?? 6 };
+  if (size === 0) return undefined;
+  if (name === 'text' || name === 'varchar') return { kind: 'text', ...(size && { maxChars: size }) };
+  if (name === 'binary') return { kind: 'binary', ...(size && { maxBytes: size }) };
+  return size === undefined && Object.hasOwn(NAMED_TYPES, name) ? NAMED_TYPES[name] : undefined;
+}
+
+export const isUntyped = ({ type }: Column) => type.kind === 'text' && !!type.untyped;
 
 /** Finds by the exact name, or else by the only one that differs from it in case alone. */
 export function findNamed<T extends { name: string }>(items: readonly T[], name: string): T | undefined {

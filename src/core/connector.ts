@@ -61,6 +61,7 @@ export interface Shape {
 
 export interface ReadAttempt {
   signal: AbortSignal;
+  warn?(message: string): void;
 }
 
 export interface Attempt extends ReadAttempt {
@@ -95,6 +96,8 @@ export type Checkpoint = (table: TableName | undefined) => Promise<string | unde
 
 export interface Source {
   describe(checkpoint?: Checkpoint): Promise<Shape>;
+  /** Settles how a file's columns are to be read as these types. */
+  adapt?(columns: Column[], targets: Column[]): Promise<Warned<{ columns: Column[] }>>;
   /** Plans the chunks, and takes the snapshot that they will share. */
   split(shape: Shape, load: Load): Promise<Warned<Reading>>;
   /** Takes up a saved plan's snapshot again, or throws `snapshotLost`. */

@@ -85,12 +85,23 @@ const schema = z.strictObject({
   wireGzip: z.boolean().optional(),
   peerAddress: text.optional(),
 
+  format: oneOf('csv', 'tsv', 'parquet', 'jsonl').optional(),
   delimiter: character.optional(),
-  quote: character.optional(),
+  quote: z.union([z.literal('none'), character], 'must be one ASCII character, or "none"').optional(),
+  lineEnd: oneOf('lf', 'crlf', 'cr').optional(),
   null: z.string().optional(),
   header: z.boolean().optional(),
   skipRows: wholeNumber(0, 1_000_000).optional(),
+  headerRows: wholeNumber(1, 100).optional(),
+  skipFooter: wholeNumber(0, 1000).optional(),
+  spaces: oneOf('keep', 'skip').optional(),
+  emptyRows: oneOf('keep', 'skip').optional(),
+  allowMissingColumns: z.boolean().optional(),
   encoding: text.optional(),
+  dateFormat: text.optional(),
+  decimalSeparator: z.enum(['.', ','], 'must be a point or a comma').optional(),
+  type: list.optional(),
+  allText: z.boolean().optional(),
 
   segmentSize: sizeRange.optional(),
   gzipLevel: wholeNumber(1, 9).optional(),
@@ -110,6 +121,17 @@ const schema = z.strictObject({
 export type CopyOptions = z.input<typeof schema>;
 export type Options = z.output<typeof schema>;
 export type Mode = Options['mode'];
+
+/** How a CSV file is laid out. */
+export const DIALECT_OPTIONS = [
+  ...(['delimiter', 'quote', 'lineEnd', 'null', 'spaces', 'emptyRows'] as const),
+  ...(['header', 'headerRows', 'skipRows', 'skipFooter'] as const),
+];
+export const NOTATION_OPTIONS = ['dateFormat', 'decimalSeparator'] as const;
+export const TYPE_OPTIONS = ['type', 'allText'] as const;
+/** All that concerns only CSV that bulkhaul reads. */
+export const CSV_OPTIONS = [...DIALECT_OPTIONS, ...NOTATION_OPTIONS, ...TYPE_OPTIONS];
+export const FILE_OPTIONS = [...CSV_OPTIONS, ...(['format', 'encoding', 'allowMissingColumns'] as const)];
 
 export const VALUE_OPTIONS: (keyof Options)[] = ['valuesPerChunk', 'valuesFrom', 'valuesSql'];
 
@@ -131,6 +153,7 @@ export function parseOptions(given: unknown): Options {
   if (options.split === 'values' && !options.splitBy) throw usageError('Value chunks need a key', 'Give --split-by');
   checkMode(options);
   checkMethod(options);
+  if (options.header === false) refuseOptions(options, ['headerRows'], 'with --no-header');
   return options;
 }
 
@@ -173,7 +196,7 @@ function checkMethod(options: Options): void {
   if (!options.flex) return;
   const { mode, method } = options;
   refuseOptions(options, ['columns', 'rename', 'onNewColumn', 'cursor', 'verify'], 'with --flex');
-  refuseOptions(options, ['delimiter', 'quote', 'null', 'header', 'skipRows'], 'with --flex, which reads JSON');
+  refuseOptions(options, [...CSV_OPTIONS, 'allowMissingColumns'], 'with --flex, which reads JSON');
   if (!['create', 'append', 'replace'].includes(mode)) {
     throw usageError(`A flex table has no key or slice for --mode ${mode}`, 'Use --mode append or replace');
   }
@@ -181,8 +204,8 @@ function checkMethod(options: Options): void {
 }
 
 /** An option that cannot take effect is an error: ignoring it would load something else than was asked for. */
-export function refuseOptions(options: Options, keys: (keyof Options)[], when: string, remedy?: string): void {
-  const key = keys.find((name) => options[name] !== undefined && (options[name] !== false || /header/i.test(name)));
+export function refuseOptions(options: Options, keys: readonly (keyof Options)[], when: string, remedy?: string): void {
+  const key = keys.find((name) => options[name] !== undefined && (options[name] !== false || /header$/i.test(name)));
   if (key) throw usageError(`${flagName(key, options[key])} has no effect ${when}`, remedy ?? 'Leave it out');
 }
 

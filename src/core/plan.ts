@@ -18,12 +18,23 @@ export interface Volume {
   bytes?: number | undefined;
 }
 
+export interface FilePart {
+  name: string;
+  size: number;
+  /** Changes when the file does. */
+  stamp: string;
+  /** Whole records, where the chunk does not read them all. Without `end` they reach the end of the file. */
+  range?: { start: number; end?: number | undefined; line: number } | undefined;
+}
+
 export interface Chunk {
   index: number;
   /** SQL that selects the chunk's rows. Absent where the chunk is everything. */
   predicate?: string | undefined;
   /** An estimate. */
   rows?: number | undefined;
+  /** What it reads of a file source. */
+  files?: FilePart[] | undefined;
   /** It reads the keys of all the source's rows, whatever the conditions, for `--delete-missing`. */
   keysOnly?: boolean;
   /** It reads nothing, and takes the staged rows that would break a key of the target out to the rejects. */
@@ -31,7 +42,7 @@ export interface Chunk {
 }
 
 export interface Split {
-  kind: 'none' | 'hash' | 'range' | 'values';
+  kind: 'none' | 'hash' | 'range' | 'values' | 'files';
   by: string[];
   reason: string;
   chunks: Chunk[];
@@ -63,6 +74,8 @@ export interface Reading {
   split: Split;
   snapshot: Snapshot;
   parallel: number;
+  /** What was recognised of a file's form, each with the option that overrides it. */
+  recognised?: [what: string, flag: string][] | undefined;
 }
 
 /** What a server says that it can take. */

@@ -5,7 +5,7 @@ import { BACKSLASH, type ByteSink, COMMA, CR, LF, QUOTE } from './bytes.js';
  * Bare, each of these would mean something else: nothing is NULL, a line of `\.` ends PostgreSQL's COPY,
  * and readers drop a leading U+FEFF.
  */
-function startsAmbiguously(bytes: Buffer, start: number, end: number): boolean {
+export function startsAmbiguously(bytes: Buffer, start: number, end: number): boolean {
   const first = bytes[start];
   if (start === end) return true;
   if (first === BACKSLASH) return end - start === 2 && bytes[start + 1] === 0x2e;

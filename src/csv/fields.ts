@@ -89,3 +89,21 @@ export function* rowsOf({ bytes }: Batch): Generator<(string | null)[]> {
     row = [];
   }
 }
+
+/** Copies the fields at the given positions of each record that is `kept`. A position of -1 gives NULL. */
+export function pickFields(bytes: Buffer, positions: number[], kept: (row: number) => boolean = () => true): Buffer {
+  const sink = new ByteSink(bytes.length);
+  const starts: number[] = [];
+  const ends: number[] = [];
+  for (const field = new FieldCursor(bytes); field.next(); ) {
+    starts[field.column] = field.start;
+    ends[field.column] = field.end;
+    if (!field.endsRecord || !kept(field.row)) continue;
+    for (const position of positions) {
+      if (position >= 0) sink.copy(bytes, starts[position], ends[position]);
+      sink.byte(COMMA);
+    }
+    sink.bytes[sink.length - 1] = LF;
+  }
+  return sink.take();
+}

@@ -1,125 +1,150 @@
-import { CR, LF } from './bytes.js';
-import { FieldCursor } from './fields.js';
-import { type CsvDialect, CsvError, CsvParser } from './parser.js';
+import type { DIALECT_OPTIONS, Options } from '../core/options.js';
+import { BOM } from './bytes.js';
+import { checkText } from './decoding.js';
+import { findDelimiter } from './delimiter.js';
+import { checkHeader, distinctNames, findHeader, TITLE_REMEDY } from './header.js';
+import { type CsvDialect, CsvError, MAX_RECORD_BYTES, recordTooLong } from './parser.js';
+import { MAX_COLUMNS, type Sample, type SampleRow, sampleRows, usualWidth } from './sample.js';
 
-export interface LayoutOptions {
-  delimiter?: string | undefined;
-  quote?: string | undefined;
-  null?: string | undefined;
-  header?: boolean | undefined;
-  skipRows?: number | undefined;
-}
+export type LayoutOptions = Pick<Options, (typeof DIALECT_OPTIONS)[number]> & {
+  /** The file's name says that it is divided by tabs. */
+  tabbed?: boolean;
+};
 
 /** How a file is written, and where its records start. */
 export interface Layout {
   dialect: CsvDialect;
   names: string[];
-  /** The header ends with a delimiter, so each record has one more field, which must be empty. */
-  trailing: boolean;
+  /** Of each record. The fields past the names come of delimiters at the end of each line, and must be empty. */
+  width: number;
+  /** The lines above the header that were taken for titles. */
+  titles: number;
   offset: number;
   line: number;
 }
 
-const DELIMITERS = [',', ';', '\t', '|'];
-const SAMPLE_RECORDS = 100;
-const MAX_COLUMNS = 1600;
-const TITLE_REMEDY = 'If titles come before the header, give their number with --skip-rows';
+const FIRST_SAMPLE_BYTES = 1 << 18;
+
+export function tooManyColumns(line: number): CsvError {
+  return new CsvError(line, `there are more than ${MAX_COLUMNS} columns`, 'Check --delimiter, or divide the file');
+}
+
+const outsideQuotes = (bytes: Buffer, from: number) =>
+  bytes.toString('latin1', from, from + FIRST_SAMPLE_BYTES).replace(/(?<=^|[\s,;|])"[^"]*("|$)(?:"[^"]*")*/g, '""');
 
 /** The first line break outside quotes decides. Old Mac programs write CR alone. */
-function findLineEnd(text: string): CsvDialect['lineEnd'] {
-  return /\r*\n|\r/.exec(text.replace(/"[^"]*"/g, ''))?.[0] === '\r' ? '\r' : '\n';
+function findLineEnd(bytes: Buffer, from: number): CsvDialect['lineEnd'] {
+  const start = bytes.subarray(0, from + FIRST_SAMPLE_BYTES);
+  const text = start.includes('\r', from) && !start.includes('\n', from) ? '\r' : outsideQuotes(bytes, from);
+  return /\r*\n|\r/.exec(text)?.[0] === '\r' ? '\r' : '\n';
 }
 
-function widthsWith(dialect: CsvDialect, sample: Buffer, whole: boolean): number[] {
-  const parser = new CsvParser(dialect);
-  const widths: number[] = [];
-  try {
-    for (let rest = sample; widths.length < SAMPLE_RECORDS; ) {
-      const record = parser.parse(rest, whole, 1);
-      if (record.consumed === 0) break;
-      widths.push(...record.widths.filter(Boolean));
-      rest = rest.subarray(record.consumed);
-    }
-  } catch {
-    widths.push(0);
-  }
-  return widths;
+function hasSpaces(text: string, delimiter: string): boolean {
+  const after = text.split(delimiter, 5000).slice(1, -1);
+  const spaced = (field: string) => field.startsWith(' ');
+  return (
+    text.includes(`${delimiter} `) &&
+    after.every((field) => spaced(field) || /^($|[\r\n])/.test(field)) &&
+    spaced(text.split(delimiter, 2)[1] ?? '')
+  );
 }
 
-function findDelimiter(dialect: CsvDialect, sample: Buffer, whole: boolean, line: number): string {
-  const tried = DELIMITERS.map((delimiter) => ({
-    delimiter,
-    widths: widthsWith({ ...dialect, delimiter }, sample, whole),
-  }));
-  const regular = (widths: number[]) => widths.length > 0 && widths.every((width) => width > 1 && width === widths[0]);
-  const fitting = tried.filter(({ widths }) => regular(widths)).map(({ delimiter }) => delimiter);
-  if (fitting.length > 1) {
-    const both = fitting.map((delimiter) => JSON.stringify(delimiter)).join(' or ');
-    throw new CsvError(line, `the delimiter could be ${both}`, 'Say which with --delimiter');
+/** Passes Excel's `sep=` line and the lines of `--skip-rows`. Undefined where the sample ends first. */
+function skipLines(bytes: Buffer, whole: boolean, from: number, lineEnd: string, count: number) {
+  const start = { offset: from, line: 1 };
+  const announced = /^"?sep=([^\r\n])"?[,;\t|]*[\r\n]/i.exec(bytes.toString('latin1', from, from + 2000))?.[1];
+  for (; start.line <= Math.max(count, announced ? 1 : 0) && start.offset < bytes.length; start.line++) {
+    const end = bytes.indexOf(lineEnd, start.offset);
+    start.offset = end < 0 ? bytes.length : end + 1;
   }
-  if (fitting[0]) return fitting[0];
-  // Otherwise the header decides, and the record that disagrees with it is reported when it is read.
-  const [widest] = tried.toSorted((a, b) => (b.widths[0] ?? 0) - (a.widths[0] ?? 0));
-  if (widest && (widest.widths[0] ?? 0) > 1) return widest.delimiter;
-  const below = tried.find(({ widths }) => regular(widths.slice(Math.max(widths.length >> 1, 1))));
-  if (!below) return ',';
-  const problem = `this line has one field, but later lines have several split by ${JSON.stringify(below.delimiter)}`;
-  throw new CsvError(line, problem, `${TITLE_REMEDY}; if there is one column, give another --delimiter`);
+  return start.offset < bytes.length || whole ? { start, announced } : undefined;
 }
 
-/** Gives a blank or repeated name one of its own. */
-function distinctNames(given: string[]): string[] {
-  const taken = new Set(given);
-  return given.map((name, position) => {
-    if (name && given.indexOf(name) === position) return name;
-    let made = `${name || 'column'}_${position + 1}`;
-    while (taken.has(made)) made += '_';
-    taken.add(made);
-    return made;
-  });
-}
-
-/** Reads the start of a file, which is all of it if `whole`. Undefined where the sample ends before the header does. */
-export function findLayout(sample: Buffer, whole: boolean, options: LayoutOptions): Layout | undefined {
-  const lineEnd = findLineEnd(sample.toString('latin1', 0, 1 << 20));
-  let delimiter = options.delimiter;
-  let offset = 0;
-  let line = 1;
-  for (; offset < sample.length; line++) {
-    const end = sample.indexOf(lineEnd === '\n' ? LF : CR, offset);
-    if (end < 0 && !whole) return undefined;
-    const next = end < 0 ? sample.length : end + 1;
-    const text = sample.toString('latin1', offset, Math.min(next, offset + 100));
-    const announced = line === 1 ? /^"?sep=(.)"?[\r\n]*$/.exec(text)?.[1] : undefined;
-    const blankAboveHeader = options.header !== false && /^[\r\n]*$/.test(text);
-    if (!announced && !blankAboveHeader && line > (options.skipRows ?? 0)) break;
-    delimiter ??= announced;
-    offset = next;
-  }
-  const rest = sample.subarray(offset);
-  const dialect: CsvDialect = { delimiter: ',', quote: options.quote ?? '"', null: '', lineEnd };
-  dialect.delimiter = delimiter ?? findDelimiter(dialect, rest, whole, line);
-  const parser = new CsvParser(dialect, line);
-  const first = parser.parse(rest, whole, 1);
-  if (first.consumed === 0) {
-    if (!whole) return undefined;
-    throw new CsvError(line, 'the file ends before any header or row', 'Check the file, and --skip-rows');
-  }
-  const cells: string[] = [];
-  for (const field = new FieldCursor(first.bytes); field.next(); ) cells.push(field.text().trim());
-  if (cells.length > MAX_COLUMNS) {
-    throw new CsvError(line, `there are more than ${MAX_COLUMNS} columns`, 'Check --delimiter, or divide the file');
-  }
-  dialect.null = options.null ?? '';
-  if (options.header === false)
-    return { dialect, names: distinctNames(cells.map(() => '')), trailing: false, offset, line };
+function namesOf(header: SampleRow, below: SampleRow[], { skipRows }: LayoutOptions): Pick<Layout, 'names' | 'width'> {
+  const { cells, line } = header;
   if (cells.some((cell) => cell.includes('\0'))) {
     throw new CsvError(line, 'the header holds NUL bytes', 'If the file is UTF-16, add --encoding utf-16le');
   }
-  if (options.skipRows === undefined && cells.length > 1 && !cells.slice(1).some(Boolean)) {
+  const usual = usualWidth(below) || header.width;
+  const used = (row: SampleRow) => row.cells.findLastIndex(Boolean) + 1;
+  const named = used(header);
+  const filled = Math.max(named, ...below.filter((row) => row.width === usual).map(used));
+  const count = Math.max(Math.min(filled, cells.length), 1);
+  if (skipRows === undefined && count > 1 && named === 1) {
     throw new CsvError(line, 'only the first column has a name', `${TITLE_REMEDY}, or 0 if none do`);
   }
-  const trailing = cells.length > 1 && cells.at(-1) === '';
-  const names = distinctNames(trailing ? cells.slice(0, -1) : cells);
-  return { dialect, names, trailing, offset: offset + first.consumed, line: parser.line };
+  // One row with a spare field may have a delimiter in a value. Every row with one has a delimiter at its end.
+  const alike = filled === count && usual >= count && below.every((row) => row.width === usual);
+  return { names: distinctNames(cells.slice(0, count)), width: alike ? usual : header.width || 1 };
+}
+
+/** Reads the start of a file, which is all of it if `whole`. Undefined where more of it is needed. */
+export function findLayout(bytes: Buffer, whole: boolean, options: LayoutOptions): Layout | undefined {
+  if (/^(fffe|feff)/.test(bytes.toString('hex', 0, 2))) {
+    throw new CsvError(1, 'the text is UTF-16', `Add --encoding utf-16${bytes[0] === 0xff ? 'le' : 'be'}`);
+  }
+  const from = bytes.subarray(0, BOM.length).equals(BOM) ? BOM.length : 0;
+  const lineEnd = options.lineEnd ? (options.lineEnd === 'cr' ? '\r' : '\n') : findLineEnd(bytes, from);
+  const skipped = skipLines(bytes, whole, from, lineEnd, options.skipRows ?? 0);
+  if (!skipped && bytes.length > MAX_RECORD_BYTES) {
+    throw new CsvError(1, 'the lines to skip take more than 64 MB', 'Check --skip-rows');
+  }
+  if (!skipped) return undefined;
+  const { start, announced } = skipped;
+  const headed = options.header !== false;
+  const mayHaveTitles = headed && options.skipRows === undefined;
+  const text = outsideQuotes(bytes, start.offset);
+  const dialectWith = (delimiter: string): CsvDialect => ({
+    delimiter,
+    quote: options.quote === 'none' ? '' : (options.quote ?? '"'),
+    null: options.null ?? '',
+    lineEnd,
+    skipSpaces: options.spaces ? options.spaces === 'skip' : headed && hasSpaces(text, delimiter),
+  });
+  const sampleWith = (delimiter: string): Sample => sampleRows(dialectWith(delimiter), bytes, whole, start);
+  const tab = options.tabbed && text.includes('\t') ? '\t' : undefined;
+  const dialect = dialectWith(options.delimiter ?? announced ?? tab ?? findDelimiter(sampleWith, mayHaveTitles));
+
+  const { rows, next, error } = sampleWith(dialect.delimiter);
+  const firstFilled = Math.max(
+    rows.findIndex(({ filled }) => filled > 0),
+    0,
+  );
+  const at = mayHaveTitles ? findHeader(rows) : firstFilled;
+  const header = rows[at];
+  const headerRows = options.headerRows ?? 1;
+  if (!whole && !error && (!header?.filled || rows.length <= at + headerRows)) {
+    if (bytes.length - next.offset > MAX_RECORD_BYTES) throw recordTooLong(next.line);
+    if (next.offset < MAX_RECORD_BYTES) return undefined;
+  }
+  if (!header || (headed && !header.filled)) {
+    throw error ?? new CsvError(next.line, 'the file ends before any header or row', 'Check the file, and --skip-rows');
+  }
+  if (header.width > MAX_COLUMNS) throw tooManyColumns(header.line);
+  if (!headed) {
+    const width = header.width || 1;
+    return { dialect, names: distinctNames(Array(width).fill('')), width, titles: 0, ...start };
+  }
+  const { offset, line } = rows[at + headerRows] ?? next;
+  checkText(bytes.subarray(header.offset, offset), header.line, lineEnd);
+  const filled = rows.slice(at + headerRows).filter((row) => row.filled > 0);
+  const below = whole && options.skipFooter ? filled.slice(0, -options.skipFooter) : filled;
+  const columns = namesOf(header, below, options);
+  if (options.headerRows === undefined) checkHeader(header, below);
+  return { dialect, ...columns, titles: at > firstFilled ? header.line - 1 : 0, offset, line };
+}
+
+/** Takes only as much of the file as it needs, and the same amount however the pieces fall. */
+export async function readLayout(pieces: AsyncIterable<Buffer>, options: LayoutOptions): Promise<Layout> {
+  const held: Buffer[] = [];
+  let heldBytes = 0;
+  let wanted = FIRST_SAMPLE_BYTES;
+  for await (const piece of pieces) {
+    held.push(piece);
+    for (heldBytes += piece.length; heldBytes > wanted; wanted *= wanted < MAX_RECORD_BYTES ? 16 : 2) {
+      const layout = findLayout(Buffer.concat(held, wanted), false, options);
+      if (layout) return layout;
+    }
+  }
+  return findLayout(Buffer.concat(held), true, options) as Layout;
 }

@@ -1,15 +1,19 @@
-import { ByteSink, COMMA, CR, LF } from './bytes.js';
-import { writeField } from './canonical.js';
+import { BACKSLASH, ByteSink, COMMA, CR, LF, QUOTE } from './bytes.js';
+import { startsAmbiguously, writeField } from './canonical.js';
 
 const SPACE = 0x20;
+export const MAX_RECORD_BYTES = 64e6;
 
 export interface CsvDialect {
   delimiter: string;
+  /** Empty where no character quotes. */
   quote: string;
-  /** An unquoted field with this text is NULL. */
+  /** An unquoted field with this text is NULL. Two quotes stand for the empty field, quoted or not. */
   null: string;
   /** LF stands for CRLF too. */
   lineEnd: '\n' | '\r';
+  /** Spaces after a delimiter are no part of the field. */
+  skipSpaces?: boolean;
 }
 
 /** A problem with the text at a line. The message continues "FILE, line N: ". */
@@ -23,15 +27,25 @@ export class CsvError extends Error {
   }
 }
 
+export function recordTooLong(line: number): CsvError {
+  return new CsvError(line, 'the record is longer than 64 MB', 'Look for a quote that is never closed');
+}
+
 export interface Parsed {
   /** Canonical CSV. */
   bytes: Buffer;
   /** For each record, the line that it starts on and its number of fields. A line of nothing or of spaces has none. */
   lines: number[];
   widths: number[];
+  /** The indexes of the records that are delimiters alone. */
+  bare: number[];
   /** How much of the input these records took. */
   consumed: number;
 }
+
+/** The bytes at which a bare field ends, or may not be canonical. The last begins U+FEFF. */
+const NOTABLE = new Uint8Array(256);
+for (const byte of [COMMA, LF, QUOTE, CR, BACKSLASH, 0xef]) NOTABLE[byte] = 1;
 
 /** Transcodes a file's CSV to the canonical form, bytes to bytes. */
 export class CsvParser {
@@ -39,7 +53,12 @@ export class CsvParser {
   private readonly quote: number;
   private readonly lineEnd: number;
   private readonly nullMark: Buffer;
+  private readonly quotedNull: boolean;
+  private readonly skipSpaces: boolean;
+  private readonly mayBeCanonical: boolean;
   private readonly value = new ByteSink(1024);
+  /** Of the last record. */
+  private width = 0;
 
   constructor(
     dialect: CsvDialect,
@@ -47,34 +66,100 @@ export class CsvParser {
     public line = 1,
   ) {
     this.delimiter = dialect.delimiter.charCodeAt(0);
-    this.quote = dialect.quote.charCodeAt(0);
+    this.quote = dialect.quote ? dialect.quote.charCodeAt(0) : -1;
     this.lineEnd = dialect.lineEnd === '\n' ? LF : CR;
-    this.nullMark = Buffer.from(dialect.null);
+    this.quotedNull = dialect.null === '""';
+    this.nullMark = Buffer.from(this.quotedNull ? '' : dialect.null);
+    this.skipSpaces = !!dialect.skipSpaces;
+    this.mayBeCanonical =
+      this.delimiter === COMMA && this.quote === QUOTE && this.lineEnd === LF && !dialect.null && !this.skipSpaces;
   }
 
   /** Reads up to `limit` whole records. Unless the input is `final`, what follows its last line end is left unread. */
   parse(input: Buffer, final: boolean, limit = Infinity): Parsed {
     const sink = new ByteSink(input.length + (input.length >> 3) + 16);
-    const parsed = { lines: [] as number[], widths: [] as number[], consumed: 0 };
-    while (parsed.consumed < input.length && parsed.lines.length < limit) {
-      const [written, line] = [sink.length, this.line];
-      const end = this.record(input, parsed.consumed, final, sink, parsed.widths);
+    const [lines, widths, bare]: [number[], number[], number[]] = [[], [], []];
+    // Canonical records are not copied until one that is not follows them.
+    let copied = 0;
+    let at = 0;
+    // A file whose records are all otherwise should not have each scanned twice.
+    let misses = this.mayBeCanonical ? 0 : Infinity;
+    while (at < input.length && lines.length < limit) {
+      const { line } = this;
+      let end = misses < 8 ? this.canonicalRecord(input, at) : -1;
+      let size = end - at;
+      misses = end < 0 ? misses + 1 : 0;
       if (end < 0) {
-        sink.length = written;
-        this.line = line;
-        break;
+        if (!final && input.indexOf(this.lineEnd, at) < 0) break;
+        const before = sink.length;
+        sink.copy(input, copied, at);
+        const written = sink.length;
+        end = this.record(input, at, final, sink);
+        if (end < 0) {
+          [sink.length, this.line] = [before, line];
+          break;
+        }
+        [copied, size] = [end, sink.length - written];
       }
-      parsed.lines.push(line);
-      parsed.consumed = end;
+      if (end - at > MAX_RECORD_BYTES) throw recordTooLong(line);
+      // Under another NULL mark, an empty field is written as two quotes.
+      const bareSize = this.nullMark.length === 0 ? this.width : 3 * this.width;
+      if (size === bareSize && this.width > 1 && this.isBare(input, at, end)) bare.push(lines.length);
+      lines.push(line);
+      widths.push(this.width);
+      at = end;
     }
-    return { ...parsed, bytes: sink.take() };
+    if (copied > 0) sink.copy(input, copied, at);
+    return { bytes: copied > 0 ? sink.take() : input.subarray(0, at), lines, widths, bare, consumed: at };
+  }
+
+  private isBare(input: Buffer, start: number, end: number): boolean {
+    return input.subarray(start, end).every((byte) => [this.delimiter, CR, LF, SPACE].includes(byte));
+  }
+
+  /** Gives the position after the record if it is whole and canonical, and otherwise -1. */
+  private canonicalRecord(input: Buffer, from: number): number {
+    const { length } = input;
+    let start = from;
+    let width = 1;
+    let lines = 1;
+    for (let at = from; at < length; at++) {
+      const byte = input[at] as number;
+      if (NOTABLE[byte] === 0) continue;
+      if (byte === COMMA) {
+        width++;
+        start = at + 1;
+      } else if (byte === LF) {
+        if (width === 1 && (at === from || input[from] === SPACE)) return -1;
+        this.width = width;
+        this.line += lines;
+        return at + 1;
+      } else if (byte === QUOTE) {
+        if (at !== start) return -1;
+        let needed = false;
+        for (at++; at < length; at++) {
+          const inner = input[at] as number;
+          if (NOTABLE[inner] === 0) continue;
+          if (inner === QUOTE && input[at + 1] !== QUOTE) break;
+          if (inner === QUOTE) at++;
+          if (inner === LF) lines++;
+          needed ||= inner <= COMMA;
+        }
+        if (!needed && !startsAmbiguously(input, start + 1, at)) return -1;
+        if (input[at + 1] !== COMMA && input[at + 1] !== LF) return -1;
+      } else if (byte === CR || (at === start && startsAmbiguously(input, at, at + 2))) {
+        return -1;
+      }
+    }
+    return -1;
   }
 
   /** Gives the position after the record, or -1 if the input ends first. */
-  private record(input: Buffer, from: number, final: boolean, sink: ByteSink, widths: number[]): number {
+  private record(input: Buffer, from: number, final: boolean, sink: ByteSink): number {
     const { delimiter, lineEnd, nullMark } = this;
     let at = from;
     for (let width = 1; ; width++, at++) {
+      if (this.skipSpaces && width > 1) while (input[at] === SPACE) at++;
       const quoted = input[at] === this.quote;
       if (quoted) at = this.quotedField(input, at, final, sink);
       if (at < 0) return -1;
@@ -93,7 +178,7 @@ export class CsvParser {
       sink.byte(last ? LF : COMMA);
       if (!last) continue;
       this.line++;
-      widths.push(width === 1 && input.subarray(from, end).every((byte) => byte === SPACE) ? 0 : width);
+      this.width = width === 1 && input.subarray(from, end).every((byte) => byte === SPACE) ? 0 : width;
       return Math.min(at + 1, input.length);
     }
   }
@@ -122,7 +207,7 @@ export class CsvParser {
       for (let from = opening + 1; from < at; from += input[from] === quote ? 2 : 1)
         bytes[length++] = input[from] as number;
       writeField(sink, bytes, 0, length);
-    } else {
+    } else if (at > opening + 1 || !this.quotedNull) {
       writeField(sink, input, opening + 1, at);
     }
     return at + 1;

@@ -1,115 +1,100 @@
-import { isUtf8 } from 'node:buffer';
-import { BATCH_BYTES } from '../core/connector.js';
 import { plural } from '../core/units.js';
-import { BOM, ByteSink, COMMA, LF } from './bytes.js';
-import { FieldCursor } from './fields.js';
-import { findLayout, type Layout, type LayoutOptions } from './layout.js';
-import { CsvError, CsvParser, type Parsed } from './parser.js';
+import { checkText } from './decoding.js';
+import { pickFields } from './fields.js';
+import { type Layout, tooManyColumns } from './layout.js';
+import { CsvError, CsvParser, MAX_RECORD_BYTES, type Parsed, recordTooLong } from './parser.js';
 import { recordStarts } from './records.js';
+import { MAX_COLUMNS } from './sample.js';
 
-const MAX_RECORD_BYTES = 64e6;
 const WIDTH_REMEDY =
-  'Quote any field that holds the delimiter; if titles come before the header, give their number with --skip-rows';
+  'Quote any field that holds the delimiter; for titles or a footer, give their number with --skip-rows or --skip-footer';
 
 export interface Records {
-  layout: Layout;
-  /** Canonical CSV, in which each record has the header's number of fields. */
+  /** Canonical CSV, in which each record has one field for each name. */
   bytes: Buffer;
   lines: number[];
   /** The records that have not. */
   misfits: { record: Buffer; error: CsvError }[];
-}
-
-function checkUtf8(bytes: Buffer, firstLine: number, lineEnd: string): void {
-  if (isUtf8(bytes)) return;
-  const lines = bytes.toString('latin1').split(lineEnd);
-  const line = firstLine + lines.findIndex((text) => !isUtf8(Buffer.from(text, 'latin1')));
-  throw new CsvError(line, 'the text is not UTF-8', "Give the file's encoding, such as --encoding windows-1252");
-}
-
-/** Copies the fields at the given positions of each record that is `kept`. */
-export function pickFields(bytes: Buffer, positions: number[], kept: (row: number) => boolean = () => true): Buffer {
-  const sink = new ByteSink(bytes.length);
-  const starts: number[] = [];
-  const ends: number[] = [];
-  for (const field = new FieldCursor(bytes); field.next(); ) {
-    starts[field.column] = field.start;
-    ends[field.column] = field.end;
-    if (!field.endsRecord || !kept(field.row)) continue;
-    for (const position of positions) {
-      sink.copy(bytes, starts[position], ends[position]);
-      sink.byte(COMMA);
-    }
-    sink.bytes[sink.length - 1] = LF;
-  }
-  return sink.take();
+  /** The lines of the rows of delimiters alone that were left out. */
+  skipped: number[];
 }
 
 /** A blank line is a NULL where there is one column, and no record where there are more. */
-function checkWidths({ bytes, lines, widths }: Parsed, layout: Layout): Records {
-  const length = layout.names.length + (layout.trailing ? 1 : 0);
-  const fits = (width: number) => width === length || (width === 0 && length === 1);
-  if (!layout.trailing && widths.every(fits)) return { layout, bytes, lines, misfits: [] };
+function checkWidths({ bytes, lines, widths, bare }: Parsed, layout: Layout, emptyRows: string | undefined): Records {
+  const { width: length, names } = layout;
+  const spare = length - names.length;
+  const empty = new Set(emptyRows === 'keep' ? [] : bare);
+  const blankIsRow = length === 1 && emptyRows !== 'skip';
+  const fits = (width: number) => width === length || (width === 0 && blankIsRow);
+  if (spare === 0 && empty.size === 0 && widths.every(fits)) return { bytes, lines, misfits: [], skipped: [] };
   const starts = recordStarts(bytes);
+  const emptyTail = new RegExp(`(,("")?){${spare}}\\n$`);
   const misfits: Records['misfits'] = [];
   const kept = widths.map((width, row) => {
-    if (width === 0) return length === 1;
+    if (width === 0) return blankIsRow;
+    // Where there is one column, a delimiter alone is more likely a value than an empty row.
+    if (length === 1) empty.delete(row);
+    if (empty.has(row)) return false;
     const [record, line] = [bytes.subarray(starts[row], starts[row + 1]), lines[row] as number];
+    if (width > MAX_COLUMNS) throw tooManyColumns(line);
     if (width !== length) {
-      const problem = `the record has ${plural(width, 'field')} where the first line has ${length}`;
+      const problem = `the record has ${plural(width, 'field')} where the header has ${length}`;
       misfits.push({ record, error: new CsvError(line, problem, WIDTH_REMEDY) });
-    } else if (layout.trailing && !/,("")?\n$/.test(record.subarray(-4).toString('latin1'))) {
+    } else if (spare > 0 && !emptyTail.test(record.subarray(-3 * spare - 1).toString('latin1'))) {
       misfits.push({
         record,
-        error: new CsvError(line, 'the last field has a value but no name', 'Name it in the header'),
+        error: new CsvError(line, 'a last field has a value but no name', 'Name it in the header'),
       });
     }
     return misfits.at(-1)?.record !== record;
   });
-  const picked = pickFields(bytes, [...layout.names.keys()], (row) => kept[row] === true);
-  return { layout, bytes: picked, lines: lines.filter((_, row) => kept[row]), misfits };
+  return {
+    bytes: pickFields(bytes, [...names.keys()], (row) => kept[row] === true),
+    lines: lines.filter((_, row) => kept[row]),
+    misfits,
+    skipped: [...empty].map((row) => lines[row] as number),
+  };
 }
 
-/** Reads UTF-8 CSV that arrives in arbitrary pieces. It yields at least once, though perhaps no records. */
-export async function* readCsv(pieces: AsyncIterable<Buffer>, options: LayoutOptions): AsyncGenerator<Records> {
+/** Gives the whole records of input that arrives in arbitrary pieces. */
+async function* parsePieces(
+  pieces: AsyncIterable<Buffer>,
+  parser: CsvParser,
+  { lineEnd, batchBytes }: { lineEnd: string; batchBytes: number },
+): AsyncGenerator<Parsed> {
   let held: Buffer[] = [];
   let heldBytes = 0;
-  let started: { layout: Layout; parser: CsvParser } | undefined;
-
-  function* parseHeld(final: boolean): Generator<Records> {
-    let input = Buffer.concat(held);
-    if (!started) {
-      const text = input.subarray(input.subarray(0, 3).equals(BOM) ? 3 : 0);
-      if (/^(fffe|feff)/.test(text.toString('hex', 0, 2))) {
-        throw new CsvError(1, 'the text is UTF-16', `Add --encoding utf-16${text[0] === 0xff ? 'le' : 'be'}`);
-      }
-      const layout = findLayout(text, final, options);
-      if (!layout) return;
-      checkUtf8(text.subarray(0, layout.offset), 1, layout.dialect.lineEnd);
-      started = { layout, parser: new CsvParser(layout.dialect, layout.line) };
-      input = text.subarray(layout.offset);
-    }
-    const { layout, parser } = started;
+  function parseHeld(final: boolean): Parsed {
+    const input = Buffer.concat(held);
     const { line } = parser;
     const parsed = parser.parse(input, final);
-    checkUtf8(input.subarray(0, parsed.consumed), line, layout.dialect.lineEnd);
+    checkText(input.subarray(0, parsed.consumed), line, lineEnd);
     held = [input.subarray(parsed.consumed)];
     heldBytes = input.length - parsed.consumed;
-    yield checkWidths(parsed, layout);
+    return parsed;
   }
 
-  let wanted = BATCH_BYTES;
+  let wanted = batchBytes;
   for await (const piece of pieces) {
     held.push(piece);
     heldBytes += piece.length;
     if (heldBytes < wanted) continue;
-    yield* parseHeld(false);
-    if (heldBytes > MAX_RECORD_BYTES) {
-      const line = started?.parser.line ?? 1;
-      throw new CsvError(line, 'the record is longer than 64 MB', 'Look for a quote that is never closed');
-    }
+    yield parseHeld(false);
+    if (heldBytes > MAX_RECORD_BYTES) throw recordTooLong(parser.line);
     // Doubling keeps a very long record from being parsed again for each piece.
-    wanted = Math.min(Math.max(BATCH_BYTES, 2 * heldBytes), MAX_RECORD_BYTES + 1);
+    wanted = Math.min(Math.max(batchBytes, 2 * heldBytes), MAX_RECORD_BYTES + 1);
   }
-  yield* parseHeld(true);
+  yield parseHeld(true);
+}
+
+/** Reads UTF-8 CSV from the start of a record, which is on that `line`. */
+export async function* readRecords(
+  pieces: AsyncIterable<Buffer>,
+  layout: Layout,
+  { line, emptyRows, batchBytes }: { line: number; emptyRows: string | undefined; batchBytes: number },
+): AsyncGenerator<Records> {
+  const { dialect } = layout;
+  for await (const parsed of parsePieces(pieces, new CsvParser(dialect, line), { ...dialect, batchBytes })) {
+    yield checkWidths(parsed, layout, emptyRows);
+  }
 }

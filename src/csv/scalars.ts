@@ -102,3 +102,11 @@ export function totalMicros({ days, micros }: Interval): bigint {
 export function intervalOfMicros(micros: bigint): Interval {
   return { months: 0n, days: micros / MICROS_PER_DAY, micros: micros % MICROS_PER_DAY };
 }
+
+const MONTH_DAYS = [31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+
+/** 0 for a month that does not exist. The year before 1 is 0. */
+export function daysIn(year: number, month: number): number {
+  const leap = month === 2 && year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0);
+  return leap ? 29 : (MONTH_DAYS[month - 1] ?? 0);
+}

@@ -19,7 +19,8 @@ export async function makePlan(identity: Identity, source: Source, target: Targe
     ...shape,
     columns: renamed.map((column, position) => ({ ...column, sourceName: shape.columns[position]?.name })),
   });
-  const columns = load.taken?.map((position) => sourceColumns[position] as Column) ?? sourceColumns;
+  const taken = load.taken?.map((position) => sourceColumns[position] as Column) ?? sourceColumns;
+  const { columns = taken, warnings: typeWarnings = [] } = (await source.adapt?.(taken, load.columns)) ?? {};
   Conformer.check(columns, load.columns);
   const { warnings: splitWarnings, ...reading } = await source.split({ ...shape, columns }, load);
   const deletesMissing = options.deleteMissing && load.table?.exists;
@@ -35,6 +36,6 @@ export async function makePlan(identity: Identity, source: Source, target: Targe
     ...reading,
     keysChunk: deletesMissing ? { index: reading.split.chunks.length, keysOnly: true } : undefined,
     load,
-    warnings: [...splitWarnings, ...loadWarnings],
+    warnings: [...splitWarnings, ...typeWarnings, ...loadWarnings],
   };
 }

@@ -65,8 +65,10 @@ async function attemptChunk(
     read.unstorableKeys++;
   };
 
+  const warn = (message: string) => keysOnly || emit({ type: 'warning', message });
+
   async function* conformed(): AsyncGenerator<Batch> {
-    for await (const raw of source.read(plan, chunk, { signal })) {
+    for await (const raw of source.read(plan, chunk, { signal, warn })) {
       signal.throwIfAborted();
       const enough = context.rejects.allowed || keysOnly ? Infinity : 1;
       const batch = conformer.conform(raw, placeOf(raw, read.rows, label), enough);

@@ -1,7 +1,9 @@
-import { type Column, findNamed } from '../core/columns.js';
+import { createHash } from 'node:crypto';
+import { type Column, findNamed, isUntyped } from '../core/columns.js';
 import type { Shape } from '../core/connector.js';
 import { BulkhaulError } from '../core/errors.js';
 import type { Options } from '../core/options.js';
+import type { Warned } from '../core/plan.js';
 import type { TargetDialect } from '../statements/dialect.js';
 import { showTable } from '../statements/quoting.js';
 import type { Table } from './catalogue.js';
@@ -21,6 +23,35 @@ export function checkName(name: string, dialect: TargetDialect, flag: string): v
   });
 }
 
+function cut(name: string, bytes: number): string {
+  const { read } = new TextEncoder().encodeInto(name, new Uint8Array(bytes));
+  return name.slice(0, read).trimEnd();
+}
+
+/**
+ * A file's header is seldom written for a database. Names that are too long are cut, and those that it could then
+ * not tell apart get a suffix that depends on the name alone, so that tomorrow's file matches in any order.
+ */
+export function fitNames(
+  columns: Column[],
+  { name: database, maxNameBytes, ignoresCase }: TargetDialect,
+): Warned<{ columns: Column[] }> {
+  const within = (name: string, room: number) => (Buffer.byteLength(name) > room ? cut(name, room) : name);
+  const folded = columns.map(({ name }) => within(ignoresCase ? name.toLowerCase() : name, maxNameBytes));
+  const warnings: string[] = [];
+  const fitted = columns.map((column, at) => {
+    if (!isUntyped(column) || column.name !== column.sourceName) return column;
+    const shared = folded.indexOf(folded[at] as string) !== folded.lastIndexOf(folded[at] as string);
+    const plain = column.name === folded[at];
+    const suffix = shared && !plain ? `_${createHash('sha256').update(column.name).digest('hex').slice(0, 6)}` : '';
+    const name = within(column.name, maxNameBytes - suffix.length) + suffix;
+    if (name !== column.name)
+      warnings.push(`Column "${column.name}" is "${name}" in ${database}. --rename gives it another name.`);
+    return { ...column, name };
+  });
+  return { columns: fitted, warnings };
+}
+
 /** The columns to create for the source's at these positions. */
 export async function newColumns(shape: Shape, dialect: TargetDialect, positions: number[]): Promise<Column[]> {
   const at = (position: number) => shape.columns[position] as Column;
@@ -33,11 +64,13 @@ export async function newColumns(shape: Shape, dialect: TargetDialect, positions
     seen.set(folded, name);
   }
   const kept = ({ declared, custom }: Column) => (shape.dialect === dialect.name && !custom ? declared : undefined);
-  const unbounded = positions.filter((position) => !kept(at(position)) && dialect.needsExtent(at(position).type));
+  const measured = (column: Column) => isUntyped(column) || (!kept(column) && dialect.needsExtent(column.type));
+  const unbounded = positions.filter((position) => measured(at(position)));
   const extents = unbounded.length > 0 ? await shape.measure(unbounded) : [];
   return positions.map((position) => {
     const { name, type, nullable } = at(position);
-    const declared = kept(at(position)) ?? dialect.declare(type, extents[unbounded.indexOf(position)]);
+    const extent = extents[unbounded.indexOf(position)];
+    const declared = kept(at(position)) ?? dialect.declare(extent?.type ?? type, extent);
     return { name, nullable, declared, type: dialect.parseType(declared) };
   });
 }

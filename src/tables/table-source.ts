@@ -3,7 +3,7 @@ import type { Batch, Checkpoint, ReadAttempt, Shape, Source } from '../core/conn
 import { BulkhaulError, usageError } from '../core/errors.js';
 import { snapshotLost } from '../core/guards.js';
 import type { OfferedRows } from '../core/offer.js';
-import { isServerSide, type Options, refuseOptions } from '../core/options.js';
+import { FILE_OPTIONS, isServerSide, type Options, refuseOptions } from '../core/options.js';
 import type { Chunk, Load, Plan, Reading, Warned } from '../core/plan.js';
 import { selectColumns } from '../core/selection.js';
 import { formatCount } from '../core/units.js';
@@ -33,11 +33,7 @@ export class TableSource implements Source {
     private readonly signal: AbortSignal,
     private readonly place: Pick<OfferedRows, 'address' | 'local'>,
   ) {
-    refuseOptions(
-      options,
-      ['delimiter', 'quote', 'null', 'header', 'skipRows', 'encoding', 'flex'],
-      'on a database source',
-    );
+    refuseOptions(options, [...FILE_OPTIONS, 'flex'], 'on a database source');
     this.reader = new Reader(database, signal);
   }
 

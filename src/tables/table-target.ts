@@ -9,7 +9,7 @@ import { requireColumn, selectColumns, splitNames } from '../core/selection.js';
 import { canBeCursor, windowOf } from '../plan/cursor.js';
 import { parseTableName, quoteTable, showTable } from '../statements/quoting.js';
 import { findTable, hasRows, type Table } from './catalogue.js';
-import { checkName, type Matched, matchColumns, newColumns } from './columns.js';
+import { checkName, fitNames, type Matched, matchColumns, newColumns } from './columns.js';
 import { type Method, type Session, type TargetDatabase, withSession } from './database.js';
 import { type History, Ledger } from './ledger.js';
 import { choosePull } from './pull-method.js';
@@ -57,7 +57,8 @@ export class TableTarget implements Target {
       const { target, existing, workSchema, history } = await this.find(session, given.table);
       await this.checkMode(session, target, existing);
       const sourceColumns = given.columns.length === 0 ? this.unseenColumns(target, existing) : undefined;
-      const shape = { ...given, columns: sourceColumns ?? given.columns };
+      const named = fitNames(sourceColumns ?? given.columns, database.dialect);
+      const shape = { ...given, columns: named.columns };
       const flex = options.flex ? await database.flexColumns?.(session, existing) : undefined;
       const all = [...shape.columns.keys()];
       const key = options.key && splitNames(options.key, shape.columns).map((name) => positionOf(shape, name, '--key'));
@@ -96,7 +97,7 @@ export class TableTarget implements Target {
       return {
         into: showTable(target),
         ...method,
-        warnings: [...method.warnings, ...formWarnings, ...(flex?.warnings ?? [])],
+        warnings: [...named.warnings, ...method.warnings, ...formWarnings, ...(flex?.warnings ?? [])],
         sourceColumns,
         columns,
         taken,

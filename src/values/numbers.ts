@@ -12,9 +12,9 @@ interface Decimal {
 const NUMBER = /^\s*([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([+-]?\d{1,5}))?\s*$/i;
 const NUMERIC_KINDS = ['integer', 'decimal', 'float', 'text'];
 
-function parseDecimal(text: string): Decimal {
+export function parseDecimal(text: string): Decimal {
   const [, sign, whole, fraction = '', exponent = '0'] = NUMBER.exec(text) ?? [];
-  if (whole === undefined) throw new BadValue('is not a plain number');
+  if (whole === undefined) throw new BadValue('is not a plain number', 'for a file give --decimal-separator or --null');
   const all = (whole + fraction).replace(/^0+/, '');
   let length = all.length;
   while (all[length - 1] === '0') length--;
@@ -124,10 +124,19 @@ export function toFloat(from: ColumnType, bits: 32 | 64): Mapping {
   };
 }
 
+const [TRUE, FALSE] = [Buffer.from('true'), Buffer.from('false')];
+
+function spells(word: Buffer, bytes: Buffer, start: number, end: number): boolean {
+  if (end - start !== word.length) return false;
+  for (let at = start; at < end; at++) if (bytes[at] !== word[at - start]) return false;
+  return true;
+}
+
 export function toBoolean(from: ColumnType): Mapping {
   if (from.kind === 'boolean') return 'lossless';
   if (from.kind !== 'text' && from.kind !== 'integer') return 'refused';
   return {
+    passes: ({ bytes, start, end }) => spells(TRUE, bytes, start, end) || spells(FALSE, bytes, start, end),
     convert(text) {
       if (/^(t|true|y|yes|1)$/i.test(text.trim())) return 'true';
       if (/^(f|false|n|no|0)$/i.test(text.trim())) return 'false';

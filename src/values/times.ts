@@ -1,5 +1,6 @@
 import type { ClockType, ColumnType, IntervalType } from '../core/columns.js';
-import { intervalOfMicros, intervalText, offsetText, parseInterval, totalMicros } from '../csv/scalars.js';
+import { daysIn, intervalOfMicros, intervalText, offsetText, parseInterval, totalMicros } from '../csv/scalars.js';
+import { isoKind } from './iso.js';
 import { allBut, BadValue, type Mapping, type Rule } from './rule.js';
 
 const TIME = /^(\d\d?):([0-5]\d)(?::([0-5]\d)(?:\.(\d+))?)? ?(Z|UTC|[+-]\d\d(?::?[0-5]\d){0,2})?$/;
@@ -25,10 +26,9 @@ function convertTime(text: string, { kind, precision, noEndOfDay }: ClockType): 
 
 function parseMoment(text: string): { date: string; time: string | undefined; era: string } {
   const [, year, month, day, time, era = ''] = MOMENT.exec(text.trim()) ?? [];
-  if (year === undefined) throw new BadValue('has no date in the form YYYY-MM-DD');
-  const counted = era ? 1 - Number(year) : Number(year);
-  const leap = counted % 4 === 0 && (counted % 100 !== 0 || counted % 400 === 0);
-  const days = [31, leap ? 29 : 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31][Number(month) - 1] ?? 0;
+  if (year === undefined)
+    throw new BadValue('has no date in the form YYYY-MM-DD', 'for a file give --date-format or --null');
+  const days = daysIn(era ? 1 - Number(year) : Number(year), Number(month));
   if (Number(year) === 0 || Number(day) < 1 || Number(day) > days) throw new BadValue('is not a day of the calendar');
   return { date: `${year}-${month}-${day}`, time, era };
 }
@@ -38,6 +38,7 @@ export function toDate(from: ColumnType, finite = false): Mapping {
   if (from.kind === 'date') return finite && !from.finite ? allBut('infinity', endless) : 'lossless';
   if (from.kind !== 'text' && from.kind !== 'timestamp') return 'refused';
   return {
+    passes: ({ bytes, start, end }) => isoKind(bytes, start, end) === 'date',
     convert(text) {
       if (INFINITE.test(text) && finite) throw new BadValue(endless);
       if (INFINITE.test(text)) return text;
@@ -60,6 +61,7 @@ export function toClock(from: ColumnType, to: ClockType): Mapping {
   }
   if (!to.kind.startsWith('timestamp')) return { convert: (text) => convertTime(text.trim(), to) };
   return {
+    passes: ({ bytes, start, end }) => isoKind(bytes, start, end, to.precision) === to.kind,
     convert(text) {
       if (INFINITE.test(text)) return text;
       const { date, time = '00:00', era } = parseMoment(text);

@@ -8,6 +8,7 @@ import { OutputFormatter, type OutputStyle } from '../../csv/output-style.js';
 import type { Compressor } from '../../segments/compressor.js';
 import { fileOutput, gzipOutput, type Output, standardOutput } from './csv-output.js';
 import { claimPlace, ifMissing, syncFolder, writing } from './disk.js';
+import { localFile } from './input-file.js';
 import { WorkFolder } from './work-folder.js';
 import { readWrittenCsv } from './written-csv.js';
 
@@ -78,7 +79,12 @@ export class FileStaging implements Staging {
 
   async *read(): AsyncGenerator<Batch> {
     await this.finish();
-    yield* readWrittenCsv(this.temporary, this.settings.style, this.plan.load.columns.length, this.settings.signal);
+    yield* readWrittenCsv(
+      localFile(this.temporary),
+      this.settings.style,
+      this.plan.load.columns.length,
+      this.settings.signal,
+    );
   }
 
   publish(receipts: Receipt[]): Promise<void> {

@@ -9,7 +9,7 @@ import type { Load, Plan, Warned } from '../../core/plan.js';
 import { Compressor } from '../../segments/compressor.js';
 import { type CsvSettings, FileStaging, standardOutputStaging } from './csv-staging.js';
 import { ifMissing, writing } from './disk.js';
-import { outputStyle } from './output-options.js';
+import { outputColumns, outputStyle } from './output-options.js';
 
 /** One CSV, in a file or on standard output. */
 export class CsvTarget implements Target {
@@ -41,7 +41,7 @@ export class CsvTarget implements Target {
   async choose({ columns }: Shape): Promise<Warned<Load>> {
     const { path } = this;
     const reason = "the target is one file, written in the query's order";
-    const load = { method: 'csv', reason, columns, ordered: true, warnings: [] };
+    const load = { method: 'csv', reason, columns: outputColumns(columns), ordered: true, warnings: [] };
     if (path === '-') return { ...load, into: 'standard output', unstaged: true, baseline: '' };
     const old = await writing(path, () => stat(path).catch(ifMissing));
     if (old && !old.isFile()) throw usageError(`${path} is not a regular file`, 'Use - to write to a pipe');

@@ -2,11 +2,13 @@ import { isUtf8 } from 'node:buffer';
 import type { Column } from '../../core/columns.js';
 import { BATCH_BYTES, type Batch, type ReadAttempt, type Reject, type Shape } from '../../core/connector.js';
 import { messageOf } from '../../core/errors.js';
-import type { Chunk, Plan } from '../../core/plan.js';
+import type { Chunk, Load, Plan, Reading, Warned } from '../../core/plan.js';
 import { ByteSink, LF } from '../../csv/bytes.js';
 import { writeField } from '../../csv/canonical.js';
 import { CsvError } from '../../csv/parser.js';
+import { partsOf, splitFiles } from './file-chunks.js';
 import { FileSource } from './file-source.js';
+import type { InputFile } from './input-file.js';
 import { DocumentScanner, type JsonDocument } from './json-documents.js';
 
 export const DOCUMENT: Column = { name: 'document', declared: 'json', type: { kind: 'json' }, nullable: false };
@@ -25,23 +27,31 @@ function faultOf({ bytes, line }: JsonDocument): CsvError | undefined {
 /** JSON or JSON Lines for a flex table: each object is one row of one column, with its text unchanged. */
 export class DocumentSource extends FileSource {
   async describe(): Promise<Shape> {
-    const bytes = await this.file.size().catch((error) => {
-      throw this.explain(error);
-    });
-    return { table: this.table, columns: [DOCUMENT], volume: { bytes }, measure: async () => [] };
+    const files = await this.files.list();
+    const packed = files.some(({ shown }) => /\.gz$/i.test(shown));
+    const bytes = packed ? undefined : files.reduce((sum, { stored }) => sum + stored.size, 0);
+    return { table: this.files.table, columns: [DOCUMENT], volume: { bytes }, measure: async () => [] };
   }
 
-  async *read(_plan: Plan, _chunk: Chunk, { signal }: ReadAttempt): AsyncGenerator<Batch> {
-    const scanner = new DocumentScanner();
-    try {
-      for await (const piece of this.file.read(signal)) yield this.batchOf(scanner.scan(piece));
-      scanner.end();
-    } catch (error) {
-      throw this.explain(error);
+  async split({ volume }: Shape, load: Load): Promise<Warned<Reading>> {
+    const files = (await this.files.list()).map(({ stored }) => ({ part: stored }));
+    const reading = await splitFiles(files, volume, load, this.options);
+    return { ...reading, warnings: [...this.files.warnings, ...reading.warnings] };
+  }
+
+  async *read(plan: Plan, chunk: Chunk, { signal }: ReadAttempt): AsyncGenerator<Batch> {
+    for (const file of partsOf(plan, chunk).map((part) => this.files.open(part))) {
+      const scanner = new DocumentScanner();
+      try {
+        for await (const piece of file.read(signal)) yield this.batchOf(file, scanner.scan(piece));
+        scanner.end();
+      } catch (error) {
+        throw file.explain(error);
+      }
     }
   }
 
-  private batchOf(documents: JsonDocument[]): Batch {
+  private batchOf(file: InputFile, documents: JsonDocument[]): Batch {
     const sink = new ByteSink(2 * BATCH_BYTES);
     const lines: number[] = [];
     const rejects: Reject[] = [];
@@ -50,9 +60,9 @@ export class DocumentSource extends FileSource {
       const into = fault ? new ByteSink(0) : sink;
       writeField(into, document.bytes, 0, document.bytes.length);
       into.byte(LF);
-      if (fault) rejects.push({ record: into.take(), error: this.located(fault) });
+      if (fault) rejects.push({ record: into.take(), error: file.located(fault) });
       else lines.push(document.line);
     }
-    return { bytes: sink.take(), rows: lines.length, origin: { file: this.shown, lines }, rejects };
+    return { bytes: sink.take(), rows: lines.length, origin: { file: file.shown, lines }, rejects };
   }
 }

@@ -1,92 +1,112 @@
-import { createReadStream, createWriteStream } from 'node:fs';
-import { mkdtemp, open, rm, stat } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { pipeline as connect, type Readable } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
+import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { BATCH_BYTES } from '../../core/connector.js';
-import { usageError } from '../../core/errors.js';
-import { fileStamp } from '../../core/file-stamp.js';
+import { BulkhaulError, usageError } from '../../core/errors.js';
 import { CsvError } from '../../csv/parser.js';
+import { localStore } from '../../stores/local.js';
+import type { Store, StoredFile } from '../../stores/store.js';
+import { fileError } from './disk.js';
 
-function decoderFor(encoding: string) {
+export function checkEncoding(encoding = 'utf-8'): string {
   try {
-    return new TextDecoder(encoding, { fatal: true });
+    return new TextDecoder(encoding).encoding;
   } catch {
     throw usageError(`--encoding ${encoding} is not known`, 'Use a name such as utf-8, windows-1252 or utf-16le');
   }
 }
 
-/** A file that can be read more than once, as UTF-8. A pipe is first saved to a temporary file. */
-export class InputFile {
-  private readonly encoding: string;
-  private spoolFolder: string | undefined;
-  private locating: Promise<{ path: string; gzip: boolean; size: number }> | undefined;
+const linesIn = (text: string) => text.match(/\r\n?|\n/g)?.length ?? 0;
 
-  constructor(
-    private readonly given: string,
-    encoding: string | undefined,
-    private readonly signal: AbortSignal,
-  ) {
-    this.encoding = decoderFor(encoding ?? 'utf-8').encoding;
-  }
-
-  /** Undefined where the file is compressed. */
-  async size(): Promise<number | undefined> {
-    const { gzip, size } = await this.locate();
-    return gzip ? undefined : size;
-  }
-
-  async stamp(): Promise<string> {
-    return fileStamp((await this.locate()).path);
-  }
-
-  async *read(signal: AbortSignal): AsyncGenerator<Buffer> {
-    const { path, gzip } = await this.locate();
-    const file = createReadStream(path, { highWaterMark: BATCH_BYTES, signal });
-    // A failure of either stream reaches the loop below, through the last.
-    const pieces: Readable = gzip ? connect(file, createGunzip({ chunkSize: BATCH_BYTES >> 2 }), () => {}) : file;
-    if (this.encoding === 'utf-8') return yield* pieces;
-    const decoder = decoderFor(this.encoding);
-    let line = 1;
-    const decode = (piece?: Buffer) => {
-      try {
-        // Node 20 decodes windows-1252 wrongly unless it is told that this is a stream.
-        const text = decoder.decode(piece, { stream: piece !== undefined });
-        line += text.split('\n').length - 1;
-        return Buffer.from(text);
-      } catch {
-        throw new CsvError(line, `the text from here on is not all ${this.encoding}`, 'Check --encoding');
-      }
-    };
-    for await (const piece of pieces) yield decode(piece);
-    yield decode();
-  }
-
-  async close(): Promise<void> {
-    if (this.spoolFolder) await rm(this.spoolFolder, { recursive: true, force: true });
-  }
-
-  private locate() {
-    this.locating ??= this.inspect();
-    return this.locating;
-  }
-
-  private async inspect() {
-    let path = this.given;
-    if (path === '-' || !(await stat(path)).isFile()) {
-      this.spoolFolder = await mkdtemp(join(tmpdir(), 'bulkhaul-'));
-      const input = path === '-' ? process.stdin : createReadStream(path);
-      path = join(this.spoolFolder, 'input');
-      await pipeline(input, createWriteStream(path), { signal: this.signal });
-    }
-    const file = await open(path);
-    try {
-      const { buffer: magic } = await file.read(Buffer.alloc(2));
-      return { path, gzip: magic.toString('hex') === '1f8b', size: (await file.stat()).size };
-    } finally {
-      await file.close();
-    }
+async function* after(pieces: AsyncIterable<Buffer>, start: number): AsyncGenerator<Buffer> {
+  let passed = 0;
+  for await (const piece of pieces) {
+    if (passed + piece.length > start) yield piece.subarray(Math.max(start - passed, 0));
+    passed += piece.length;
   }
 }
+
+/** One file, plain or gzip, that can be read any number of times as UTF-8. */
+export class InputFile {
+  /** Known once it has been read from its start. */
+  gzip: boolean | undefined;
+
+  constructor(
+    private readonly store: Store,
+    readonly stored: StoredFile,
+    readonly shown: string,
+    private readonly encoding = 'utf-8',
+  ) {}
+
+  /** Whether its positions are those of its text. */
+  get seekable(): boolean {
+    return this.gzip === false && this.encoding === 'utf-8';
+  }
+
+  /** The positions are those of the text. Only a seekable file can have an `end`. */
+  async *read(
+    signal: AbortSignal,
+    range: { start: number; end?: number | undefined } = { start: 0 },
+  ): AsyncGenerator<Buffer> {
+    if (range.start >= (range.end ?? (this.seekable ? this.stored.size : Infinity))) return;
+    if (this.seekable) return yield* await this.store.read(this.stored, range, signal);
+    yield* after(this.encoding === 'utf-8' ? this.unpacked(signal) : this.decoded(signal), range.start);
+  }
+
+  /** Names the file, and the line where the error has one. */
+  explain(error: unknown): unknown {
+    return error instanceof CsvError ? this.located(error) : fileError(error, this.shown, 'source');
+  }
+
+  located({ line, message, remedy }: CsvError): BulkhaulError {
+    return new BulkhaulError(`${this.shown}, line ${line}: ${message}`, { code: 'bad_file', side: 'source', remedy });
+  }
+
+  private async *unpacked(signal: AbortSignal): AsyncGenerator<Buffer> {
+    const stream = await this.store.read(this.stored, { start: 0 }, signal);
+    try {
+      const pieces: AsyncIterableIterator<Buffer> = stream[Symbol.asyncIterator]();
+      const { value: first = Buffer.alloc(0) } = await pieces.next();
+      this.gzip = first[0] === 0x1f && first[1] === 0x8b;
+      async function* all() {
+        yield first;
+        yield* pieces;
+      }
+      if (!this.gzip) return yield* all();
+      // A failure of either stream reaches the reader through the last.
+      yield* pipeline(
+        Readable.from(all(), { highWaterMark: 1 }),
+        createGunzip({ chunkSize: BATCH_BYTES >> 2 }),
+        () => {},
+      );
+    } finally {
+      stream.destroy();
+    }
+  }
+
+  private async *decoded(signal: AbortSignal): AsyncGenerator<Buffer> {
+    const decoder = new TextDecoder(this.encoding, { fatal: true });
+    try {
+      // Node 20 decodes windows-1252 wrongly unless it is told that this is a stream.
+      for await (const piece of this.unpacked(signal)) yield Buffer.from(decoder.decode(piece, { stream: true }));
+      yield Buffer.from(decoder.decode());
+    } catch (error) {
+      if (!(error instanceof TypeError)) throw error;
+      throw new CsvError(await this.firstBadLine(signal), `the text is not ${this.encoding}`, 'Check --encoding');
+    }
+  }
+
+  /** A strict decoder does not say where it failed, and a lenient one marks the place. */
+  private async firstBadLine(signal: AbortSignal): Promise<number> {
+    const decoder = new TextDecoder(this.encoding);
+    let line = 1;
+    for await (const piece of this.unpacked(signal)) {
+      const [good = '', ...bad] = decoder.decode(piece, { stream: true }).split('\uFFFD', 2);
+      line += linesIn(good);
+      if (bad.length > 0) break;
+    }
+    return line;
+  }
+}
+
+/** For a file that we have just written, whose size and stamp do not matter. */
+export const localFile = (path: string) => new InputFile(localStore, { name: path, size: Infinity, stamp: '' }, path);

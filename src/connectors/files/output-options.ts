@@ -1,3 +1,4 @@
+import type { Column } from '../../core/columns.js';
 import { usageError } from '../../core/errors.js';
 import { type Options, refuseOptions } from '../../core/options.js';
 import type { OutputStyle } from '../../csv/output-style.js';
@@ -16,4 +17,9 @@ export function outputStyle(options: Options, defaultDelimiter = ','): OutputSty
   const { outDelimiter: delimiter = defaultDelimiter, outNull = '', outHeader: header = true, excel = false } = options;
   if (outNull.includes(delimiter)) throw usageError('--out-null must not hold the delimiter');
   return { delimiter, null: outNull, header, excel };
+}
+
+/** A file's column that has a type from its manifest or from `--type` is written as that type. */
+export function outputColumns(columns: Column[]): Column[] {
+  return columns.map(({ intended, ...column }) => ({ ...column, type: intended ?? column.type }));
 }

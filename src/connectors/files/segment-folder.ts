@@ -7,13 +7,13 @@ import { BATCH_BYTES, type Batch } from '../../core/connector.js';
 import { BulkhaulError } from '../../core/errors.js';
 import { totalRows } from '../../core/guards.js';
 import { formatCount, plural } from '../../core/units.js';
-import { MANIFEST_NAME, type Manifest, parseManifest } from '../../segments/manifest.js';
+import { MANIFEST_NAME, type Manifest, parseManifest, type SegmentEntry } from '../../segments/manifest.js';
 import { fileError, ifMissing } from './disk.js';
+import { localFile } from './input-file.js';
 import { readWrittenCsv } from './written-csv.js';
 
 export async function isSegmentFolder(path: string): Promise<boolean> {
-  if (/[/\\]$/.test(path)) return true;
-  return path !== '-' && !!(await stat(path).catch(() => undefined))?.isDirectory();
+  return path !== '-' && !!(await stat(join(path, MANIFEST_NAME)).catch(() => undefined));
 }
 
 function damaged(problem: string): BulkhaulError {
@@ -40,7 +40,7 @@ export async function openManifest(folder: string): Promise<Manifest> {
     throw new BulkhaulError(`${path} is not a manifest that this version of bulkhaul wrote`, {
       code: 'foreign_manifest',
       side: 'source',
-      remedy: 'Name a folder that bulkhaul exported, or one CSV file',
+      remedy: 'Name a folder that bulkhaul exported, or its files with a quoted glob',
     });
   }
   const listed = totalRows(manifest.files);
@@ -65,14 +65,19 @@ async function sha256Of(path: string, signal: AbortSignal): Promise<string> {
 }
 
 /** A file's checksum is checked before any of its rows is given out. */
-export async function* readSegments(folder: string, manifest: Manifest, signal: AbortSignal): AsyncGenerator<Batch> {
-  for (const { name, rows, sha256 } of manifest.files) {
+export async function* readSegments(
+  folder: string,
+  manifest: Manifest,
+  files: SegmentEntry[],
+  signal: AbortSignal,
+): AsyncGenerator<Batch> {
+  for (const { name, rows, sha256 } of files) {
     const path = join(folder, name);
     if ((await reading(path, () => sha256Of(path, signal))) !== sha256) {
       throw damaged(`${path} does not have the sha256 that the manifest gives`);
     }
     let read = 0;
-    for await (const batch of readWrittenCsv(path, manifest.csv, manifest.columns.length, signal)) {
+    for await (const batch of readWrittenCsv(localFile(path), manifest.csv, manifest.columns.length, signal)) {
       read += batch.rows;
       yield batch;
     }

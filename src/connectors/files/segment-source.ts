@@ -1,16 +1,18 @@
 import { basename, resolve } from 'node:path';
-import type { Column } from '../../core/columns.js';
+import { type Column, parseTypeName } from '../../core/columns.js';
 import type { Batch, ReadAttempt, Shape, Source } from '../../core/connector.js';
-import { usageError } from '../../core/errors.js';
-import { type Options, refuseOptions } from '../../core/options.js';
-import type { Chunk, Plan, Reading, Warned } from '../../core/plan.js';
+import { snapshotLost } from '../../core/guards.js';
+import { DIALECT_OPTIONS, NOTATION_OPTIONS, type Options, refuseOptions } from '../../core/options.js';
+import type { Chunk, Load, Plan, Reading, Warned } from '../../core/plan.js';
 import { selectColumns } from '../../core/selection.js';
-import { oneChunk } from '../../plan/strategy.js';
-import type { Manifest } from '../../segments/manifest.js';
+import type { Manifest, SegmentEntry } from '../../segments/manifest.js';
+import { ColumnTypes, withGivenTypes } from './column-types.js';
+import { allParts, partsOf, splitFiles } from './file-chunks.js';
+import { refuseTableOptions } from './input-options.js';
 import { openManifest, readSegments } from './segment-folder.js';
-import { fieldsOf, measureFields, textColumns } from './text-columns.js';
+import { fieldsAt, textColumn } from './text-columns.js';
 
-/** A folder of our own segments, read by its manifest. Its columns are text until a target's types say otherwise. */
+/** A folder of our own segments, read by its manifest, which also has the types for a new table. */
 export class SegmentSource implements Source {
   private opening: Promise<Manifest> | undefined;
 
@@ -19,46 +21,61 @@ export class SegmentSource implements Source {
     private readonly options: Options,
     private readonly signal: AbortSignal,
   ) {
-    refuseOptions(options, ['table'], 'on segments', 'To name the target table, use --into');
-    refuseOptions(options, ['sql', 'where'], 'on segments', 'Load them into DuckDB, and select from there');
-    refuseOptions(options, ['splitBy', 'chunks'], 'on segments, which are read in one pass');
-    refuseOptions(
-      options,
-      ['delimiter', 'quote', 'null', 'header', 'skipRows', 'encoding'],
-      'on segments, whose manifest says how they are written',
-    );
-    refuseOptions(options, ['lookback', 'cursorFrom', 'fullReload'], 'on segments, which are always read whole');
-    if (options.split !== 'auto' && options.split !== 'none') {
-      throw usageError(`Segments cannot be split by ${options.split}`, 'Leave --split out');
-    }
+    refuseTableOptions(options);
+    const settled = [
+      ...DIALECT_OPTIONS,
+      ...NOTATION_OPTIONS,
+      'encoding',
+      'format',
+      'allowMissingColumns',
+      'flex',
+    ] as const;
+    refuseOptions(options, settled, 'on segments, whose manifest says how they are written');
   }
 
   async describe(): Promise<Shape> {
-    const manifest = await this.manifest();
-    const all = textColumns(manifest.columns.map(({ name }) => name));
-    const columns = selectColumns(all, this.options.columns);
+    const { options, signal } = this;
+    const { columns: listed, files, rows } = await this.manifest();
+    const typed = listed.map(({ name, type }) => ({
+      ...textColumn(name),
+      intended: options.allText ? undefined : parseTypeName(type),
+    }));
+    const columns = selectColumns(withGivenTypes(typed, options), options.columns);
+    const all = (some: Column[]) => this.batches(some, files, signal);
+    const types = new ColumnTypes({ all, starts: all, semicolons: false }, { ...options, decimalSeparator: '.' });
     return {
       table: { name: basename(resolve(this.folder)) },
       columns,
-      volume: { rows: manifest.rows, bytes: await this.estimateBytes(columns, manifest.rows) },
-      measure: (positions) =>
-        measureFields(
-          this.batches(
-            positions.map((at) => columns[at] as Column),
-            this.signal,
-          ),
-          positions.length,
-        ),
+      volume: { rows, bytes: await estimateBytes(all(columns), rows) },
+      measure: (positions) => types.measure(positions.map((at) => columns[at] as Column)),
     };
   }
 
-  async split(): Promise<Warned<Reading>> {
-    const snapshot = { kind: 'file', reason: 'the manifest fixes the files and their contents' } as const;
-    return { split: oneChunk('segments are read in one pass'), snapshot, parallel: 1, warnings: [] };
+  async split({ volume }: Shape, load: Load): Promise<Warned<Reading>> {
+    const { files } = await this.manifest();
+    const parts = files.map(({ name, bytes, sha256 }) => ({ part: { name, size: bytes, stamp: sha256 } }));
+    const reading = await splitFiles(parts, volume, load, this.options);
+    return { ...reading, snapshot: { ...reading.snapshot, reason: 'the manifest fixes the files and their contents' } };
   }
 
-  read({ columns }: Plan, _chunk: Chunk, { signal }: ReadAttempt): AsyncGenerator<Batch> {
-    return this.batches(columns, signal);
+  async resume(plan: Plan): Promise<void> {
+    const [{ files }, parts] = [await this.manifest(), allParts(plan)];
+    const same = files.length === parts.length && files.every(({ sha256 }, at) => sha256 === parts[at]?.stamp);
+    if (!same) throw snapshotLost(`${this.folder} holds another export`);
+  }
+
+  async *read(plan: Plan, chunk: Chunk, { signal }: ReadAttempt): AsyncGenerator<Batch> {
+    const names = new Set(partsOf(plan, chunk).map(({ name }) => name));
+    const { files } = await this.manifest();
+    yield* this.batches(
+      plan.columns,
+      files.filter(({ name }) => names.has(name)),
+      signal,
+    );
+  }
+
+  async confirm(_plan: Plan, rowsRead: number): Promise<void> {
+    if (rowsRead !== (await this.manifest()).rows) throw snapshotLost(`${this.folder} holds another export`);
   }
 
   /** No file stays open between reads. */
@@ -69,19 +86,18 @@ export class SegmentSource implements Source {
     return this.opening;
   }
 
-  private async *batches(columns: Column[], signal: AbortSignal): AsyncGenerator<Batch> {
+  private async *batches(columns: Column[], files: SegmentEntry[], signal: AbortSignal): AsyncGenerator<Batch> {
     const manifest = await this.manifest();
     const names = manifest.columns.map(({ name }) => name);
-    for await (const batch of readSegments(this.folder, manifest, signal)) {
-      yield { ...batch, bytes: fieldsOf(batch.bytes, names, columns) };
+    const positions = columns.map(({ name }) => names.indexOf(name));
+    for await (const batch of readSegments(this.folder, manifest, files, signal)) {
+      yield { ...batch, bytes: fieldsAt(batch.bytes, names.length, positions) };
     }
   }
+}
 
-  /** The manifest has only compressed sizes, so the first batch stands for the rest. */
-  private async estimateBytes(columns: Column[], rows: number): Promise<number> {
-    for await (const first of this.batches(columns, this.signal)) {
-      return Math.round((first.bytes.length * rows) / first.rows);
-    }
-    return 0;
-  }
+/** The manifest has only compressed sizes, so the first batch stands for the rest. */
+async function estimateBytes(batches: AsyncIterable<Batch>, rows: number): Promise<number> {
+  for await (const first of batches) return Math.round((first.bytes.length * rows) / first.rows);
+  return 0;
 }

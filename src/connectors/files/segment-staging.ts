@@ -17,6 +17,7 @@ import {
   type SegmentEntry,
 } from '../../segments/manifest.js';
 import { claimPlace, ifMissing, syncFolder, writing } from './disk.js';
+import { localFile } from './input-file.js';
 import { WorkFolder } from './work-folder.js';
 import { readWrittenCsv } from './written-csv.js';
 
@@ -88,7 +89,7 @@ export class SegmentStaging implements Staging {
     const files = await writing(this.folder, () => this.seal(receipts));
     for (const { name } of files) {
       yield* readWrittenCsv(
-        join(this.work.path, name),
+        localFile(join(this.work.path, name)),
         this.settings.style,
         this.plan.load.columns.length,
         this.signal,

@@ -8,7 +8,7 @@ import { Compressor } from '../../segments/compressor.js';
 import { DEFAULT_SEGMENT_SIZE } from '../../segments/cutter.js';
 import { SEGMENT_NAME } from '../../segments/manifest.js';
 import { ifMissing, writing } from './disk.js';
-import { outputStyle } from './output-options.js';
+import { outputColumns, outputStyle } from './output-options.js';
 import { baselineOf, currentExport, type SegmentSettings, SegmentStaging } from './segment-staging.js';
 
 /** A local folder of gzip segments. */
@@ -43,7 +43,7 @@ export class SegmentTarget implements Target {
         into: folder,
         method: 'segments',
         reason: `the target is a folder, so it gets gzip files of ${sizes}`,
-        columns,
+        columns: outputColumns(columns),
         baseline: baselineOf(old),
         warnings: strays.length > 0 ? [`${stray}. Load by the manifest, and not by a pattern.`] : [],
       };

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type { Shape, Source } from '../../core/connector.js';
 import { usageError } from '../../core/errors.js';
 import type { OfferedFiles } from '../../core/offer.js';
-import type { Options } from '../../core/options.js';
+import { FILE_OPTIONS, type Options, refuseOptions } from '../../core/options.js';
 import type { Reading, Warned } from '../../core/plan.js';
 import { oneChunk } from '../../plan/strategy.js';
 import { DOCUMENT } from './document-source.js';
@@ -17,6 +17,9 @@ export class ServerFiles implements Source {
     private readonly options: Options,
   ) {
     refuseTableOptions(options);
+    // FCSVPARSER takes another delimiter only in a mode that treats backslashes as escapes.
+    const unknown = FILE_OPTIONS.filter((key) => key !== 'header');
+    refuseOptions(options, [...unknown, 'chunks'], 'on files that the server reads', 'Leave --method out');
     if (!path.startsWith('s3://') && !posix.isAbsolute(path)) {
       throw usageError('Under --method server the path is one on the cluster', 'Write it from the root, or use s3://');
     }

@@ -40,7 +40,7 @@ export class WorkFolder {
     try {
       await writeFile(mine, JSON.stringify({ ...thisProcess(), token: this.token }));
       await this.removeDeadOwner();
-      if (!(await claimPlace(mine, this.ownerFile))) throw runInProgress(this.shown);
+      if (!(await claimPlace(mine, this.ownerFile).catch(ifMissing))) throw runInProgress(this.shown);
     } finally {
       await rm(mine, { force: true });
     }
@@ -48,6 +48,8 @@ export class WorkFolder {
     this.heartbeat = setInterval(touch, HEARTBEAT_MS).unref();
     await mkdir(this.path, { recursive: true });
     const entries = await readdir(this.root, { withFileTypes: true });
+    // A run that was killed while it claimed has left its bid. One that is bidding now has lost anyway.
+    for (const { name } of entries) if (name.startsWith('owner-')) await rm(join(this.root, name), { force: true });
     return entries.filter((entry) => entry.isDirectory() && entry.name !== this.run).map(({ name }) => name);
   }
 

@@ -6,18 +6,18 @@ import { BOM } from '../../csv/bytes.js';
 import { CsvError, CsvParser } from '../../csv/parser.js';
 import type { Manifest } from '../../segments/manifest.js';
 import { fileError } from './disk.js';
-import { InputFile } from './input-file.js';
+import type { InputFile } from './input-file.js';
 
 const REMEDY = 'The file is not as bulkhaul wrote it: export it again';
 
 /** Reads one plain or gzip CSV that we wrote, whose records have `width` fields. It guesses nothing. */
 export async function* readWrittenCsv(
-  path: string,
+  file: InputFile,
   style: Manifest['csv'],
   width: number,
   signal: AbortSignal,
 ): AsyncIterable<Batch> {
-  const file = new InputFile(path, undefined, signal);
+  const path = file.shown;
   const parser = new CsvParser({ delimiter: style.delimiter, null: style.null, quote: '"', lineEnd: '\n' });
   let held: Buffer[] = [];
   let heldBytes = 0;
@@ -58,7 +58,5 @@ export async function* readWrittenCsv(
     if (!(error instanceof CsvError)) throw fileError(error, path, 'source');
     const problem = `${path}, line ${error.line}: ${error.message}`;
     throw new BulkhaulError(problem, { code: 'bad_file', side: 'source', remedy: REMEDY });
-  } finally {
-    await file.close();
   }
 }

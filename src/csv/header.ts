@@ -1,0 +1,80 @@
+// Which rows of a file are its header, told from how they differ from the rows below.
+import { CsvError } from './parser.js';
+import { type SampleRow, usualWidth } from './sample.js';
+
+export const TITLE_REMEDY = 'If titles come before the header, give their number with --skip-rows';
+const MAX_TITLES = 30;
+const NUMBER = /^[-+]?[\d.,]*\d(e[-+]?\d+)?$/i;
+const DATE = /^\d{1,4}([-/.])\d\d?\1\d{2,4}([ T]\d.*)?$/;
+const YEAR = /^(19|20)\d\d$/;
+const MISSING = /^(n\/?a|null|none|nan|unknown|\\N|[-?.]+|#.*)$/i;
+
+const kindOf = (cell = '') => (DATE.test(cell) ? 'date' : NUMBER.test(cell) ? 'number' : undefined);
+
+/** For each column in which these rows have only numbers or only dates, its position and which. */
+function typedColumns(rows: SampleRow[]): [number, string][] {
+  const width = usualWidth(rows);
+  const regular = rows.filter((row) => row.width === width);
+  return (regular[0]?.cells ?? []).flatMap((_, at): [number, string][] => {
+    const cells = regular.flatMap(({ cells: all }) => all[at] || []);
+    const kind = kindOf(cells[0]);
+    return kind && cells.every((cell) => kindOf(cell) === kind) ? [[at, kind]] : [];
+  });
+}
+
+const couldBeNames = ({ cells }: SampleRow) => cells.every((cell) => !kindOf(cell) || YEAR.test(cell));
+
+/** The index of the header. Taking a row of data for it would lose that row, so titles need clear signs. */
+export function findHeader(rows: SampleRow[]): number {
+  const width = usualWidth(rows);
+  const isTitle = ({ cells: [first = ''], filled, width: own }: SampleRow) =>
+    filled === 0 || own < width - 1 || (!!first && filled <= (first.endsWith(':') ? 2 : 1));
+  const found = rows.slice(0, MAX_TITLES).findIndex((row, at) => {
+    const above = rows.slice(0, at);
+    const fuller = above.every(({ filled }) => filled < row.filled);
+    if (at === 0 || !fuller || row.filled < 2 || row.filled <= width / 2 || !couldBeNames(row)) return false;
+    const gap = rows[at - 1]?.filled === 0;
+    const contrast = typedColumns(rows.slice(at + 1)).some(
+      ([column]) => row.cells[column] && !kindOf(row.cells[column]),
+    );
+    return above.every(isTitle) ? gap || contrast : gap && contrast;
+  });
+  return found > 0
+    ? found
+    : Math.max(
+        rows.findIndex(({ filled }) => filled > 0),
+        0,
+      );
+}
+
+/** Asks where the header may be a row of data, or a row of data may be part of the header. */
+export function checkHeader(header: SampleRow, below: SampleRow[]): void {
+  const typed = typedColumns(below);
+  const likeData = ([at, kind]: [number, string]) =>
+    kindOf(header.cells[at]) === kind && !YEAR.test(header.cells[at] ?? '');
+  if (typed.length > 0 && typed.every(likeData)) {
+    const remedy = 'Use --no-header, or --header-rows 1 if these are the names';
+    throw new CsvError(header.line, 'the first row looks like data, and not like names', remedy);
+  }
+  const [second, ...rest] = below;
+  if (!second || rest.length < 2 || second.width !== header.width || !couldBeNames(second)) return;
+  const words = typedColumns(rest).flatMap(([at]) => second.cells[at] || []);
+  if (words.length === 0 || words.some((cell) => /^\W*\d/.test(cell) || MISSING.test(cell))) return;
+  throw new CsvError(
+    second.line,
+    `this row has ${JSON.stringify(words[0])} above numbers or dates, like a row of units or a second header`,
+    `Use --header-rows 2 to skip it, --skip-rows ${second.line - 1} if it has the names, or --header-rows 1 if it is data`,
+  );
+}
+
+/** Gives a blank or repeated name one of its own. */
+export function distinctNames(given: string[]): string[] {
+  const taken = new Set(given);
+  return given.map((name, position) => {
+    if (name && given.indexOf(name) === position) return name;
+    let made = `${name || 'column'}_${position + 1}`;
+    while (taken.has(made)) made += '_';
+    taken.add(made);
+    return made;
+  });
+}

@@ -1,0 +1,56 @@
+// The first rows of a file as strings, from which its form is recognised.
+import { rowsOf } from './fields.js';
+import { type CsvDialect, CsvParser } from './parser.js';
+
+const SAMPLE_ROWS = 100;
+export const MAX_COLUMNS = 1600;
+
+export interface SampleRow {
+  /** Trimmed. A row that is too wide has stand-ins. */
+  cells: string[];
+  width: number;
+  /** How many cells are not empty. */
+  filled: number;
+  line: number;
+  offset: number;
+}
+
+export interface Sample {
+  rows: SampleRow[];
+  /** Where the rows end. */
+  next: { line: number; offset: number };
+  /** What stopped the parser there, if anything did. */
+  error?: unknown;
+}
+
+export function sampleRows(dialect: CsvDialect, bytes: Buffer, whole: boolean, from: Sample['next']): Sample {
+  const parser = new CsvParser({ ...dialect, null: '' }, from.line);
+  const sample: Sample = { rows: [], next: from };
+  try {
+    for (let filledRows = 0; filledRows < SAMPLE_ROWS && sample.rows.length < 100 * SAMPLE_ROWS; ) {
+      const record = parser.parse(bytes.subarray(sample.next.offset), whole, 1);
+      const [width] = record.widths;
+      if (width === undefined) break;
+      const [values = []] = width > MAX_COLUMNS ? [['wide', 'wide']] : rowsOf({ bytes: record.bytes, rows: 1 });
+      const cells = values.map((value) => value?.trim() ?? '');
+      const filled = cells.filter(Boolean).length;
+      sample.rows.push({ cells, width, filled, ...sample.next });
+      sample.next = { line: parser.line, offset: sample.next.offset + record.consumed };
+      if (filled > 0) filledRows++;
+    }
+  } catch (error) {
+    sample.error = error;
+  }
+  return sample;
+}
+
+/** The width that most rows have, or the later of two that as many have. */
+export function usualWidth(rows: SampleRow[]): number {
+  const counts = new Map<number, number>();
+  let usual = 0;
+  for (const { width } of rows.filter(({ filled }) => filled > 0)) {
+    counts.set(width, (counts.get(width) ?? 0) + 1);
+    if (Number(counts.get(width)) >= (counts.get(usual) ?? 0)) usual = width;
+  }
+  return usual;
+}

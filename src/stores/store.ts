@@ -1,0 +1,21 @@
+import type { Readable } from 'node:stream';
+
+export interface StoredFile {
+  /** Its whole path or URL. */
+  name: string;
+  size: number;
+  /** Changes when the file does. */
+  stamp: string;
+}
+
+/** Where files lie. Failures are those of the file system or the SDK, as they come. */
+export interface Store {
+  /** Undefined unless a file has exactly that name. */
+  find(name: string): Promise<StoredFile | undefined>;
+  /** Hidden files match only a pattern that spells their dot. */
+  match(pattern: string): Promise<StoredFile[]>;
+  /** The files directly in a folder. Undefined where there is no such folder. */
+  list(folder: string): Promise<StoredFile[] | undefined>;
+  /** `end` is the position after the last byte. */
+  read(file: StoredFile, range: { start: number; end?: number | undefined }, signal: AbortSignal): Promise<Readable>;
+}

@@ -1,0 +1,178 @@
+// What the values of one column of a file could be. `inference.ts` draws the conclusions.
+import type { DateFormat } from '../core/columns.js';
+import type { FieldCursor } from '../csv/fields.js';
+import { isoKind } from './iso.js';
+import { readDate, readNumber } from './notation.js';
+import { parseDecimal, toFloat } from './numbers.js';
+import { BadValue, type Mapping } from './rule.js';
+import { toClock } from './times.js';
+
+export interface Example {
+  text: string;
+  place: string;
+}
+
+export interface Conventions {
+  decimal?: '.' | ',' | undefined;
+  dates?: DateFormat | undefined;
+}
+
+/** Counts the values that each of two conventions can read. */
+export class Readings<K extends string> {
+  readonly counts: Record<K, number>;
+  /** The values that either can read. */
+  total = 0;
+  /** The first that both read, but differently. */
+  twofold: Example | undefined;
+  /** The first that is not written as we write it. */
+  local: Example | undefined;
+
+  constructor(readonly keys: [K, K]) {
+    this.counts = { [keys[0]]: 0, [keys[1]]: 0 } as Record<K, number>;
+  }
+
+  /** The conventions that alone can read some value. */
+  get needed(): K[] {
+    return this.keys.filter((_, at) => this.counts[this.keys[1 - at] as K] < this.total);
+  }
+
+  add(first: boolean, second: boolean): void {
+    this.total++;
+    if (first) this.counts[this.keys[0]]++;
+    if (second) this.counts[this.keys[1]]++;
+  }
+}
+
+const [MINUS, POINT, ZERO, NINE] = [0x2d, 0x2e, 0x30, 0x39];
+const TEXT = { kind: 'text' } as const;
+const CLOCKS = (['timestamp', 'timestamptz'] as const).map(
+  (kind) => [kind, toClock(TEXT, { kind, precision: 6 })] as const,
+);
+const DOUBLE = toFloat(TEXT, 64);
+/** Past this many values of no type, a column is text, and is only measured. */
+const PATIENCE = 1000;
+
+function accepts(mapping: Mapping, text: string): boolean {
+  try {
+    return typeof mapping === 'object' && !!mapping.convert(text);
+  } catch (error) {
+    if (error instanceof BadValue) return false;
+    throw error;
+  }
+}
+
+export class ColumnProfile {
+  /** Of the longest value. */
+  bytes = 0;
+  /** Neither NULL nor empty. */
+  values = 0;
+  readonly numbers = new Readings<'.' | ','>(['.', ',']);
+  readonly sizes = { '.': { digits: 0, scale: 0 }, ',': { digits: 0, scale: 0 } };
+  /** Some number has a leading zero or plus, or looks like 12E3: it is more likely a code. */
+  coded = false;
+  hasExponent = false;
+  hasDecimalComma = false;
+  exceedsBigint = false;
+  exceedsDouble = false;
+  readonly dates = new Readings<'DMY' | 'MDY'>(['DMY', 'MDY']);
+  readonly moments = { date: 0, timestamp: 0, timestamptz: 0 };
+  times = 0;
+  booleans = 0;
+  /** The first value that is no number, and the first that is no date. */
+  readonly misfits: { number?: Example; date?: Example } = {};
+
+  constructor(private readonly given: Conventions) {}
+
+  add(field: FieldCursor, place: (row: number) => string): void {
+    const { bytes, start, end, isQuoted } = field;
+    if (end - start > this.bytes)
+      this.bytes = Math.max(this.bytes, isQuoted ? field.text('latin1').length : end - start);
+    if (end - start === (isQuoted ? 2 : 0)) return;
+    const best = Math.max(this.numbers.total, this.dates.total, this.times, this.booleans);
+    if (++this.values - best > PATIENCE && this.values > 2 * best) return;
+    const iso = isoKind(bytes, start, end);
+    if (iso) {
+      this.dates.add(true, true);
+      this.moments[iso]++;
+    }
+    const plain = !iso && this.addPlainNumber(bytes, start, end);
+    if ((iso && this.misfits.number) || (plain && this.misfits.date)) return;
+    const text = end - start > 2000 ? '…' : field.text().trim();
+    const example = () => ({ text, place: place(field.row) });
+    if (!plain && (iso || !this.addNumber(text, example))) this.misfits.number ??= example();
+    if (!iso && (plain || !this.addDate(text, example))) this.misfits.date ??= example();
+    if (/^(true|false)$/i.test(text)) this.booleans++;
+    else if (/^([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?$/.test(text)) this.times++;
+  }
+
+  /** Takes the commonest numbers without making a string: those that raise no question. */
+  private addPlainNumber(bytes: Buffer, start: number, end: number): boolean {
+    const first = bytes[start] === MINUS ? start + 1 : start;
+    let point = end;
+    for (let at = first; at < end; at++) {
+      const byte = bytes[at] as number;
+      if (byte === POINT && point === end) point = at;
+      else if (byte < ZERO || byte > NINE) return false;
+    }
+    const [digits, scale] = [point - first, Math.max(end - point - 1, 0)];
+    if (digits === 0 || digits + scale > 15 || point === end - 1 || (bytes[first] === ZERO && digits > 1)) return false;
+    if (scale === 0 ? this.given.dates?.compact : this.given.decimal === ',') return false;
+    if (scale === 3 && digits <= 3 && !this.given.decimal && this.numbers.counts[','] === this.numbers.total)
+      return false;
+    this.numbers.add(true, scale === 0);
+    this.widen('.', digits, scale);
+    if (scale === 0) this.widen(',', digits, 0);
+    return true;
+  }
+
+  private addNumber(text: string, example: () => Example): boolean {
+    const { numbers, given } = this;
+    const read = numbers.keys.map((decimal) =>
+      (given.decimal ?? decimal) === decimal ? readNumber(text, decimal) : undefined,
+    );
+    const [byPoint, byComma] = read;
+    if (!byPoint && !byComma) return false;
+    numbers.add(!!byPoint, !!byComma);
+    if (byPoint && byComma && byPoint !== byComma) numbers.twofold ??= example();
+    if (byPoint !== text) numbers.local ??= example();
+    this.coded ||= /^\+|^-?0\d|^\d+e\d+$/i.test(text);
+    this.hasExponent ||= /e/i.test(text);
+    this.hasDecimalComma ||= !!byComma && text.includes(',');
+    for (const [at, decimal] of numbers.keys.entries()) {
+      const plain = read[at];
+      if (!plain) continue;
+      const { digits, exponent } = parseDecimal(plain);
+      const written = /\.(\d+)$/.exec(plain)?.[1]?.length ?? 0;
+      const whole = digits.length + exponent;
+      this.widen(decimal, Math.max(whole, 1), Math.max(-exponent, written));
+      this.exceedsBigint ||= whole > 19 || (whole === 19 && digits.padEnd(19, '0') > '9223372036854775807');
+      this.exceedsDouble ||= (digits.length > 15 || Math.abs(whole) > 15) && !accepts(DOUBLE, plain);
+    }
+    return true;
+  }
+
+  private widen(decimal: '.' | ',', digits: number, scale: number): void {
+    const size = this.sizes[decimal];
+    if (digits > size.digits) size.digits = digits;
+    if (scale > size.scale) size.scale = scale;
+  }
+
+  private addDate(text: string, example: () => Example): boolean {
+    const { dates, given } = this;
+    const [dayFirst, monthFirst] = dates.keys.map((order) => {
+      const date = readDate(text, given.dates ?? { order });
+      if (!date) return undefined;
+      const bytes = Buffer.from(date);
+      const kind =
+        isoKind(bytes, 0, bytes.length) ?? (date.length > 10 && CLOCKS.find(([, clock]) => accepts(clock, date))?.[0]);
+      return kind ? { date, kind } : undefined;
+    });
+    const read = dayFirst ?? monthFirst;
+    if (!read) return false;
+    dates.add(!!dayFirst, !!monthFirst);
+    this.moments[read.kind]++;
+    if (dayFirst && monthFirst && dayFirst.date !== monthFirst.date) dates.twofold ??= example();
+    if (read.date !== text.replace('T', ' ')) dates.local ??= example();
+    return true;
+  }
+}
