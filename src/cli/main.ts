@@ -12,7 +12,8 @@ Addresses:
   mysql://user:password@host/db          duckdb:PATH
   env:NAME      the address in that environment variable
   data.csv      one CSV, also as .csv.gz, or - for standard input or output
-  folder/       gzip segments and their manifest
+  'in/*.csv'    several files, by a quoted glob or their folder; also .tsv, .parquet and .jsonl
+  folder/       as a target, gzip segments and their manifest
 
 Examples:
   bulkhaul copy env:SHOP env:WAREHOUSE --table public.orders --into dw.orders --mode replace
@@ -44,6 +45,13 @@ function givenOptions(command: Command) {
   return Object.fromEntries(given);
 }
 
+function explain(error: string): string {
+  const line = hideSecrets(error).trim().replaceAll('\n', ' ');
+  return line.includes('too many arguments')
+    ? `${line} Put a glob in quotes, so that the shell leaves it alone.`
+    : line;
+}
+
 const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
 const program = new Command('bulkhaul')
   .description('Loads tables, queries and files in parallel chunks, and publishes all of the rows or none.')
@@ -52,13 +60,13 @@ const program = new Command('bulkhaul')
   .addOption(new Option('--log-level <level>', 'write JSON logs to standard error').choices(LOG_LEVELS))
   .option('--state <dir>', "where runs are recorded (default: BULKHAUL_STATE, else the user's state directory)")
   .configureHelp({ showGlobalOptions: true })
-  .configureOutput({ outputError: (text, write) => write(`${hideSecrets(text).trim().replaceAll('\n', ' ')}\n`) })
+  .configureOutput({ outputError: (text, write) => write(`${explain(text)}\n`) })
   .exitOverride();
 
 const copy = program
   .command('copy')
   .description('copy a table, a query or a file')
-  .argument('<source>', 'a database, a CSV file or a folder of segments')
+  .argument('<source>', 'a database, a file, a glob or a folder')
   .argument('<target>', 'a database, a CSV file or a folder')
   .addHelpText('after', EXAMPLES)
   .action(async (source: string, target: string) => {
@@ -91,7 +99,7 @@ const runs = program
 const verify = program
   .command('verify')
   .description('compare the contents of a source and a target, and exit with 3 if they differ')
-  .argument('<source>', 'a database, a CSV file or a folder of segments')
+  .argument('<source>', 'a database, a file, a glob or a folder')
   .argument('<target>', 'any of the same')
   .action(async (source: string, target: string) => {
     const { verifyCommand } = await import('./verify-command.js');

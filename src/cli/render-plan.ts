@@ -1,5 +1,5 @@
 import { type Column, typeName } from '../core/columns.js';
-import type { Chunk, Plan, Volume } from '../core/plan.js';
+import type { Chunk, Plan, TableForm, Volume } from '../core/plan.js';
 import { formatBytes, formatCount, plural } from '../core/units.js';
 import { printable, table } from './text.js';
 
@@ -50,6 +50,11 @@ function describe({ name, declared, type, notation }: Column): string[] {
   return [name, written ?? declared ?? typeName(type)];
 }
 
+function keptRows({ constraint, finishing, clause }: TableForm = {}): string[][] {
+  const key = finishing ? constraint?.replace(/DISABLED$/, 'ENABLED') : constraint;
+  return [key, clause].flatMap((sql) => (sql ? [['Keeps', sql]] : []));
+}
+
 export function renderPlan(plan: Plan): string {
   const { load, split } = plan;
   const choices = [
@@ -65,9 +70,7 @@ export function renderPlan(plan: Plan): string {
     ['Split', `${splitText(plan)}: ${split.reason}`],
     ['Snapshot', plan.snapshot.reason],
     ['Staging', stagingText(plan)],
-    ...[load.table?.form?.constraint, load.table?.form?.finishing, load.table?.form?.clause].flatMap((sql) =>
-      sql ? [['Keeps', sql]] : [],
-    ),
+    ...keptRows(load.table?.form),
   ];
   const columns = plan.columns.map((column, position) => {
     const to = load.columns[position] as Column;

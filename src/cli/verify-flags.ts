@@ -16,7 +16,8 @@ export const VERIFY_FLAGS: typeof COPY_FLAGS = {
     ['--parallel <n>', 'how many chunks at a time (default: the cores, from 2 to 4)'],
     ['--snapshot <rule>', "one moment for a side's chunks: auto (default), required or none"],
   ],
-  'A CSV source, or else a CSV target:': COPY_FLAGS['Files in:'] ?? [],
+  'A CSV source, or else a CSV target:':
+    COPY_FLAGS['Files in:']?.filter(([flag]) => !/^--(type|all-text)/.test(flag)) ?? [],
   'A CSV target, as copy wrote it:': [
     ['--out-delimiter <char>', 'its delimiter'],
     ['--out-null <text>', 'its text for NULL'],

@@ -32,12 +32,12 @@ export function findHeader(rows: SampleRow[]): number {
   const found = rows.slice(0, MAX_TITLES).findIndex((row, at) => {
     const above = rows.slice(0, at);
     const fuller = above.every(({ filled }) => filled < row.filled);
-    if (at === 0 || !fuller || row.filled < 2 || row.filled <= width / 2 || !couldBeNames(row)) return false;
+    if (at === 0 || row.filled < 2 || row.filled <= width / 2 || !couldBeNames(row)) return false;
     const gap = rows[at - 1]?.filled === 0;
     const contrast = typedColumns(rows.slice(at + 1)).some(
       ([column]) => row.cells[column] && !kindOf(row.cells[column]),
     );
-    return above.every(isTitle) ? gap || contrast : gap && contrast;
+    return above.every(isTitle) ? gap || contrast : fuller && gap && contrast;
   });
   return found > 0
     ? found

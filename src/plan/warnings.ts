@@ -44,6 +44,6 @@ export function splitWarnings(
       `${key.shown} can hold long text, which makes long, slow conditions. Split by a shorter key, or by hash.`,
     );
   }
-  if (load.oneStream) warnings.push(`One chunk would serve better: ${load.oneStream}. Use --split none.`);
+  if (load.oneStream && !load.pull) warnings.push(`One chunk would serve better: ${load.oneStream}. Use --split none.`);
   return warnings;
 }

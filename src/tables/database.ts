@@ -148,7 +148,8 @@ export async function optionalRow(session: Session, sql: string): Promise<(numbe
 export function onlyMethod(reason: string, options: Options): Method {
   refuseOptions(options, ['wireGzip'], 'on a target other than Vertica');
   const { method } = options;
-  const warnings =
-    method === 'auto' ? [] : [`--method ${method} is for Vertica, so this target takes the rows by COPY.`];
+  // For a query it still has an effect: it keeps the rows from being moved within their database.
+  const idle = method !== 'auto' && !options.sql;
+  const warnings = idle ? [`--method ${method} is for Vertica, and has no effect on this target.`] : [];
   return { method: 'copy', reason, warnings };
 }

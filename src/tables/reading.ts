@@ -58,8 +58,10 @@ export async function planReading(
     return unsplit(pinned?.snapshot.reason ?? String(pin));
   }
 
+  // A database without a server cannot share a snapshot with a pull, but nobody else can write to it either.
+  const undisturbed = !!load.pull && !capacity && !declined;
   // We can vouch for the keys that we choose. Whether a user's key partitions the rows, only a count shows.
-  const counts = pinned?.needsCount || (pinned && !!keys);
+  const counts = pinned?.needsCount || ((pinned || undisturbed) && !!keys);
   const counted = counts && options.split !== 'values' ? await reader.count(selection) : undefined;
   let rows = counted ?? volume.rows;
   const survey: Survey = {
@@ -83,7 +85,7 @@ export async function planReading(
     ...(table?.isView && split.chunks.length > 1 ? [VIEW_WARNING] : []),
     ...budget.warnings(parallel),
     ...(pinned?.warnings?.(split, parallel, volume) ?? []),
-    ...(pinned || declined ? [] : [unpinned]),
+    ...(pinned || declined || undisturbed ? [] : [unpinned]),
   ];
   return { split, snapshot, parallel, warnings };
 }

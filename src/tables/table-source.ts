@@ -79,11 +79,7 @@ export class TableSource implements Source {
       const problem = `${dialect.name} does not keep a query's order under --where, --columns or a list of values`;
       throw usageError(problem, 'Write them into the query');
     }
-    const reading = await planReading(this.reader, resolved, { volume, load, options: this.options });
-    // Streamed, these chunks might have had a snapshot, and with it the count that shows a key to partition the rows.
-    if (load.pull && resolved.keys && reading.snapshot.kind === 'none' && this.options.snapshot !== 'none')
-      reading.split.exactRows ??= await this.reader.count(selection);
-    return reading;
+    return planReading(this.reader, resolved, { volume, load, options: this.options });
   }
 
   async resume({ snapshot, parallel, load }: Plan): Promise<void> {

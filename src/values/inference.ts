@@ -29,19 +29,26 @@ function ambiguity({ name }: Evidence, { text, place }: Example, doubt: string, 
 const commoner = <K extends string>({ keys: [first, second], counts }: Readings<K>) =>
   counts[second] > counts[first] ? second : first;
 
+function separatorDoubt(evidence: Evidence, example: Example): BulkhaulError {
+  const doubt = 'could have a decimal separator or a thousands separator';
+  return ambiguity(evidence, example, doubt, 'Give --decimal-separator . or --decimal-separator ,');
+}
+
 function settleDecimal(evidence: Evidence): '.' | ',' {
   const { profile, given, pointMayGroup } = evidence;
-  const { needed, twofold, local } = profile.numbers;
+  const { needed, twofold } = profile.numbers;
   if (given.decimal) return given.decimal;
-  const decimal = commoner(profile.numbers);
-  // 192.168.100.200 has the form of a number whose thousands are grouped.
-  const onlyGrouped = decimal === ',' && !profile.hasDecimalComma && local;
-  const open = needed.length === 2 || (needed.length === 0 && (pointMayGroup || profile.hasDecimalComma));
-  const example = onlyGrouped || (open && twofold);
-  if (!example) return decimal;
-  const doubt = 'could have a decimal separator or a thousands separator';
-  throw ambiguity(evidence, example, doubt, 'Give --decimal-separator . or --decimal-separator ,');
+  const open = needed.length === 2 || (needed.length === 0 && (pointMayGroup || profile.decimalCommas > 0));
+  if (open && twofold) throw separatorDoubt(evidence, twofold);
+  return commoner(profile.numbers);
 }
+
+/** A few values such as 2,2 among whole numbers are more likely lists. */
+export const hasFewCommas = ({ decimalCommas, values }: ColumnProfile) =>
+  decimalCommas > 0 && 2 * decimalCommas < values;
+
+const mayBeLists = ({ profile, given, pointMayGroup }: Evidence) =>
+  !given.decimal && !pointMayGroup && hasFewCommas(profile) && commoner(profile.numbers) === ',';
 
 /** How the column must be read to give that type. Undefined where it can be taken as it is. */
 export function settleNotation(evidence: Evidence, type: ColumnType): Notation | undefined {
@@ -68,8 +75,12 @@ const readsAll = <K extends string>(readings: Readings<K>, values: number) =>
   readings.counts[commoner(readings)] === values;
 
 function numberType(evidence: Evidence): ColumnType | undefined {
-  const { profile } = evidence;
+  const { profile, given } = evidence;
+  if (mayBeLists(evidence)) return undefined;
   const { digits, scale } = profile.sizes[settleDecimal(evidence)];
+  // 192.168.100.200 and 100,200,300 have the form of a number whose thousands are grouped.
+  const { local } = profile.numbers;
+  if (scale === 0 && !given.decimal && local && /\d[.,]\d{3}/.test(local.text)) throw separatorDoubt(evidence, local);
   if (scale === 0 && !profile.exceedsBigint) return integerType(64);
   // The spare digits cost nothing, and leave room for tomorrow's values.
   const precision = [SMALL_DIGITS, MAX_DIGITS].find((most) => digits + scale <= most);
@@ -92,11 +103,15 @@ export function inferType(evidence: Evidence): ColumnType | undefined {
 }
 
 /** For a column that is text although most of its values are not. */
-export function whyText({ name, profile }: Evidence): string | undefined {
+export function whyText(evidence: Evidence): string | undefined {
+  const { name, profile } = evidence;
   const { values, numbers, dates, misfits, coded } = profile;
   const kind = numbers.total * 2 >= values && !coded ? 'number' : dates.total * 2 >= values ? 'date' : undefined;
   if (!kind || values === 0) return undefined;
   const misfit = misfits[kind];
+  if (!misfit && numbers.local && mayBeLists(evidence)) {
+    return `Column "${name}" is text, because few of its values have a comma, as ${excerpt(numbers.local.text)} does. If they are numbers, give --type or --decimal-separator.`;
+  }
   const cause = misfit
     ? `${excerpt(misfit.text)} (${misfit.place}) is no ${kind}`
     : `no one type holds all of its ${kind}s as they are written`;

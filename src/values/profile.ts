@@ -45,6 +45,7 @@ export class Readings<K extends string> {
 
 const [MINUS, POINT, ZERO, NINE] = [0x2d, 0x2e, 0x30, 0x39];
 const TEXT = { kind: 'text' } as const;
+type Moment = 'date' | 'timestamp' | 'timestamptz';
 const CLOCKS = (['timestamp', 'timestamptz'] as const).map(
   (kind) => [kind, toClock(TEXT, { kind, precision: 6 })] as const,
 );
@@ -71,7 +72,7 @@ export class ColumnProfile {
   /** Some number has a leading zero or plus, or looks like 12E3: it is more likely a code. */
   coded = false;
   hasExponent = false;
-  hasDecimalComma = false;
+  decimalCommas = 0;
   exceedsBigint = false;
   exceedsDouble = false;
   readonly dates = new Readings<'DMY' | 'MDY'>(['DMY', 'MDY']);
@@ -137,7 +138,7 @@ export class ColumnProfile {
     if (byPoint !== text) numbers.local ??= example();
     this.coded ||= /^\+|^-?0\d|^\d+e\d+$/i.test(text);
     this.hasExponent ||= /e/i.test(text);
-    this.hasDecimalComma ||= !!byComma && text.includes(',');
+    if (byComma && text.includes(',')) this.decimalCommas++;
     for (const [at, decimal] of numbers.keys.entries()) {
       const plain = read[at];
       if (!plain) continue;
@@ -163,7 +164,7 @@ export class ColumnProfile {
       const date = readDate(text, given.dates ?? { order });
       if (!date) return undefined;
       const bytes = Buffer.from(date);
-      const kind =
+      const kind: Moment | false | undefined =
         isoKind(bytes, 0, bytes.length) ?? (date.length > 10 && CLOCKS.find(([, clock]) => accepts(clock, date))?.[0]);
       return kind ? { date, kind } : undefined;
     });

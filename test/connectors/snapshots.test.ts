@@ -198,8 +198,8 @@ describe('MySQL', () => {
     const table = await accounts(mysql);
     expect(await planOf({ table })).toMatchObject({ parallel: 2, snapshot: { kind: 'sessions' } });
     const user = `${fresh('reader')}_${process.pid}`;
-    await mysql.sql(`GRANT SELECT ON ${table} TO ${user}@'127.0.0.1' IDENTIFIED BY 'pw'`);
-    onTestFinished(() => mysql.sql(`DROP USER ${user}@'127.0.0.1'`));
+    await mysql.sql(`GRANT SELECT ON ${table} TO ${user}@'%' IDENTIFIED BY 'pw'`);
+    onTestFinished(() => mysql.sql(`DROP USER ${user}@'%'`));
     const source = Object.assign(new URL(mysql.url), { username: user, password: 'pw' }).href;
     expect(await planOf({ table, source })).toMatchObject({
       parallel: 1,

@@ -6,7 +6,15 @@ import type { Warned } from '../../core/plan.js';
 import { requireColumn, unquote } from '../../core/selection.js';
 import { FieldCursor } from '../../csv/fields.js';
 import { placeOf } from '../../csv/records.js';
-import { type Evidence, inferType, isDated, isNumeric, settleNotation, whyText } from '../../values/inference.js';
+import {
+  type Evidence,
+  hasFewCommas,
+  inferType,
+  isDated,
+  isNumeric,
+  settleNotation,
+  whyText,
+} from '../../values/inference.js';
 import { parseDateFormat } from '../../values/notation.js';
 import { ColumnProfile, type Conventions } from '../../values/profile.js';
 
@@ -119,8 +127,12 @@ export class ColumnTypes {
   }
 
   private pointMayGroup(more: ColumnProfile[] = []): boolean {
-    const byComma = ({ hasDecimalComma, numbers, values }: ColumnProfile) =>
-      hasDecimalComma && numbers.counts[','] === values && numbers.counts['.'] < values;
+    const byComma = (profile: ColumnProfile) => {
+      const { decimalCommas, numbers, values } = profile;
+      return (
+        decimalCommas > 0 && !hasFewCommas(profile) && numbers.counts[','] === values && numbers.counts['.'] < values
+      );
+    };
     return this.fields.semicolons || [...this.profiles.values(), ...more].some(byComma);
   }
 

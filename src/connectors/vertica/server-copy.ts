@@ -21,9 +21,7 @@ const PARSER_WARNING =
 export function chooseServerCopy({ path }: OfferedFiles, address: ServerAddress, options: Options): Method {
   if (options.method !== 'server')
     throw usageError('--method server-pull reads another cluster', 'Use --method server');
-  // FCSVPARSER takes another delimiter only in a mode that treats backslashes as escapes.
-  const unknown = ['rename', 'delimiter', 'quote', 'null', 'skipRows', 'encoding', 'peerAddress'] as const;
-  refuseOptions(options, [...unknown], 'on files that the server reads', 'Leave --method out');
+  refuseOptions(options, ['rename', 'peerAddress'], 'on files that the server reads', 'Leave --method out');
   if (options.onNewColumn === 'add') throw usageError("bulkhaul cannot see the files' new columns", 'Add them first');
   if (path.startsWith('s3://')) s3Parameters(address);
   return {

@@ -22,6 +22,12 @@ describe('reading', () => {
     ['blank lines', '\nsku,note\n\nA,"x, ""y"""\r\n\r\nB,\n\n'],
     ['spaces around names and on an empty line', 'sku , note\nA,"x, ""y"""\n  \nB,\n'],
     ['a delimiter at the end of each line', 'sku,note,\nA,"x, ""y""",\nB,,\n'],
+    ['delimiters at the end of the rows alone', 'sku,note\nA,"x, ""y""",\nB,,\n'],
+    ['delimiters at the end of the header alone', 'sku,note,,\nA,"x, ""y"""\nB,\n'],
+    ['a space after each delimiter', 'sku, note\nA, "x, ""y"""\nB, \n'],
+    ['rows of delimiters alone', 'sku,note\nA,"x, ""y"""\n,\nB,\n,\n'],
+    ['titles and an empty row', 'Stock report\nMade:;today\n\nsku;note\nA;x, "y"\nB;\n'],
+    ['titles as a spreadsheet saves them', 'Stock,\n,\nsku,note\nA,"x, ""y"""\nB,\n'],
     ['gzip', gzipSync(clean)],
   ])('%s give the same records', async (_, content) => {
     expect(await read(content)).toBe(clean);
@@ -30,6 +36,27 @@ describe('reading', () => {
   test('options override each guess', async () => {
     const options = { delimiter: '^', quote: "'", null: 'NA', skipRows: 1, header: false };
     expect(await read("Title\n'a^b'^NA^'NA'^\n", options)).toBe('column_1,column_2,column_3,column_4\na^b,,NA,""\n');
+  });
+
+  test.each([
+    ['Title\na,b\n1,2\n', {}, 'a,b\n1,2\n', /skipped 1 line of titles/],
+    ['a,b\n,\n1,2\n', {}, 'a,b\n1,2\n', /skipped 1 row of delimiters alone, the first at line 2/],
+    ['a,b\n,\n1,2\n', { emptyRows: 'keep' }, 'a,b\n,\n1,2\n'],
+    ['a\n1\n\n', { emptyRows: 'skip' }, 'a\n1\n'],
+    ['a, b\n1, x\n', { spaces: 'keep' }, 'a,b\n1, x\n'],
+    ['a,b\n1, x\n', {}, 'a,b\n1, x\n'],
+    ['a,b\n,kg\nx,1\nTotal,1\nend\n', { headerRows: 2, skipFooter: 2 }, 'a,b\nx,1\n'],
+    ['a,b\nx,1\nTotal,1\n', { skipFooter: 0 }, 'a,b\nx,1\nTotal,1\n'],
+    ['a,b,\n1,2,3\n', {}, 'a,b,column_3\n1,2,3\n'],
+    ['land,2019,2020\nx,1,2\n', {}, 'land,2019,2020\nx,1,2\n'],
+    ['a\tb\n"x\t5"\n', { quote: 'none' }, 'a,b\n"""x","5"""\n'],
+    ['"a","b"\n"1",""\n', { null: '""' }, 'a,b\n1,\n'],
+    ['a\rb,c\n1,2\n', { lineEnd: 'lf' }, '"a\rb",c\n1,2\n'],
+  ])('%j with %j gives %j', async (content, options, expected, warning) => {
+    const target = scratchPath('.csv');
+    const { warnings } = await copied({ source: scratchFile(content), target, ...options });
+    expect(readFileSync(target, 'utf8')).toBe(expected);
+    expect(warnings).toEqual(warning ? [expect.stringMatching(warning)] : []);
   });
 
   test('--columns and --rename apply, and blank or repeated names are made distinct', async () => {
@@ -44,7 +71,9 @@ describe('reading', () => {
     const wide = Buffer.from('\uFEFFv\né\n', 'utf16le');
     expect(await failure(wide)).toContain('--encoding utf-16le');
     expect(await read(wide, { encoding: 'utf-16le' })).toBe('v\né\n');
-    expect(await failure(Buffer.from('v\n\x81', 'latin1'), { encoding: 'shift_jis' })).toContain('not all shift_jis');
+    expect(await failure(Buffer.from('v\n\x81', 'latin1'), { encoding: 'shift_jis' })).toMatch(
+      /line 2: the text is not shift_jis/,
+    );
   });
 
   test.each([
@@ -52,9 +81,15 @@ describe('reading', () => {
     ['a,b\n1,"open\n2,x\n', /line 2: .*never closed/],
     ['a,b\n1,"x"y\n', /line 2: .*closing quote/],
     ['a;b,c\n1;2,5\n', /could be "," or ";".*--delimiter/],
-    ['Report\na;b\n1;2\n', /--skip-rows/],
-    ['Report,,\na,b,c\n1,2,3\n', /--skip-rows/],
-    ['a,b,\n1,2,\n1,2,3\n', /line 3: .*no name/],
+    ['Report\na;b\nx;y\n', /--skip-rows/],
+    ['Report,,\na,b,c\nx,y,z\n', /--skip-rows/],
+    ['name\nSmith, John\nDoe, Jane\n', /--delimiter/],
+    [`a,b,\n${'1,2,\n'.repeat(200)}1,2,3\n`, /line 202: .*no name/],
+    ['1,Anna\n2,Bob\n', /line 1: .*looks like data.*--no-header/],
+    ['item,weight\n,kg\na,1\nb,2\n', /line 2: .*"kg".*--header-rows 2/],
+    ['item,weight\na,1\nb,2\nTotal,3\n', /line 4: .*totals.*--skip-footer 1/],
+    ['a,b\n1,2\n3,4\n5,6\n(3 rows)\n', /line 5: .*1 field.*--skip-footer/],
+    [`a,b\n1,2\n${'1,'.repeat(1600)}1\n`, /line 3: .*more than 1600 columns/],
     ['', /ends before any header/],
     [`${'a,'.repeat(1600)}a\n`, /more than 1600 columns/],
   ])('%j is refused with its cause', async (content, cause) => {

@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { appendFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { localFile } from '../../../src/connectors/files/input-file.js';
 import { readWrittenCsv } from '../../../src/connectors/files/written-csv.js';
 import { copied, exported, readManifest, refused } from '../../support/run.js';
 import { scratchFile, scratchPath } from '../../support/scratch.js';
@@ -50,16 +51,21 @@ test.each([
   expect(error).toMatchObject({ side: 'source', message: expect.stringContaining(message) });
 });
 
-test('refuses --where, and a folder without a manifest', async () => {
+test('refuses --where, and a folder that is not there', async () => {
   const target = scratchPath('.csv');
   expect((await refused({ source: await segmentsOf(CSV), target, where: 'id = 1' })).side).toBe('usage');
-  expect((await refused({ source: scratchPath('/'), target })).message).toContain('manifest.json');
+  expect((await refused({ source: scratchPath('/'), target })).message).toContain('no such file');
 });
 
 async function written(content) {
   const style = { delimiter: ';', null: '\\N', header: true };
   const pieces = [];
-  for await (const { bytes } of readWrittenCsv(scratchFile(content), style, 2, new AbortController().signal)) {
+  for await (const { bytes } of readWrittenCsv(
+    localFile(scratchFile(content)),
+    style,
+    2,
+    new AbortController().signal,
+  )) {
     pieces.push(bytes);
   }
   return Buffer.concat(pieces).toString();

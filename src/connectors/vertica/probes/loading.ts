@@ -57,6 +57,21 @@ export const loadingProbes: VerticaProbe[] = [
     half: [{ kind: 'float', bits: 64 }, '0.5'],
   }),
   values('intervals', 'Intervals are exact', INTERVALS),
+  {
+    id: 'interval-units',
+    title: 'Intervals of other units read our spelling',
+    consequence: VALUES_CHANGE,
+    async run(bench) {
+      const units = ['minute to second', 'hour', 'day', 'month', 'year'];
+      const scratch = await createScratch(bench, {
+        id: 'int',
+        ...Object.fromEntries(units.map((unit, at) => [`u${at}`, `interval ${unit}`])),
+      });
+      const rows = [['1', 'P1DT2H3M4.5S', 'P1DT2H', 'P3D', 'P1Y2M', 'P2Y']];
+      await fill(bench, scratch, rows, 'copy-direct');
+      expectSame('The table holds', await contents(bench, scratch), rows);
+    },
+  },
   values('infinities', 'NaN and the infinities are kept', INFINITIES),
   values('long-values', 'A NUL byte and values over 65,000 bytes are kept', {
     essay: [{ kind: 'text' }, 'a\0b', 'long|'.repeat(14_000)],
