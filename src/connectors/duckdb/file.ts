@@ -20,6 +20,9 @@ interface Shared {
 /** A second instance on one path would miss the commits of the first, so all users of a file share one. */
 const files = new Map<string, Shared>();
 
+/** What follows `:memory:` names a database that is apart from the others. */
+const inMemory = (path: string) => path.startsWith(':memory:');
+
 function realPath(path: string): string {
   if (existsSync(path)) return realpathSync(path);
   const full = resolve(path);
@@ -37,7 +40,7 @@ export class DuckFile {
     private readonly writes: boolean,
   ) {
     checkSettings(address, ['memory_limit', 'threads', 'temp_directory']);
-    this.path = address.path === ':memory:' ? address.path : realPath(address.path);
+    this.path = inMemory(address.path) ? address.path : realPath(address.path);
     this.shared = files.get(this.path) ?? { users: new Set() };
     files.set(this.path, this.shared);
     this.shared.users.add(this);
@@ -45,8 +48,8 @@ export class DuckFile {
 
   async instance(): Promise<DuckDBInstance> {
     const { shared, path } = this;
-    if (path === ':memory:' && this.side === 'target') throw this.error('it would vanish with the run', 'Name a file');
-    if (this.side === 'source' && path !== ':memory:' && !existsSync(path)) {
+    if (inMemory(path) && this.side === 'target') throw this.error('it would vanish with the run', 'Name a file');
+    if (this.side === 'source' && !inMemory(path) && !existsSync(path)) {
       throw this.error('there is no such file', 'Check the path');
     }
     if (!shared.open) {

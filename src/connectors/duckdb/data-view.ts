@@ -1,0 +1,52 @@
+// What the readers of Parquet and of JSON Lines have in common.
+import type { Column } from '../../core/columns.js';
+import { BulkhaulError } from '../../core/errors.js';
+import { quoteText } from '../../statements/quoting.js';
+
+export interface DataFile {
+  path: string;
+  shown: string;
+}
+
+/** The files' rows as one query. */
+export interface FilesView {
+  sql: string;
+  /** The query may have more, which the user does not see. */
+  columns: Column[];
+  /** A hidden column on which a range reads only its own rows. */
+  position?: Column | undefined;
+  /** By a column's name, the hidden column that has its values as the file spells them. */
+  spellings?: Map<string, string>;
+  /** Of the longest record, where DuckDB must hold it whole. */
+  recordBytes?: number;
+  warnings: string[];
+}
+
+const MAX_COLUMNS = 1600;
+
+export function badFile(place: string, problem: string, remedy: string): BulkhaulError {
+  return new BulkhaulError(`${place}: ${problem}`, { code: 'bad_file', side: 'source', remedy });
+}
+
+/** DuckDB takes every path for a glob. */
+export const literalPath = (path: string) => quoteText(path.replace(/[*?[]/g, '[$&]'));
+
+/** The names of a view's columns. DuckDB would rename those that it cannot tell apart. */
+export class ColumnNames {
+  private readonly byFolded = new Map<string, string>();
+
+  add(name: string, place: string): void {
+    const twin = this.byFolded.get(name.toLowerCase());
+    if (twin === name) return;
+    if (twin) throw badFile(place, `"${name}" and "${twin}" differ only in case`, 'Rename one of them');
+    if (name === '' || name.includes('\0')) throw badFile(place, 'a name is empty or holds NUL', 'Rename it');
+    if (this.byFolded.size === MAX_COLUMNS) {
+      throw badFile(place, 'there are more than 1,600 columns', 'Nest some of them, or leave them out of the file');
+    }
+    this.byFolded.set(name.toLowerCase(), name);
+  }
+
+  unused(name: string): string {
+    return this.byFolded.has(name) ? this.unused(`_${name}`) : name;
+  }
+}
