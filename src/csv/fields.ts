@@ -37,6 +37,14 @@ export class FieldCursor {
     return this.start === this.end;
   }
 
+  /** NULL, the empty string, or spaces alone. */
+  get isBlank(): boolean {
+    if (this.isQuoted) return this.end - this.start === 2;
+    let at = this.start;
+    while (this.bytes[at] === 0x20) at++;
+    return at >= this.end;
+  }
+
   get isQuoted(): boolean {
     return this.bytes[this.start] === QUOTE;
   }

@@ -19,6 +19,8 @@ export interface Layout {
   width: number;
   /** The lines above the header that were taken for titles. */
   titles: number;
+  /** Every field is quoted and some are empty, which may stand for NULL. */
+  quotesEmpty?: boolean;
   offset: number;
   line: number;
 }
@@ -44,7 +46,7 @@ function hasSpaces(text: string, delimiter: string): boolean {
   const spaced = (field: string) => field.startsWith(' ');
   return (
     text.includes(`${delimiter} `) &&
-    after.every((field) => spaced(field) || /^($|[\r\n])/.test(field)) &&
+    after.every((field) => spaced(field) || /^($|[\r\n"])/.test(field)) &&
     spaced(text.split(delimiter, 2)[1] ?? '')
   );
 }
@@ -131,7 +133,9 @@ export function findLayout(bytes: Buffer, whole: boolean, options: LayoutOptions
   const below = whole && options.skipFooter ? filled.slice(0, -options.skipFooter) : filled;
   const columns = namesOf(header, below, options);
   if (options.headerRows === undefined) checkHeader(header, below);
-  return { dialect, ...columns, titles: at > firstFilled ? header.line - 1 : 0, offset, line };
+  const allQuoted = /^(""(."")*[\r\n]+)+$/.test(text.slice(0, 2000).replace(/[^\r\n]*$/, '')) && columns.width > 1;
+  const quotesEmpty = allQuoted && below.some((row) => row.filled < columns.names.length);
+  return { dialect, ...columns, quotesEmpty, titles: at > firstFilled ? header.line - 1 : 0, offset, line };
 }
 
 /** Takes only as much of the file as it needs, and the same amount however the pieces fall. */

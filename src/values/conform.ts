@@ -56,7 +56,7 @@ export class Conformer {
 
   private edit(check: ColumnCheck, field: FieldCursor): string | null | undefined | BadValue {
     const { from, exists, rule, emptyIsNull } = check;
-    if (field.isNull || (emptyIsNull && field.isQuoted && field.end - field.start === 2)) return asNull(check, field);
+    if (field.isNull || (emptyIsNull && field.isBlank)) return asNull(check, field);
     const invalid = exists && apply(exists, field);
     if (!(invalid instanceof BadValue)) return rule && apply(rule, field);
     if (from.invalid === 'null') {

@@ -132,11 +132,14 @@ function spells(word: Buffer, bytes: Buffer, start: number, end: number): boolea
   return true;
 }
 
+export const isTruthValue = ({ bytes, start, end }: FieldCursor) =>
+  spells(TRUE, bytes, start, end) || spells(FALSE, bytes, start, end);
+
 export function toBoolean(from: ColumnType): Mapping {
   if (from.kind === 'boolean') return 'lossless';
   if (from.kind !== 'text' && from.kind !== 'integer') return 'refused';
   return {
-    passes: ({ bytes, start, end }) => spells(TRUE, bytes, start, end) || spells(FALSE, bytes, start, end),
+    passes: isTruthValue,
     convert(text) {
       if (/^(t|true|y|yes|1)$/i.test(text.trim())) return 'true';
       if (/^(f|false|n|no|0)$/i.test(text.trim())) return 'false';

@@ -3,7 +3,7 @@ import type { DateFormat } from '../core/columns.js';
 import type { FieldCursor } from '../csv/fields.js';
 import { isoKind } from './iso.js';
 import { readDate, readNumber } from './notation.js';
-import { parseDecimal, toFloat } from './numbers.js';
+import { isTruthValue, parseDecimal, toFloat } from './numbers.js';
 import { BadValue, type Mapping } from './rule.js';
 import { toClock } from './times.js';
 
@@ -50,6 +50,8 @@ const CLOCKS = (['timestamp', 'timestamptz'] as const).map(
   (kind) => [kind, toClock(TEXT, { kind, precision: 6 })] as const,
 );
 const DOUBLE = toFloat(TEXT, 64);
+/** No double prints more. */
+const DOUBLE_DIGITS = 17;
 /** Past this many values of no type, a column is text, and is only measured. */
 const PATIENCE = 1000;
 
@@ -88,7 +90,7 @@ export class ColumnProfile {
     const { bytes, start, end, isQuoted } = field;
     if (end - start > this.bytes)
       this.bytes = Math.max(this.bytes, isQuoted ? field.text('latin1').length : end - start);
-    if (end - start === (isQuoted ? 2 : 0)) return;
+    if (field.isBlank) return;
     const best = Math.max(this.numbers.total, this.dates.total, this.times, this.booleans);
     if (++this.values - best > PATIENCE && this.values > 2 * best) return;
     const iso = isoKind(bytes, start, end);
@@ -98,6 +100,10 @@ export class ColumnProfile {
     }
     const plain = !iso && this.addPlainNumber(bytes, start, end);
     if ((iso && this.misfits.number) || (plain && this.misfits.date)) return;
+    if (this.booleans > 0 && isTruthValue(field)) {
+      this.booleans++;
+      return;
+    }
     const text = end - start > 2000 ? '…' : field.text().trim();
     const example = () => ({ text, place: place(field.row) });
     if (!plain && (iso || !this.addNumber(text, example))) this.misfits.number ??= example();
@@ -116,11 +122,12 @@ export class ColumnProfile {
       else if (byte < ZERO || byte > NINE) return false;
     }
     const [digits, scale] = [point - first, Math.max(end - point - 1, 0)];
-    if (digits === 0 || digits + scale > 15 || point === end - 1 || (bytes[first] === ZERO && digits > 1)) return false;
+    if (digits === 0 || digits > 15 || point === end - 1 || (bytes[first] === ZERO && digits > 1)) return false;
     if (scale === 0 ? this.given.dates?.compact : this.given.decimal === ',') return false;
     if (scale === 3 && digits <= 3 && !this.given.decimal && this.numbers.counts[','] === this.numbers.total)
       return false;
     this.numbers.add(true, scale === 0);
+    if (digits + scale > DOUBLE_DIGITS && bytes[first] !== ZERO) this.exceedsDouble = true;
     this.widen('.', digits, scale);
     if (scale === 0) this.widen(',', digits, 0);
     return true;

@@ -14,7 +14,7 @@ import type { FileSet } from './file-set.js';
 import { FileSource } from './file-source.js';
 import type { InputFile } from './input-file.js';
 import { rewriteValues } from './local-values.js';
-import { recognised, titleWarnings } from './recognised.js';
+import { quotingWarnings, recognised, titleWarnings } from './recognised.js';
 import { textColumn } from './text-columns.js';
 
 const SAMPLE_BYTES = 4e6;
@@ -73,7 +73,13 @@ export class CsvSource extends FileSource {
       load,
       this.options,
     );
-    const warnings = [...this.files.warnings, ...this.warnings, ...titleWarnings(files), ...reading.warnings];
+    const warnings = [
+      ...this.files.warnings,
+      ...this.warnings,
+      ...titleWarnings(files),
+      ...(load.table ? quotingWarnings(files, this.options) : []),
+      ...reading.warnings,
+    ];
     return { ...reading, recognised: recognised(files, this.options), warnings };
   }
 

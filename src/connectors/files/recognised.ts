@@ -39,3 +39,11 @@ export function titleWarnings(files: CsvFile[]): string[] {
     `${first.input.shown}: skipped ${plural(first.layout.titles, 'line')} of titles above the header${others}. --skip-rows sets their number.`,
   ];
 }
+
+export function quotingWarnings(files: CsvFile[], options: Options): string[] {
+  const file = options.null === undefined && files.find(({ layout }) => layout.quotesEmpty);
+  if (!file) return [];
+  return [
+    `${file.input.shown} quotes every field, and "" is loaded as empty text. If it stands for NULL, give --null '""'.`,
+  ];
+}

@@ -25,6 +25,7 @@ describe('reading', () => {
     ['delimiters at the end of the rows alone', 'sku,note\nA,"x, ""y""",\nB,,\n'],
     ['delimiters at the end of the header alone', 'sku,note,,\nA,"x, ""y"""\nB,\n'],
     ['a space after each delimiter', 'sku, note\nA, "x, ""y"""\nB, \n'],
+    ['a space after each delimiter but before quotes', 'sku, note\nA,"x, ""y"""\nB, \n'],
     ['rows of delimiters alone', 'sku,note\nA,"x, ""y"""\n,\nB,\n,\n'],
     ['titles and an empty row', 'Stock report\nMade:;today\n\nsku;note\nA;x, "y"\nB;\n'],
     ['titles as a spreadsheet saves them', 'Stock,\n,\nsku,note\nA,"x, ""y"""\nB,\n'],

@@ -28,7 +28,7 @@ const failure = (content, options = {}) =>
 
 describe('a new column', () => {
   test.each([
-    [['1', '', '""', '-9223372036854775807'], 'BIGINT', ['1', null, null, '-9223372036854775807']],
+    [['1', '', '""', ' ', '-9223372036854775807'], 'BIGINT', ['1', null, null, null, '-9223372036854775807']],
     [['1', '12345678901234567890123'], 'DECIMAL(38,0)'],
     [['1', '1'.repeat(39)], 'VARCHAR'],
     [['1.5', '-.25', ' 3 ', '1.2e+2'], 'DECIMAL(18,2)', ['1.50', '-0.25', '3.00', '120.00']],
@@ -103,6 +103,11 @@ describe('a new column', () => {
     [{ null: 'NA' }, ['1.5', 'NA'], ['1.5', null]],
   ])('follows %j', async (options, values, expected) => {
     expect(valuesOf((await load(duckdb, column(values), options)).rows)).toEqual(expected);
+  });
+
+  test('keeps empty text from a file that quotes everything, and says so', async () => {
+    const { rows, warnings } = await load(duckdb, '"n","v"\r\n"1",""\r\n"","x"\r\n');
+    expect([rows, warnings]).toEqual(['n,v\n1,""\n,x\n', [expect.stringContaining(`--null '""'`)]]);
   });
 
   test('is settled by its last value, however far down', async () => {
