@@ -51,6 +51,14 @@ export const COPY_FLAGS: Record<string, [flag: string, help: string][]> = {
     ['--wire-gzip', 'send COPY data as gzip, for a slow link'],
     ['--peer-address <host:port>', 'the address by which one cluster reaches the other'],
   ],
+  'Lakes and Snowflake:': [
+    ['--raw-table <name>', 'append the records to this table as text, then merge --into from it on --key'],
+    ['--files-days <n>', 'for a path with {yyyy}, {MM} and {dd}: read today and the days before it, n in all'],
+    ['--files-since <date>', 'the same, from this date on'],
+    ['--timezone <name>', "the zone in which it is today (default: this machine's)"],
+    ['--snowflake-stage <name>', 'the stage that the segments go through (default: an internal one)'],
+    ['--warehouse <name>', "the Snowflake warehouse (default: the address's)"],
+  ],
   'Files in:': [
     ['--format <name>', 'csv, tsv, parquet or jsonl (default: by the extension, else csv)'],
     ['--delimiter <char>', 'default: whichever of comma, semicolon, tab and bar fits'],

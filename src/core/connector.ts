@@ -1,7 +1,7 @@
 import type { Column, Extent } from './columns.js';
 import type { BulkhaulError } from './errors.js';
 import type { Offer } from './offer.js';
-import type { Chunk, Increment, Load, Plan, Reading, TableName, Volume, Warned } from './plan.js';
+import type { Chunk, Delivery, Increment, Load, Plan, Reading, TableName, Volume, Warned } from './plan.js';
 
 /** About a mebibyte of whole records in canonical CSV. */
 export interface Batch {
@@ -48,6 +48,8 @@ export interface Shape {
   volume: Volume;
   /** Present where only rows past a cursor are read. */
   increment?: Increment | undefined;
+  /** Present where the target is to remember the files. */
+  delivery?: Delivery | undefined;
   /** The source's own SQL for the cursor's window and the given values. */
   filter?: string | undefined;
   slice?: Slice | undefined;
@@ -91,8 +93,15 @@ export interface Receipt {
   details?: unknown;
 }
 
-/** Gives the cursor that the target holds for a source of this name. */
-export type Checkpoint = (table: TableName | undefined) => Promise<string | undefined>;
+/** What a target has had so far. */
+export interface Progress {
+  cursor: string | undefined;
+  /** Oldest first. */
+  deliveries: Delivery[];
+}
+
+/** Asks the target about a source of this name. Undefined where it has nothing, or keeps no record. */
+export type Checkpoint = (table: TableName | undefined) => Promise<Progress | undefined>;
 
 export interface Source {
   describe(checkpoint?: Checkpoint): Promise<Shape>;
@@ -117,7 +126,7 @@ export interface Choice extends Warned<Load> {
 
 export interface Target {
   /** `feed` tells apart the sources that load one table. */
-  checkpoint?(table: TableName | undefined, feed: string): Promise<string | undefined>;
+  checkpoint?(table: TableName | undefined, feed: string): Promise<Progress | undefined>;
   /** Decides how to take the rows, or refuses them. Writes nothing. */
   choose(shape: Shape): Promise<Choice>;
   /** The staging area for a plan. Nothing exists until its `open` is called. */

@@ -41,6 +41,14 @@ const seconds = scalar
   .transform((given) => Number(given) || parseSeconds(given))
   .refine((given) => given > 0 && given <= 20 * 86_400, 'must be a duration such as 90s, 10m or 2h');
 
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return !!new Intl.DateTimeFormat('en', { timeZone });
+  } catch {
+    return false;
+  }
+}
+
 const schema = z.strictObject({
   source: text,
   target: text,
@@ -84,6 +92,13 @@ const schema = z.strictObject({
   flex: z.boolean().optional(),
   wireGzip: z.boolean().optional(),
   peerAddress: text.optional(),
+
+  rawTable: text.optional(),
+  filesDays: wholeNumber(1, 36_600).optional(),
+  filesSince: text.pipe(z.iso.date('must be a date such as 2026-12-31')).optional(),
+  timezone: text.refine(isTimeZone, 'must be a time zone such as Europe/Paris').optional(),
+  snowflakeStage: text.optional(),
+  warehouse: text.optional(),
 
   format: oneOf('csv', 'tsv', 'parquet', 'jsonl').optional(),
   delimiter: character.optional(),
@@ -131,7 +146,12 @@ export const NOTATION_OPTIONS = ['dateFormat', 'decimalSeparator'] as const;
 export const TYPE_OPTIONS = ['type', 'allText'] as const;
 /** All that concerns only CSV that bulkhaul reads. */
 export const CSV_OPTIONS = [...DIALECT_OPTIONS, ...NOTATION_OPTIONS, ...TYPE_OPTIONS];
-export const FILE_OPTIONS = [...CSV_OPTIONS, ...(['format', 'encoding', 'allowMissingColumns'] as const)];
+export const LAKE_OPTIONS = ['rawTable', 'filesDays', 'filesSince'] as const;
+export const FILE_OPTIONS = [
+  ...CSV_OPTIONS,
+  ...LAKE_OPTIONS,
+  ...(['format', 'encoding', 'allowMissingColumns'] as const),
+];
 
 export const VALUE_OPTIONS: (keyof Options)[] = ['valuesPerChunk', 'valuesFrom', 'valuesSql'];
 
@@ -151,10 +171,25 @@ export function parseOptions(given: unknown): Options {
   if (options.valuesPerChunk) refuseOptions(options, ['chunks'], 'with --values-per-chunk');
   if (VALUE_OPTIONS.some((key) => options[key])) options.split = 'values';
   if (options.split === 'values' && !options.splitBy) throw usageError('Value chunks need a key', 'Give --split-by');
+  if (options.filesDays) refuseOptions(options, ['filesSince'], 'with --files-days');
+  if (options.rawTable) checkRawTable(options);
   checkMode(options);
   checkMethod(options);
   if (options.header === false) refuseOptions(options, ['headerRows'], 'with --no-header');
   return options;
+}
+
+function checkRawTable(options: Options): void {
+  if (!options.key)
+    throw usageError('--raw-table needs a key for the merge that follows', 'Name its columns with --key');
+  if (options.mode !== 'create' && options.mode !== 'merge') {
+    throw usageError(
+      `With --raw-table the typed table is merged, which --mode ${options.mode} is not`,
+      'Leave --mode out',
+    );
+  }
+  refuseOptions(options, ['cursor', 'flex'], 'with --raw-table, where the latest file wins');
+  options.mode = 'merge';
 }
 
 /** Refuses each combination that would lose or double rows. */

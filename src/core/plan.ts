@@ -27,6 +27,24 @@ export interface FilePart {
   range?: { start: number; end?: number | undefined; line: number } | undefined;
 }
 
+/** A file as the target remembers having loaded it. */
+export interface LoadedFile {
+  name: string;
+  size: number;
+  stamp: string;
+  /** Of a local file, whose stamp changes even if it is only written again. */
+  sha256?: string | undefined;
+  /** The day of its folder, or else when it was last changed, as a timestamp in UTC. */
+  date: string;
+}
+
+/** The files of one load. */
+export interface Delivery {
+  /** A timestamp in UTC, later than that of any earlier delivery to the table. */
+  at: string;
+  files: LoadedFile[];
+}
+
 export interface Chunk {
   index: number;
   /** SQL that selects the chunk's rows. Absent where the chunk is everything. */
@@ -163,6 +181,7 @@ export interface Plan extends Reading {
   /** Stands for the source and its selection, wherever a cursor is stored. */
   feed: string;
   increment?: Increment | undefined;
+  delivery?: Delivery | undefined;
   /** The source's SQL for the cursor's window and the given values. */
   filter?: string | undefined;
   /** One more chunk, of keys only. */

@@ -30,6 +30,7 @@ export async function makePlan(identity: Identity, source: Source, target: Targe
     name: options.table ?? options.into ?? shape.table?.name ?? 'query',
     mode: options.mode,
     increment: shape.increment,
+    delivery: shape.delivery,
     filter: shape.filter,
     columns,
     volume: shape.volume,

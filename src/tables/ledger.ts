@@ -1,11 +1,13 @@
 import { BulkhaulError } from '../core/errors.js';
-import type { QualifiedName } from '../core/plan.js';
+import type { Delivery, QualifiedName } from '../core/plan.js';
 import { quoteTable, quoteText, showTable } from '../statements/quoting.js';
 import { findTable } from './catalogue.js';
 import type { Session, TargetDatabase } from './database.js';
 import { ROW_REFUSED } from './server-errors.js';
 
 const VERSION = 1;
+/** Leaves room for one more file with the longest of names. */
+const FILES_BYTES = 10_000;
 
 export interface Published {
   feed: string;
@@ -17,14 +19,28 @@ export interface Published {
 export type Event =
   /** A load has taken the table, and may have made these others. */
   | { kind: 'claim'; tables: QualifiedName[] }
+  /** Some of a load's files. They count once that load is published. */
+  | ({ kind: 'files' } & Delivery)
   | ({ kind: 'publish' } & Published)
   /** A rename cannot commit together with an entry, so it counts as a publish once the target has this id. */
   | ({ kind: 'rename'; tableId: string } & Published);
 
 export type Entry = Event & { seq: number; load: string };
 
+/** Divides a delivery so that each entry fits the log's column. */
+export function* fileEvents({ at, files }: Delivery): Generator<Event> {
+  for (let next = 0; next < files.length; ) {
+    const from = next;
+    for (let bytes = 0; next < files.length && bytes < FILES_BYTES; )
+      bytes += Buffer.byteLength(JSON.stringify(files[next++]));
+    yield { kind: 'files', at, files: files.slice(from, next) };
+  }
+}
+
 /** One table's entries, oldest first. */
 export class History {
+  private added = 0;
+
   constructor(
     private readonly entries: Entry[],
     private readonly tableId: string | undefined,
@@ -36,8 +52,9 @@ export class History {
     );
   }
 
-  get nextSeq(): number {
-    return (this.entries.at(-1)?.seq ?? 0) + 1;
+  /** The number for one more entry. */
+  nextSeq(): number {
+    return (this.entries.at(-1)?.seq ?? 0) + ++this.added;
   }
 
   get baseline(): string {
@@ -50,6 +67,22 @@ export class History {
 
   publishOf(load: string): Published | undefined {
     return this.publishes.find((entry) => entry.load === load);
+  }
+
+  /** Those since the table was last filled afresh. */
+  get deliveries(): Delivery[] {
+    const { publishes } = this;
+    const loads = new Set(
+      publishes
+        .slice(
+          Math.max(
+            publishes.findLastIndex(({ fresh }) => fresh),
+            0,
+          ),
+        )
+        .map(({ load }) => load),
+    );
+    return this.entries.flatMap((entry) => (entry.kind === 'files' && loads.has(entry.load) ? entry : []));
   }
 
   cursor(feed: string): string | undefined {
@@ -107,7 +140,7 @@ export class Ledger {
 
   /** Part of the session's transaction. */
   async add(session: Session, after: History, ids: { load: string; run: string }, event: Event): Promise<void> {
-    const values = [quoteText(this.subject), after.nextSeq, VERSION, quoteText(ids.load), quoteText(ids.run)];
+    const values = [quoteText(this.subject), after.nextSeq(), VERSION, quoteText(ids.load), quoteText(ids.run)];
     const sql = `INSERT INTO ${quoteTable(this.table)} VALUES (${values.join(', ')}, CURRENT_TIMESTAMP, ${quoteText(JSON.stringify(event))})`;
     await session.execute(sql).catch(asLostRace).catch(this.explainRights);
   }

@@ -9,7 +9,7 @@ import { nameList, quoteName, quoteTable } from '../statements/quoting.js';
 import { findTable, hasRows } from './catalogue.js';
 import { queryValue, type Session, type TargetDatabase } from './database.js';
 import { insertSelect } from './inserting.js';
-import type { Event, Published } from './ledger.js';
+import { type Event, fileEvents, type Published } from './ledger.js';
 import { sortedRows } from './sorted-rows.js';
 import { createTable, stagingHasForm, type WorkTables, workTables } from './work-tables.js';
 
@@ -72,8 +72,13 @@ export class Publisher {
     await session.execute('BEGIN');
     if (!this.database.tableId) await this.addColumns();
     await this.change(rows, totalRows(ofRows));
-    await this.log({ kind: 'publish', ...published });
+    await this.logPublish({ kind: 'publish', ...published });
     return { last: 'COMMIT', cursor };
+  }
+
+  private async logPublish(event: Event): Promise<void> {
+    const { delivery } = this.plan;
+    for (const each of [...(delivery ? fileEvents(delivery) : []), event]) await this.log(each);
   }
 
   /** The values were checked against the target as it was planned, perhaps long ago. Gives whether it is empty. */
@@ -266,12 +271,12 @@ export class Publisher {
     if (tables.form?.finishing) await session.execute(`ALTER TABLE ${quoteTable(table)} ${tables.form.finishing}`);
     const rename = `ALTER TABLE ${quoteTable(table)} RENAME TO ${quoteName(tables.target.name)}`;
     if (database.tableId) {
-      await this.log({ kind: 'rename', tableId: String(await database.tableId(session, table)), ...published });
+      await this.logPublish({ kind: 'rename', tableId: String(await database.tableId(session, table)), ...published });
       await session.execute('COMMIT');
       return rename;
     }
     await session.execute(rename);
-    await this.log({ kind: 'publish', ...published });
+    await this.logPublish({ kind: 'publish', ...published });
     return 'COMMIT';
   }
 

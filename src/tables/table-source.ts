@@ -47,7 +47,7 @@ export class TableSource implements Source {
       table && !selection.query ? { schema: table.visible ? undefined : table.schema, name: table.name } : undefined;
     const slice = options.mode === 'replace-slice' ? sliceOf(resolved) : undefined;
     const increment = options.cursor
-      ? await narrowToIncrement(this.reader, selection, options, async () => checkpoint?.(name))
+      ? await narrowToIncrement(this.reader, selection, options, async () => (await checkpoint?.(name))?.cursor)
       : undefined;
     return {
       table: name,

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { type Column, findNamed } from '../core/columns.js';
-import type { Choice, Shape, Staging, Target } from '../core/connector.js';
+import type { Choice, Progress, Shape, Staging, Target } from '../core/connector.js';
 import { BulkhaulError, usageError } from '../core/errors.js';
 import { targetNotEmpty } from '../core/guards.js';
 import { type Options, refuseOptions } from '../core/options.js';
@@ -44,10 +44,11 @@ export class TableTarget implements Target {
   }
 
   /** A table that was dropped or emptied starts over, whatever cursor it once had. */
-  checkpoint(table: TableName | undefined, feed: string): Promise<string | undefined> {
+  checkpoint(table: TableName | undefined, feed: string): Promise<Progress | undefined> {
     return withSession(this.database, this.signal, async (session) => {
       const { existing, history } = await this.find(session, table);
-      return existing && (await hasRows(session, existing)) ? history.cursor(feed) : undefined;
+      if (!existing || !(await hasRows(session, existing))) return undefined;
+      return { cursor: history.cursor(feed), deliveries: history.deliveries };
     });
   }
 
@@ -85,7 +86,7 @@ export class TableTarget implements Target {
         checks: existing && options.mode !== 'delete-keys' ? await this.checks(session, existing, columns) : [],
         screensKeys:
           !!existing && options.mode !== 'delete-keys' && !!(await database.keys?.list(session, existing))?.length,
-        hadRows: !!existing && !!shape.increment && (await hasRows(session, existing)),
+        hadRows: !!existing && !!(shape.increment ?? shape.delivery) && (await hasRows(session, existing)),
         added,
         cursor: options.mode === 'delete-keys' ? undefined : cursor.map(among)[0],
         flex: flex?.columns,
