@@ -94,5 +94,11 @@ export async function parquetColumns(session: DuckSession, file: DataFile, folde
   if (repeated) throw badFile(file.shown, `two columns are named "${repeated.name}"`, 'Rename one of them');
   const zoned = columns.filter(({ loss, declared }) => loss && declared === 'TIMESTAMP WITH TIME ZONE');
   if (zoned.length > 0) await clearWholeMicroseconds(session, file.path, zoned, folder);
+  for (const column of columns.filter(({ int96, declared }) => int96 && declared === 'TIMESTAMP')) {
+    // Spark's far years overflow, and come back as others.
+    const far = `${quoteName(column.name)} NOT BETWEEN '0001-01-01' AND '9999-12-31 23:59:59.999999'`;
+    const found = await query(`SELECT 1 FROM ${readParquet([file.path])} WHERE ${far} LIMIT 1`);
+    if (found.length > 0) column.loss = 'INT96 timestamps outside the years 1 to 9999';
+  }
   return columns;
 }

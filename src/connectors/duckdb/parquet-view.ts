@@ -32,12 +32,17 @@ function unify(name: string, groups: Group[]): Column {
     name,
     nullable: true,
     declared: declared ?? 'VARCHAR',
-    type: { kind: 'unsupported', remedy: `${why}. ${remedy}, or leave it out with --columns` },
+    type: { kind: 'unsupported', remedy: `${why}. ${remedy}` },
   });
   let common: { declared: string; shown: string } | undefined;
   for (const { shown, columns } of groups) {
     const { declared, loss } = columns.get(name) ?? {};
-    if (loss) return unsupported(declared, `In ${shown} it holds ${loss}, which would be rounded`, 'Write it as text');
+    if (loss)
+      return unsupported(
+        declared,
+        `In ${shown} it holds ${loss}, which DuckDB does not read exactly`,
+        'Write it as text',
+      );
     if (!declared) continue;
     if (parseType(declared).kind === 'unsupported')
       return unsupported(declared, `In ${shown} it is ${declared}`, 'Write it as text');

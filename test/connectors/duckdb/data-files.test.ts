@@ -184,6 +184,16 @@ describe('Parquet', () => {
     expect(await refusal(source)).toContain('more than 38 digits');
   });
 
+  test('INT96 comes with a warning, and is refused in years that may have overflowed', async () => {
+    // With its length in front, this blob reads as 12 nanoseconds and a Julian day.
+    const int96 = async (day) =>
+      editFooter(await parquet(`SELECT unhex('00000000${day}${day}') AS t`), '\x15\x0c\x25', '\x15\x06\x25');
+    const [source, target] = [await int96('8c3d2500'), scratchPath('.csv')];
+    expect((await copied({ source, target })).warnings.join()).toContain('finer digits are dropped');
+    expect(readRecords(target)).toEqual([['t'], ['1970-01-01 00:00:00']]);
+    expect(await refusal(await int96('01000000'))).toContain('outside the years 1 to 9999');
+  });
+
   test('a file that is cut short is named', async () => {
     const source = scratchFile(readFileSync(await parquet('SELECT 1 AS a')).subarray(0, -9), '.parquet');
     expect(await refusal(source)).toContain(`Cannot read ${source}`);
