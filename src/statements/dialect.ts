@@ -8,6 +8,8 @@ export interface Dialect extends Lexicon {
   name: string;
   /** Whether `a` and `"A"` name one thing. */
   ignoresCase: boolean;
+  /** Whether a name without quotes stands for its upper-case form. */
+  foldsUp?: boolean;
   /** Whether the order of a subquery's rows survives a plain SELECT over it. */
   keepsSubqueryOrder: boolean;
   quote(name: string): string;
@@ -33,6 +35,8 @@ export interface Dialect extends Lexicon {
 /** What a database adds to be a target. */
 export interface TargetDialect extends Dialect {
   maxNameBytes: number;
+  /** A string literal. */
+  string(text: string): string;
   /** Equality under which NULL equals NULL, in a form that a join can hash. */
   same(a: string, b: string): string;
   /** The column in a form that can be grouped by, where not every type can. */
@@ -46,6 +50,7 @@ export interface TargetDialect extends Dialect {
 /** What standard SQL settles. */
 export const STANDARD = {
   quote: quoteName,
+  string: quoteText,
   isNull: (expression: string) => `${expression} IS NULL`,
   random: 'RANDOM()',
 };
@@ -55,4 +60,14 @@ export function standardLiteral(text: string, { type, declared }: Column): strin
   if (type.kind === 'boolean' || (type.kind === 'integer' && text.length < 19)) return text;
   const string = text.split('\0').map(quoteText).join(' || CHR(0) || ');
   return type.kind === 'text' || type.kind === 'other' ? string : `CAST(${string} AS ${declared})`;
+}
+
+/** The name under which a thing is created: a plain lower-case one must be usable without quotes. */
+export function newName(name: string, { foldsUp }: Dialect): string {
+  return foldsUp && /^[a-z_][a-z\d_$]*$/.test(name) ? name.toUpperCase() : name;
+}
+
+/** The same for a table's columns, of which one stays as it is if another has its new name already. */
+export function newNames(names: string[], dialect: Dialect): string[] {
+  return names.map((name) => (names.includes(newName(name, dialect)) ? name : newName(name, dialect)));
 }

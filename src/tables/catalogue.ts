@@ -59,10 +59,11 @@ export async function findTable(
       ({ schema, name, visible }) =>
         same(name, wanted.name) && (wanted.schema === undefined ? visible : same(schema, wanted.schema)),
     );
+  const folded = (name: string) => (database.dialect.foldsUp ? name.toUpperCase() : name.toLowerCase());
   const alike = matching((real, given) => real.toLowerCase() === given.toLowerCase());
   return (
     matching((real, given) => real === given)[0] ??
-    matching((real, given) => real === given || real === given.toLowerCase())[0] ??
+    matching((real, given) => real === given || real === folded(given))[0] ??
     ((lenient || database.dialect.ignoresCase) && alike.length === 1 ? alike[0] : undefined)
   );
 }

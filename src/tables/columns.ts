@@ -4,7 +4,7 @@ import type { Shape } from '../core/connector.js';
 import { BulkhaulError } from '../core/errors.js';
 import type { Options } from '../core/options.js';
 import type { Warned } from '../core/plan.js';
-import type { TargetDialect } from '../statements/dialect.js';
+import { newNames, type TargetDialect } from '../statements/dialect.js';
 import { showTable } from '../statements/quoting.js';
 import type { Table } from './catalogue.js';
 
@@ -67,8 +67,13 @@ export async function newColumns(shape: Shape, dialect: TargetDialect, positions
   const measured = (column: Column) => isUntyped(column) || (!kept(column) && dialect.needsExtent(column.type));
   const unbounded = positions.filter((position) => measured(at(position)));
   const extents = unbounded.length > 0 ? await shape.measure(unbounded) : [];
+  const names = newNames(
+    shape.columns.map(({ name }) => name),
+    dialect,
+  );
   return positions.map((position) => {
-    const { name, type, nullable } = at(position);
+    const { type, nullable } = at(position);
+    const name = names[position] as string;
     const extent = extents[unbounded.indexOf(position)];
     const declared = kept(at(position)) ?? dialect.declare(extent?.type ?? type, extent);
     return { name, nullable, declared, type: dialect.parseType(declared) };

@@ -1,0 +1,86 @@
+import type { Column } from '../../core/columns.js';
+import { totalRows } from '../../core/guards.js';
+import type { TableName } from '../../core/plan.js';
+import { newName, newNames } from '../dialect.js';
+import { quoteName, quoteTable } from '../quoting.js';
+import { dialect, quoteString } from './dialect.js';
+import { copyInto, fileFormat, inCopies, putFile, stagePath } from './loading.js';
+
+export interface Export {
+  table: TableName | undefined;
+  columns: Column[];
+  csv: { delimiter: string; null: string; header: boolean };
+  files: { name: string; rows: number }[];
+  /** An absolute path, or an `s3://` or `azure://account/container/` URL. */
+  location: string;
+}
+
+const STAGE = 'BULKHAUL_EXPORT';
+const FORMAT = 'BULKHAUL_CSV';
+const ROOM_FOR_NUMBER = 8;
+
+const note = (...lines: string[]) => lines.map((line) => `-- ${line}\n`).join('');
+
+/** A file's header may hold what no table's could: a name that is empty, repeated or too long. */
+function columnNames(columns: Column[]): string[] {
+  const given = newNames(
+    columns.map(({ name }) => name.replaceAll('\0', '')),
+    dialect,
+  );
+  return given.map((name, at) => {
+    const characters = [...name];
+    if (name && characters.length <= dialect.maxNameBytes && given.indexOf(name) === at) return name;
+    return `${characters.slice(0, dialect.maxNameBytes - ROOM_FOR_NUMBER).join('') || 'COLUMN'}_${at + 1}`;
+  });
+}
+
+function staging({ location, files }: Export): string[] {
+  const create = `CREATE OR REPLACE TEMPORARY STAGE ${STAGE}`;
+  const folder = location.replace(/[/\\]?$/, '/');
+  if (!/^(s3|azure):\/\//.test(folder))
+    return [create, ...files.map(({ name }) => putFile(folder + name, stagePath(STAGE)))];
+  const url = folder.replace(/^azure:\/\/[^/.]+(?=\/)/, '$&.blob.core.windows.net');
+  const access = note('Unless the files are public, add STORAGE_INTEGRATION = name or CREDENTIALS = (...) here.');
+  return [`${access}${create} URL = ${quoteString(url)}`];
+}
+
+/** `Infinity` is documented only for TO_DOUBLE, and a missing field reads as NULL only in a SELECT. */
+function fieldsOf(columns: Column[]): string[] | undefined {
+  const isFloat = ({ type }: Column) => type.kind === 'float';
+  if (columns.length > 1 && !columns.some(isFloat)) return undefined;
+  return columns.map((column, at) => (isFloat(column) ? `TO_DOUBLE($${at + 1})` : `$${at + 1}`));
+}
+
+/** The text of an export's `snowflake.sql`. */
+export function loadScript(exported: Export): string {
+  const { columns, csv, files, table: { schema, name } = { name: 'export' } } = exported;
+  const home = schema && newName(schema, dialect);
+  const table = quoteTable({ schema: home, name: newName(name, dialect) });
+  const definitions = columnNames(columns).map((each, at) => {
+    const { type, nullable } = columns[at] as Column;
+    return `  ${quoteName(each)} ${dialect.declare(type)}${nullable ? '' : ' NOT NULL'}`;
+  });
+  const headerLines = csv.header
+    ? columns
+        .map((column) => column.name)
+        .join()
+        .split('\n').length
+    : 0;
+  const marked = csv.null
+    ? note('Snowflake also loads a text that equals the NULL mark as NULL. An export without --out-null keeps it.')
+    : '';
+  const copy = { table, from: stagePath(STAGE), fields: fieldsOf(columns), format: `FORMAT_NAME = '${FORMAT}'` };
+  const statements = [
+    `ALTER SESSION SET TIMEZONE = 'UTC', DATE_INPUT_FORMAT = 'AUTO', TIME_INPUT_FORMAT = 'AUTO', TIMESTAMP_INPUT_FORMAT = 'AUTO'`,
+    ...(home ? [`CREATE SCHEMA IF NOT EXISTS ${quoteName(home)}`] : []),
+    `${marked}CREATE OR REPLACE TEMPORARY FILE FORMAT ${FORMAT}\n  ${fileFormat({ ...csv, headerLines })}`,
+    `CREATE TABLE ${table} (\n${definitions.join(',\n')}\n)`,
+    ...staging(exported),
+    ...inCopies(files).map((some) => copyInto({ ...copy, files: some })),
+    `SELECT COUNT(*) AS loaded, ${totalRows(files)} AS exported FROM ${table}`,
+  ];
+  const heading = note(
+    'Loads this export into a new table. Run it in a session with a warehouse, database and schema.',
+  );
+  return heading + statements.map((statement) => `\n${statement};\n`).join('');
+}
