@@ -14,7 +14,8 @@ import { DocumentScanner, type JsonDocument } from './json-documents.js';
 export const DOCUMENT: Column = { name: 'document', declared: 'json', type: { kind: 'json' }, nullable: false };
 
 /** Vertica's parser is lenient with broken JSON, and stores invalid UTF-8. */
-function faultOf({ bytes, line }: JsonDocument): CsvError | undefined {
+function faultOf({ bytes, line, unclosed }: JsonDocument): CsvError | undefined {
+  if (unclosed) return new CsvError(line, 'an object is never closed', 'Check that the line is whole');
   if (!isUtf8(bytes)) return new CsvError(line, 'the text is not UTF-8', 'Give --encoding, such as windows-1252');
   try {
     JSON.parse(bytes.toString());
@@ -44,7 +45,7 @@ export class DocumentSource extends FileSource {
       const scanner = new DocumentScanner();
       try {
         for await (const piece of file.read(signal)) yield this.batchOf(file, scanner.scan(piece));
-        scanner.end();
+        yield this.batchOf(file, scanner.end());
       } catch (error) {
         throw file.explain(error);
       }
