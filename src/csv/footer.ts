@@ -1,10 +1,11 @@
-import { LF } from './bytes.js';
 import { rowsOf } from './fields.js';
 import { CsvError } from './parser.js';
 import type { Records } from './reader.js';
 import { recordStarts } from './records.js';
 
-const TOTAL = /^((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|somme|total général):?$/i;
+const TOTAL = /^((grand|sub)[ -]?)?(totals?|totale|totaal|sum|summe|gesamt|somme|total général)( \(.*\))?:?$/i;
+/** Notes of one cell each, such as the source, may follow the totals. */
+const MAX_NOTES = 5;
 
 const linesOf = ({ lines, misfits }: Records) => [...lines, ...misfits.map(({ error }) => error.line)];
 
@@ -16,14 +17,17 @@ function before(records: Records, line: number): Records {
 
 /** A row of totals would pass for data, and double every sum. */
 function checkLastRow({ bytes, lines }: Records): void {
-  const start = bytes.lastIndexOf(LF, -2) + 1;
-  if (!/total|totaal|sum|gesamt|somme/i.test(bytes.toString('latin1', start, start + 2000))) return;
-  const [cells = []] = rowsOf({ bytes: bytes.subarray(recordStarts(bytes).at(-2)), rows: 1 });
-  const [label = '', ...rest] = cells.flatMap((cell) => cell?.trim() || []);
-  if (!TOTAL.test(label) || rest.length === 0 || rest.some((cell) => /\p{L}{4}/u.test(cell) || !/\d/.test(cell)))
-    return;
-  const remedy = 'Use --skip-footer 1 to leave it out, or --skip-footer 0 to load it';
-  throw new CsvError(lines.at(-1) as number, 'the last row looks like a row of totals', remedy);
+  if (!/total|totaal|sum|gesamt|somme/i.test(bytes.subarray(-20_000).toString('latin1'))) return;
+  const rows = Math.min(lines.length, MAX_NOTES + 1);
+  const last = [...rowsOf({ bytes: bytes.subarray(recordStarts(bytes).at(-1 - rows)), rows })]
+    .map((cells) => cells.flatMap((cell) => cell?.trim() || []))
+    .reverse();
+  const notes = last.findIndex((cells) => cells.length > 1);
+  const [label = '', ...rest] = last[notes] ?? [];
+  if (!TOTAL.test(label) || rest.some((cell) => /\p{L}{4}/u.test(cell) || !/\d/.test(cell))) return;
+  const remedy = `Use --skip-footer ${notes + 1} to leave it out, or --skip-footer 0 to load it`;
+  const row = notes > 0 ? 'this row, above the closing notes,' : 'the last row';
+  throw new CsvError(lines.at(-1 - notes) as number, `${row} looks like a row of totals`, remedy);
 }
 
 /** For the records that end a file. Without a `count`, it asks about a last row that looks like a footer. */

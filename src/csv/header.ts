@@ -1,4 +1,6 @@
 // Which rows of a file are its header, told from how they differ from the rows below.
+import { ByteSink, COMMA, LF } from './bytes.js';
+import { scanRecords, writeText } from './canonical.js';
 import { CsvError } from './parser.js';
 import { type SampleRow, usualWidth } from './sample.js';
 
@@ -27,8 +29,10 @@ const couldBeNames = ({ cells }: SampleRow) => cells.every((cell) => !kindOf(cel
 /** The index of the header. Taking a row of data for it would lose that row, so titles need clear signs. */
 export function findHeader(rows: SampleRow[]): number {
   const width = usualWidth(rows);
+  // Delimiters at the end of each row do not make a full header a narrow title.
+  const used = Math.max(0, ...rows.map(({ cells }) => cells.findLastIndex(Boolean) + 1));
   const isTitle = ({ cells: [first = ''], filled, width: own }: SampleRow) =>
-    filled === 0 || own < width - 1 || (!!first && filled <= (first.endsWith(':') ? 2 : 1));
+    filled === 0 || (own < width - 1 && filled < used) || (!!first && filled <= (first.endsWith(':') ? 2 : 1));
   const found = rows.slice(0, MAX_TITLES).findIndex((row, at) => {
     const above = rows.slice(0, at);
     const fuller = above.every(({ filled }) => filled < row.filled);
@@ -50,8 +54,9 @@ export function findHeader(rows: SampleRow[]): number {
 /** Asks where the header may be a row of data, or a row of data may be part of the header. */
 export function checkHeader(header: SampleRow, below: SampleRow[]): void {
   const typed = typedColumns(below);
+  const holdsYears = (at: number) => below.length > 1 && below.every(({ cells }) => !cells[at] || YEAR.test(cells[at]));
   const likeData = ([at, kind]: [number, string]) =>
-    kindOf(header.cells[at]) === kind && !YEAR.test(header.cells[at] ?? '');
+    kindOf(header.cells[at]) === kind && (!YEAR.test(header.cells[at] ?? '') || holdsYears(at));
   if (typed.length > 0 && typed.every(likeData)) {
     const remedy = 'Use --no-header, or --header-rows 1 if these are the names';
     throw new CsvError(header.line, 'the first row looks like data, and not like names', remedy);
@@ -65,6 +70,25 @@ export function checkHeader(header: SampleRow, below: SampleRow[]): void {
     `this row has ${JSON.stringify(words[0])} above numbers or dates, like a row of units or a second header`,
     `Use --header-rows 2 to skip it, --skip-rows ${second.line - 1} if it has the names, or --header-rows 1 if it is data`,
   );
+}
+
+/** The index of a canonical record that repeats the names, as where files were joined end to end, or -1. */
+export function findRepeat(bytes: Buffer, names: string[]): number {
+  if (names.length < 2) return -1;
+  for (const mark of ['', '\uFEFF']) {
+    const sink = new ByteSink(1024);
+    for (const [at, name] of names.entries()) {
+      writeText(sink, at === 0 ? mark + name : name);
+      sink.byte(at === names.length - 1 ? LF : COMMA);
+    }
+    const header = sink.take();
+    for (let at = bytes.indexOf(header); at >= 0; at = bytes.indexOf(header, at + 1)) {
+      if (at > 0 && bytes[at - 1] !== LF) continue;
+      const { rows, end } = scanRecords(bytes.subarray(0, at));
+      if (end === at) return rows;
+    }
+  }
+  return -1;
 }
 
 /** Gives a blank or repeated name one of its own. */

@@ -90,16 +90,34 @@ function numberType(evidence: Evidence): ColumnType | undefined {
 
 /** The type that holds every value unchanged. Undefined where only text does. */
 export function inferType(evidence: Evidence): ColumnType | undefined {
-  const { values, numbers, dates, moments, booleans, times, coded } = evidence.profile;
+  const { values, numbers, dates, moments, booleans, times, coded, codedDate } = evidence.profile;
   if (values === 0) return { kind: 'text' };
   if (booleans === values) return { kind: 'boolean' };
   if (times === values) return { kind: 'time', precision: 6 };
-  if (readsAll(dates, values)) {
+  if (readsAll(dates, values) && !codedDate) {
     if (moments.date === values) return { kind: 'date' };
     if (moments.timestamptz === values) return { kind: 'timestamptz', precision: 6 };
     if (moments.timestamptz === 0) return { kind: 'timestamp', precision: 6 };
   }
   return readsAll(numbers, values) && !coded ? numberType(evidence) : undefined;
+}
+
+/** For a column inferred to be numbers. Programs print decimals all padded or all bare, and versions are neither. */
+export function mayBeVersions({ name, profile: { tenths, sizes } }: Evidence): string | undefined {
+  if (!tenths.bare || !tenths.padded || sizes['.'].scale > 2) return undefined;
+  return `Column "${name}" is read as numbers, in which 1.1 and 1.10 are the same. If they are versions or codes, give --type ${name}=text.`;
+}
+
+/** For a column that one file leaves in doubt and another settles, although they may not share a convention. */
+export function settledElsewhere({ name, profile, pointMayGroup }: Evidence, type: ColumnType): string | undefined {
+  const { numbers, dates } = profile;
+  const mayDiffer = isNumeric(type) && numbers.needed.length > 0 && (pointMayGroup || numbers.local);
+  const example = isDated(type) ? dates.unsettled : mayDiffer && numbers.unsettled;
+  if (!example) return undefined;
+  const [reading, flag] = isDated(type)
+    ? [`the ${commoner(dates) === 'DMY' ? 'day' : 'month'} first`, '--date-format']
+    : [`"${commoner(numbers)}" before the decimals`, '--decimal-separator'];
+  return `${example.place}, column "${name}": ${excerpt(example.text)} is read with ${reading}, as only other files show. ${flag} confirms it; if the files differ, load them apart.`;
 }
 
 /** For a column that is text although most of its values are not. */
@@ -111,6 +129,9 @@ export function whyText(evidence: Evidence): string | undefined {
   const misfit = misfits[kind];
   if (!misfit && numbers.local && mayBeLists(evidence)) {
     return `Column "${name}" is text, because few of its values have a comma, as ${excerpt(numbers.local.text)} does. If they are numbers, give --type or --decimal-separator.`;
+  }
+  if (!misfit && kind === 'date' && profile.codedDate) {
+    return `Column "${name}" is text, because its values may be codes or spans of hours. If they are dates, give --type or --date-format.`;
   }
   const cause = misfit
     ? `${excerpt(misfit.text)} (${misfit.place}) is no ${kind}`

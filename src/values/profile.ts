@@ -26,6 +26,11 @@ export class Readings<K extends string> {
   twofold: Example | undefined;
   /** The first that is not written as we write it. */
   local: Example | undefined;
+  /** The first that both read differently in a file that does not settle the convention itself. */
+  unsettled: Example | undefined;
+  /** Some value of the file being read has only one reading. */
+  settledHere = false;
+  private twofoldHere: Example | undefined;
 
   constructor(readonly keys: [K, K]) {
     this.counts = { [keys[0]]: 0, [keys[1]]: 0 } as Record<K, number>;
@@ -40,6 +45,17 @@ export class Readings<K extends string> {
     this.total++;
     if (first) this.counts[this.keys[0]]++;
     if (second) this.counts[this.keys[1]]++;
+    if (first !== second) this.settledHere = true;
+  }
+
+  doubt(example: () => Example): void {
+    this.twofoldHere ??= example();
+    this.twofold ??= this.twofoldHere;
+  }
+
+  endFile(): void {
+    if (!this.settledHere) this.unsettled ??= this.twofoldHere;
+    [this.settledHere, this.twofoldHere] = [false, undefined];
   }
 }
 
@@ -54,6 +70,10 @@ const DOUBLE = toFloat(TEXT, 64);
 const DOUBLE_DIGITS = 17;
 /** Past this many values of no type, a column is text, and is only measured. */
 const PATIENCE = 1000;
+/** Numbers divided by spaces, and hours from and to, which would pass for a time and its offset. */
+const FALSE_DATE = /^\d+ +\d+ +\d|\s\d\d?:\d\d ?-\d\d:\d\d$/;
+const LIKELY_YEAR = /^(1[5-9]|2[01])\d\d-|^(0001|1000|2999|9999)-(01-01|12-31)/;
+const ISO_DATE = /^\d{4}-\d\d-\d\d/;
 
 function accepts(mapping: Mapping, text: string): boolean {
   try {
@@ -73,6 +93,10 @@ export class ColumnProfile {
   readonly sizes = { '.': { digits: 0, scale: 0 }, ',': { digits: 0, scale: 0 } };
   /** Some number has a leading zero or plus, or looks like 12E3: it is more likely a code. */
   coded = false;
+  /** Some date is more likely a code, such as 4711-1-2. */
+  codedDate = false;
+  /** Some number has one decimal, as 1.1 does, and some has a second that is zero, as 1.10 does. */
+  readonly tenths = { bare: false, padded: false };
   hasExponent = false;
   decimalCommas = 0;
   exceedsBigint = false;
@@ -112,6 +136,11 @@ export class ColumnProfile {
     else if (/^([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{1,6})?$/.test(text)) this.times++;
   }
 
+  endFile(): void {
+    this.numbers.endFile();
+    this.dates.endFile();
+  }
+
   /** Takes the commonest numbers without making a string: those that raise no question. */
   private addPlainNumber(bytes: Buffer, start: number, end: number): boolean {
     const first = bytes[start] === MINUS ? start + 1 : start;
@@ -124,9 +153,10 @@ export class ColumnProfile {
     const [digits, scale] = [point - first, Math.max(end - point - 1, 0)];
     if (digits === 0 || digits > 15 || point === end - 1 || (bytes[first] === ZERO && digits > 1)) return false;
     if (scale === 0 ? this.given.dates?.compact : this.given.decimal === ',') return false;
-    if (scale === 3 && digits <= 3 && !this.given.decimal && this.numbers.counts[','] === this.numbers.total)
-      return false;
+    if (scale === 3 && digits <= 3 && !this.given.decimal && !this.numbers.settledHere) return false;
     this.numbers.add(true, scale === 0);
+    if (scale === 1) this.tenths.bare = true;
+    else if (scale === 2 && bytes[end - 1] === ZERO) this.tenths.padded = true;
     if (digits + scale > DOUBLE_DIGITS && bytes[first] !== ZERO) this.exceedsDouble = true;
     this.widen('.', digits, scale);
     if (scale === 0) this.widen(',', digits, 0);
@@ -141,7 +171,7 @@ export class ColumnProfile {
     const [byPoint, byComma] = read;
     if (!byPoint && !byComma) return false;
     numbers.add(!!byPoint, !!byComma);
-    if (byPoint && byComma && byPoint !== byComma) numbers.twofold ??= example();
+    if (byPoint && byComma && byPoint !== byComma) numbers.doubt(example);
     if (byPoint !== text) numbers.local ??= example();
     this.coded ||= /^\+|^-?0\d|^\d+e\d+$/i.test(text);
     this.hasExponent ||= /e/i.test(text);
@@ -179,7 +209,8 @@ export class ColumnProfile {
     if (!read) return false;
     dates.add(!!dayFirst, !!monthFirst);
     this.moments[read.kind]++;
-    if (dayFirst && monthFirst && dayFirst.date !== monthFirst.date) dates.twofold ??= example();
+    if (dayFirst && monthFirst && dayFirst.date !== monthFirst.date) dates.doubt(example);
+    this.codedDate ||= !given.dates && (FALSE_DATE.test(text) || !(LIKELY_YEAR.test(read.date) || ISO_DATE.test(text)));
     if (read.date !== text.replace('T', ' ')) dates.local ??= example();
     return true;
   }

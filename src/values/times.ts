@@ -21,6 +21,7 @@ function convertTime(text: string, { kind, precision, noEndOfDay }: ClockType): 
   }
   if (!zone) throw new BadValue('has no offset such as +00, so its time zone would be a guess');
   const [zoneHours = 0, zoneMinutes = 0, zoneSeconds = 0] = (zone.match(/\d\d/g) ?? []).map(Number);
+  if (zoneHours > 15) throw new BadValue('has an offset that no time zone has');
   return clock + offsetText((zone.startsWith('-') ? -1 : 1) * (zoneHours * 3600 + zoneMinutes * 60 + zoneSeconds));
 }
 

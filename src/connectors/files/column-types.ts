@@ -12,6 +12,8 @@ import {
   inferType,
   isDated,
   isNumeric,
+  mayBeVersions,
+  settledElsewhere,
   settleNotation,
   whyText,
 } from '../../values/inference.js';
@@ -74,7 +76,7 @@ export class ColumnTypes {
       if (!profile) return { bytes: 0, type: intended ?? { kind: 'text' } };
       const evidence = this.evidence(name, profile);
       const type = intended ?? inferType(evidence);
-      const warning = !type && whyText(evidence);
+      const warning = type ? !intended && isNumeric(type) && mayBeVersions(evidence) : whyText(evidence);
       if (warning) this.warnings.push(warning);
       const notation = type?.kind === 'decimal' ? settleNotation(evidence, type) : undefined;
       const size = profile.sizes[notation && 'decimal' in notation ? notation.decimal : '.'];
@@ -110,7 +112,10 @@ export class ColumnTypes {
     );
     const adapted = columns.map((column) => {
       const profile = this.profiles.get(column.name) ?? new ColumnProfile(given);
-      const notation = settleNotation(this.evidence(column.name, profile), typeOf(column));
+      const evidence = this.evidence(column.name, profile);
+      const notation = settleNotation(evidence, typeOf(column));
+      const doubt = settledElsewhere(evidence, typeOf(column));
+      if (doubt) this.warnings.push(doubt);
       const { local } = profile.numbers;
       if (notation && 'decimal' in notation && !given.decimal && local && !this.fields.semicolons) {
         this.warnings.push(
@@ -143,10 +148,14 @@ export class ColumnTypes {
 
   private async profile(columns: Column[], read: Fields['all']): Promise<Map<string, ColumnProfile>> {
     const profiles = columns.map(() => new ColumnProfile(this.given));
+    let file: string | undefined;
     for await (const batch of columns.length > 0 ? read(columns) : []) {
+      if (batch.origin?.file !== file) for (const profile of profiles) profile.endFile();
+      file = batch.origin?.file;
       const place = placeOf(batch, 0, '');
       for (const field = new FieldCursor(batch.bytes); field.next(); ) profiles[field.column]?.add(field, place);
     }
+    for (const profile of profiles) profile.endFile();
     return new Map(columns.map(({ name }, at) => [name, profiles[at] as ColumnProfile]));
   }
 }

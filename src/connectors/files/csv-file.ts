@@ -5,6 +5,7 @@ import type { FilePart } from '../../core/plan.js';
 import { plural } from '../../core/units.js';
 import { findCuts } from '../../csv/cuts.js';
 import { withoutFooter } from '../../csv/footer.js';
+import { findRepeat } from '../../csv/header.js';
 import { type Layout, readLayout } from '../../csv/layout.js';
 import { readRecords } from '../../csv/reader.js';
 import type { Divisible } from './file-chunks.js';
@@ -56,6 +57,7 @@ export class CsvFile {
     });
     const positions = this.positionsOf(columns);
     const empty = { rows: 0, line: 0 };
+    let repeat: number | undefined;
     try {
       for await (const { bytes, lines, misfits, skipped } of range?.end
         ? records
@@ -63,6 +65,7 @@ export class CsvFile {
         empty.rows += skipped.length;
         empty.line ||= skipped[0] ?? 0;
         if (lines.length === 0 && misfits.length === 0) continue;
+        if (warn && options.header !== false) repeat ??= lines[findRepeat(bytes, layout.names)];
         yield {
           bytes: fieldsAt(bytes, layout.names.length, positions),
           rows: lines.length,
@@ -73,6 +76,10 @@ export class CsvFile {
     } catch (error) {
       throw input.explain(error);
     }
+    if (repeat)
+      warn?.(
+        `${input.shown}: line ${repeat} repeats the header, and is read as data. Give joined files apart, by a glob.`,
+      );
     if (empty.rows === 0 || options.emptyRows) return;
     const rows = `${plural(empty.rows, 'row')} of delimiters alone, the first at line ${empty.line}`;
     warn?.(`${input.shown}: skipped ${rows}. --empty-rows keep loads such rows as NULLs.`);

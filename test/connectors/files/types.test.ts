@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { plan, verify } from '../../../src/app/index.js';
 import { createTable, useDatabases } from '../../support/databases.js';
@@ -70,6 +70,12 @@ describe('a new column', () => {
     [['2026-01-01 00:00:00+00', '2026-01-01 00:00:00'], 'VARCHAR'],
     [['2026-01-01 00:00:00.1234567'], 'VARCHAR'],
     [['23:59:59'], 'TIME'],
+    [['4711-1-2'], 'VARCHAR'],
+    [['1200-01-01T10:00:00'], 'TIMESTAMP', ['1200-01-01 10:00:00']],
+    [['1 13 2024'], 'VARCHAR'],
+    [['31/12/2026 10:00-11:00'], 'VARCHAR'],
+    [['2026-12-31 09:00:00-17:00'], 'VARCHAR'],
+    [['31/12/9999'], 'DATE', ['9999-12-31']],
   ])('of %j is %s', async (values, type, expected = values) => {
     const { rows, types } = await load(duckdb, column(values));
     expect([types[1], valuesOf(rows)]).toEqual([type, expected]);
@@ -103,6 +109,22 @@ describe('a new column', () => {
     [{ null: 'NA' }, ['1.5', 'NA'], ['1.5', null]],
   ])('follows %j', async (options, values, expected) => {
     expect(valuesOf((await load(duckdb, column(values), options)).rows)).toEqual(expected);
+  });
+
+  test('warns of numbers that may be versions', async () => {
+    expect((await load(duckdb, column(['1.9', '1.10']))).warnings).toEqual([expect.stringContaining('--type v=text')]);
+    expect((await load(duckdb, column(['1.90', '1.10', '2']))).warnings).toEqual([]);
+  });
+
+  test('warns where only another file settles its notation', async () => {
+    const source = scratchPath('/');
+    mkdirSync(source, { recursive: true });
+    writeFileSync(`${source}a.csv`, 'd,n\n01/02/2026,1.5\n');
+    writeFileSync(`${source}b.csv`, 'd;n\n31/12/2026;1.234\n');
+    expect((await copied({ source, target: duckdb.url, into: fresh() })).warnings).toEqual([
+      expect.stringMatching(/a.csv, line 2.*the day first/),
+      expect.stringMatching(/b.csv, line 2.*"1.234" is read with "."/),
+    ]);
   });
 
   test('keeps empty text from a file that quotes everything, and says so', async () => {
