@@ -1,0 +1,162 @@
+import { append, assigned } from './dml.js';
+import { compileError, exists, lacks, missing } from './errors.js';
+import { readFormat } from './file-format.js';
+import { type Column, type Named, type Session, samePath, status, type Table } from './session.js';
+import type { Result } from './store.js';
+import { Cursor, is, split, type Token } from './tokens.js';
+import { Translator } from './translate.js';
+import { readType, storedType } from './types.js';
+
+const KINDS = { TABLE: 'Table', STAGE: 'Stage', 'FILE FORMAT': 'File format' } as const;
+const STAGE_OPTIONS = ['URL', 'FILE_FORMAT', 'CREDENTIALS', 'STORAGE_INTEGRATION', 'ENDPOINT', 'ENCRYPTION', 'COMMENT'];
+
+function readColumn(tokens: Token[]): Column {
+  const cursor = new Cursor(tokens);
+  const column: Column = { name: cursor.identifier(), type: readType(cursor), nullable: true };
+  while (cursor.peek()) {
+    const clause = cursor.expect('NOT NULL', 'NULL', 'PRIMARY KEY', 'UNIQUE', 'DEFAULT', 'COMMENT');
+    if (clause === 'NOT NULL' || clause === 'PRIMARY KEY') column.nullable = false;
+    if (clause === 'DEFAULT') column.default = [cursor.next(), ...cursor.until('NOT', 'PRIMARY', 'UNIQUE', 'COMMENT')];
+    if (clause === 'COMMENT') cursor.next('string');
+  }
+  return column;
+}
+
+function checkDistinct(columns: Column[]): void {
+  const repeated = columns.find(({ name }, i) => columns.findIndex((other) => other.name === name) < i);
+  if (repeated) throw compileError('002025', '42S21', `duplicate column name '${repeated.name}'`);
+}
+
+function inSchema(session: Session, name: string[]): string[] {
+  const path = session.qualify(name);
+  if (!session.account.schemas.some((schema) => samePath(schema, path.slice(0, 2))))
+    throw missing('Schema', path.slice(0, 2).join('.'));
+  return path;
+}
+
+async function createTable(cursor: Cursor, session: Session, named: Named, transient: boolean): Promise<Table> {
+  const { store } = session.account;
+  let columns = cursor.accept('LIKE')
+    ? [...session.get('Table', cursor.name()).columns]
+    : split(cursor.group() ?? [])
+        .filter(([first]) => !is(first, 'PRIMARY', 'UNIQUE', 'CONSTRAINT', 'FOREIGN'))
+        .map(readColumn);
+  cursor.accept('COPY GRANTS');
+  const options = new Cursor(cursor.until('AS')).options(['COMMENT', 'DATA_RETENTION_TIME_IN_DAYS']);
+  const result = cursor.accept('AS') && (await store.query(new Translator(session).query(cursor.until())));
+  if (result) session.needWarehouse();
+  if (result && !columns.length) columns = result.columns.map((column) => ({ ...column, nullable: true }));
+  if (!columns.length) cursor.next('group');
+  checkDistinct(columns);
+  const table = {
+    ...named,
+    columns,
+    transient,
+    comment: options.COMMENT?.text,
+    created: new Date(),
+    loaded: new Map(),
+  };
+  await store.run(
+    `CREATE TABLE t${table.id} (made INT, removed INT, ${columns.map(({ type }, i) => `c${i} ${storedType(type)}`)})`,
+  );
+  if (result) await append(session, table, columns, assigned(session, columns, result));
+  return table;
+}
+
+export async function create(cursor: Cursor, session: Session): Promise<Result> {
+  const { account } = session;
+  const replace = cursor.accept('OR REPLACE');
+  const lifetime = cursor.accept('TRANSIENT', 'TEMPORARY', 'TEMP');
+  const kind = KINDS[cursor.expect('SCHEMA', ...Object.keys(KINDS))];
+  const lenient = cursor.accept('IF NOT EXISTS');
+  const name = cursor.name();
+  const owner = lifetime?.startsWith('TEMP') ? session : undefined;
+  const path = kind ? inSchema(session, name) : session.qualify(name, 2);
+  const siblings: Named[] = account.objects[kind];
+  const old = kind
+    ? siblings.find((other) => samePath(other.path, path) && other.owner === owner)
+    : account.schemas.find((other) => samePath(other, path));
+  if (old && lenient) return status(`${name.at(-1)} already exists, statement succeeded.`);
+  if (old && !replace) throw exists(name.join('.'));
+  if (!kind) {
+    if (old) throw lacks('replacing a schema');
+    cursor.end();
+    account.schemas.push(path);
+    [session.database, session.schema] = path;
+    return status(`Schema ${path[1]} successfully created.`);
+  }
+  const named = { id: account.nextId(), path, owner };
+  if (kind === 'Table') account.objects.Table.push(await createTable(cursor, session, named, lifetime === 'TRANSIENT'));
+  else if (kind === 'Stage') {
+    const { URL, FILE_FORMAT } = cursor.options(STAGE_OPTIONS);
+    if (URL && !/^(s3|s3compat|gcs):\/\/.|^azure:\/\/\w+\.blob\.core\.windows\.net\/./.test(URL.text))
+      throw compileError('001011', '42601', `invalid URL prefix found in: '${URL.text}'`);
+    account.objects.Stage.push({ ...named, url: URL?.text, format: FILE_FORMAT });
+  } else {
+    const options = cursor.options();
+    readFormat(options);
+    account.objects['File format'].push({ ...named, options });
+  }
+  if (old) siblings.splice(siblings.indexOf(old as Named), 1);
+  return status(`${kind} ${path[2]} successfully created.`);
+}
+
+export async function drop(cursor: Cursor, session: Session): Promise<Result> {
+  const { objects, schemas } = session.account;
+  const kind = KINDS[cursor.expect('SCHEMA', ...Object.keys(KINDS))];
+  const lenient = cursor.accept('IF EXISTS');
+  const name = cursor.name();
+  cursor.accept('CASCADE', 'RESTRICT');
+  cursor.end();
+  const list = kind ? objects[kind] : schemas;
+  const path = session.qualify(name, kind ? 3 : 2);
+  const found = kind ? session.find(kind, name) : schemas.find((schema) => samePath(schema, path));
+  if (!found && lenient) return status(`Drop statement executed successfully (${name.at(-1)} already dropped).`);
+  if (!found) throw missing(kind ?? 'Schema', path.join('.'));
+  list.splice(list.indexOf(found), 1);
+  if (!kind)
+    for (const each of Object.values(KINDS))
+      objects[each] = objects[each].filter((object) => !samePath(object.path.slice(0, 2), path));
+  return status(`${name.at(-1)} successfully dropped.`);
+}
+
+export async function alterTable(cursor: Cursor, session: Session): Promise<Result> {
+  const table = cursor.accept('IF EXISTS') ? session.find('Table', cursor.name()) : session.get('Table', cursor.name());
+  if (!table) return status();
+  const { store } = session.account;
+  const action = cursor.expect('RENAME TO', 'SWAP WITH', 'ADD COLUMN', 'ADD', 'SET');
+  if (action === 'SET') table.comment = cursor.options(['COMMENT']).COMMENT?.text;
+  else if (action === 'RENAME TO') {
+    // An unqualified new name is in the session's schema, not the table's.
+    const path = inSchema(session, cursor.name());
+    if (session.find('Table', path)) throw exists(path.join('.'));
+    table.path = path;
+  } else if (action === 'SWAP WITH') {
+    const other = session.get('Table', cursor.name());
+    if (other.owner !== table.owner)
+      throw compileError('000002', '0A000', 'A temporary table cannot swap with another kind.');
+    [table.path, other.path] = [other.path, table.path];
+  } else {
+    const lenient = cursor.accept('IF NOT EXISTS');
+    const added = split(cursor.until())
+      .map(readColumn)
+      .filter(({ name }) => !lenient || table.columns.every((old) => old.name !== name));
+    checkDistinct([...table.columns, ...added]);
+    const [[count]] = await store.run(`SELECT count(*) FROM t${table.id}`);
+    for (const [i, column] of added.entries()) {
+      if (count && !column.nullable && !column.default)
+        throw compileError(
+          '002026',
+          '42601',
+          `Non-nullable column '${column.name}' cannot be added to a non-empty table unless it has a non-null default value.`,
+        );
+      const fallback = column.default ? ` DEFAULT ${new Translator(session).sql(column.default)}` : '';
+      await store.run(
+        `ALTER TABLE t${table.id} ADD c${table.columns.length + i} ${storedType(column.type)}${fallback}`,
+      );
+    }
+    table.columns.push(...added);
+  }
+  cursor.end();
+  return status();
+}

@@ -1,0 +1,118 @@
+import { copyInto } from './copy.js';
+import { alterTable, create, drop } from './ddl.js';
+import { deleteFrom, insert, merge, truncate, update } from './dml.js';
+import { compileError, lacks, SqlError } from './errors.js';
+import { defaultParameters, type Execution, type Session, samePath, status } from './session.js';
+import { describeStage, get, list, put, removeFiles } from './stages.js';
+import type { Result } from './store.js';
+import { zoneOffset } from './times.js';
+import { type Bindings, Cursor, split, tokenize } from './tokens.js';
+import { Translator } from './translate.js';
+
+export type Outcome = Result | { transfer: object };
+type Handler = (cursor: Cursor, execution: Execution) => Promise<Outcome>;
+
+const UNCHANGEABLE = ['QUOTED_IDENTIFIERS_IGNORE_CASE', 'TRANSACTION_ABORT_ON_ERROR', 'TIMESTAMP_TYPE_MAPPING'];
+
+export function setParameter(session: Session, name: string, value: string): void {
+  if (!(name in session.parameters)) throw compileError('001006', '22023', `invalid parameter '${name}'`);
+  if (UNCHANGEABLE.includes(name) && value.toUpperCase() !== session.parameters[name])
+    throw lacks(`other values of ${name}`);
+  try {
+    if (name === 'TIMEZONE') zoneOffset(value, 0);
+  } catch {
+    throw compileError('001008', '22023', `invalid value [${value}] for parameter '${name}'`);
+  }
+  session.parameters[name] = value;
+  session.record.queryTag = session.parameters.QUERY_TAG;
+}
+
+const alterSession: Handler = async (cursor, { session }) => {
+  if (cursor.expect('SET', 'UNSET') === 'SET')
+    for (const [name, { text }] of Object.entries(cursor.options())) setParameter(session, name, text);
+  else for (const [{ text }] of split(cursor.until())) setParameter(session, text, defaultParameters()[text]);
+  return status();
+};
+
+const use: Handler = async (cursor, { session }) => {
+  const kind = cursor.accept('WAREHOUSE', 'ROLE', 'SCHEMA', 'DATABASE');
+  const name = cursor.name();
+  cursor.end();
+  const { warehouses, schemas } = session.account;
+  const absent = compileError('002043', '02000', 'Object does not exist, or operation cannot be performed.');
+  if (kind === 'ROLE') session.record.role = name[0];
+  else if (kind === 'WAREHOUSE') {
+    if (!warehouses.includes(name[0])) throw absent;
+    session.record.warehouse = name[0];
+  } else {
+    const path = kind === 'SCHEMA' ? session.qualify(name, 2) : [name[0], name[1] ?? 'PUBLIC'];
+    if (!schemas.some((schema) => samePath(schema, path))) throw absent;
+    [session.database, session.schema] = path;
+  }
+  return status();
+};
+
+const begin: Handler = async (cursor, { session }) => {
+  cursor.accept('TRANSACTION', 'WORK');
+  cursor.end();
+  await session.atomically(async () => session.begin());
+  return status();
+};
+
+const finish =
+  (outcome: 'COMMIT' | 'ROLLBACK'): Handler =>
+  async (cursor, { session }) => {
+    cursor.accept('WORK');
+    cursor.end();
+    await session.atomically(() => session.finish(outcome));
+    return status();
+  };
+
+/** DDL commits the open transaction, even when it then fails. */
+const ddl =
+  (run: (cursor: Cursor, session: Session) => Promise<Result>): Handler =>
+  async (cursor, { session }) => {
+    await session.atomically(() => session.finish('COMMIT'));
+    return session.atomically(() => run(cursor, session));
+  };
+
+const HANDLERS: Record<string, Handler> = {
+  'ALTER SESSION': alterSession,
+  USE: use,
+  BEGIN: begin,
+  'START TRANSACTION': begin,
+  COMMIT: finish('COMMIT'),
+  ROLLBACK: finish('ROLLBACK'),
+  CREATE: ddl(create),
+  DROP: ddl(drop),
+  'ALTER TABLE': ddl(alterTable),
+  INSERT: insert,
+  UPDATE: update,
+  'DELETE FROM': deleteFrom,
+  'MERGE INTO': merge,
+  TRUNCATE: truncate,
+  'COPY INTO': copyInto,
+  PUT: put,
+  GET: get,
+  LIST: list,
+  LS: list,
+  REMOVE: removeFiles,
+  RM: removeFiles,
+  'DESC STAGE': describeStage,
+  'DESCRIBE STAGE': describeStage,
+};
+
+export async function execute(sql: string, bindings: Bindings | undefined, execution: Execution): Promise<Outcome> {
+  const statements = split(tokenize(sql, bindings), ';').filter((tokens) => tokens.length);
+  if (statements.length !== 1)
+    throw new SqlError(
+      '000008',
+      '0A000',
+      `Actual statement count ${statements.length} did not match the desired statement count 1.`,
+    );
+  const cursor = new Cursor(statements[0]);
+  const handler = HANDLERS[cursor.accept(...Object.keys(HANDLERS))];
+  if (handler) return handler(cursor, execution);
+  const { session } = execution;
+  return session.atomically(() => session.account.store.query(new Translator(session).query(statements[0])));
+}

@@ -1,0 +1,107 @@
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { gunzipSync } from 'node:zlib';
+import { Fault, type FaultOptions } from './faults.js';
+import type { Credentials } from './login.js';
+import { QUIRKS } from './quirks.js';
+import { Service } from './service.js';
+import type { Account } from './session.js';
+import { Store } from './store.js';
+
+export type { Fault, FaultOptions } from './faults.js';
+export { QUIRKS, type Quirk } from './quirks.js';
+export type { SessionRecord } from './session.js';
+
+export interface SnowflakeOptions
+  extends Partial<Credentials & Pick<Account, 'warehouses' | 'quirks' | 'readExternal' | 'listExternal'>> {
+  maxSessions?: number;
+  /** How long a request waits before it is told that its statement is still running. */
+  longRunningMs?: number;
+}
+
+export type SnowflakeSimulator = Awaited<ReturnType<typeof startSnowflake>>;
+
+/** Starts a simulated account on loopback, with the empty schema DB.PUBLIC. */
+export async function startSnowflake(options: SnowflakeOptions = {}) {
+  const {
+    user = 'loader',
+    password = 'flake-secret',
+    warehouses = ['WH'],
+    quirks = [],
+    maxSessions = Infinity,
+    longRunningMs = 1000,
+  } = options;
+  const unknown = quirks.find((quirk) => !QUIRKS.includes(quirk));
+  if (unknown !== undefined) throw new Error(`Unknown quirk ${unknown}: use one of ${QUIRKS.join(', ')}`);
+  let lastId = 0;
+  const account: Account = {
+    store: await Store.open(),
+    directory: mkdtempSync(join(tmpdir(), 'snowflake-stages-')),
+    warehouses,
+    quirks,
+    schemas: [['DB', 'PUBLIC']],
+    objects: { Table: [], Stage: [], 'File format': [] },
+    openTransactions: new Set(),
+    nextId: () => ++lastId,
+    readExternal: options.readExternal,
+    listExternal: options.listExternal,
+  };
+  const service = new Service(account, { ...options, user, password, maxSessions, longRunningMs });
+  const server = createServer({ keepAliveTimeout: 0 }, async (request, response) => {
+    try {
+      const sent = await buffer(request);
+      const body = String(request.headers['content-encoding'] === 'gzip' ? gunzipSync(sent) : sent);
+      const reply = await service.answer(
+        new URL(request.url, 'http://127.0.0.1'),
+        request.headers.authorization,
+        JSON.parse(body || '{}'),
+      );
+      if (reply) response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(reply));
+      else response.destroy();
+    } catch (error) {
+      response.writeHead(400).end(String(error));
+    }
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { port } = server.address() as AddressInfo;
+  const login = [user, password].map(encodeURIComponent).join(':');
+  const warehouse = warehouses.length ? `warehouse=${encodeURIComponent(warehouses[0])}&` : '';
+
+  let closing: Promise<void> | undefined;
+  const shutDown = async () => {
+    await service.close();
+    server.close();
+    server.closeAllConnections();
+    await account.store.close();
+    rmSync(account.directory, { recursive: true, force: true });
+  };
+
+  return {
+    url: `snowflake://${login}@testaccount/DB/PUBLIC?${warehouse}access_url=http://127.0.0.1:${port}`,
+    port,
+    statements: service.statements,
+    sessions: service.records,
+    /** The most sessions that were open at once. */
+    get peakSessions() {
+      return service.peakSessions;
+    },
+    fault(faultOptions: FaultOptions): Fault {
+      const fault = new Fault(faultOptions);
+      service.faults.push(fault);
+      return fault;
+    },
+    /** Removes every fault and ends their stalls. */
+    clearFaults(): void {
+      for (const fault of service.faults.splice(0)) fault.release();
+    },
+    close(): Promise<void> {
+      closing ??= shutDown();
+      return closing;
+    },
+  };
+}

@@ -1,0 +1,79 @@
+import { lacks } from './errors.js';
+import type { Session } from './session.js';
+import { literal } from './store.js';
+import { catalogName } from './types.js';
+
+/** Headings are `NAME` or `NAME:TYPE`. Those beyond the end of a row are NULL. */
+function relation(headings: string, rows: (string | undefined)[][]): string {
+  const select = (row: (string | undefined)[]) =>
+    `SELECT ${headings.split(/\s+/).map((heading, i) => {
+      const [name, type = 'VARCHAR'] = heading.split(':');
+      return `CAST(${row[i] ?? 'NULL'} AS ${type}) AS "${name}"`;
+    })}`;
+  return `(${[`${select([])} WHERE false`, ...rows.map(select)].join(' UNION ALL ')})`;
+}
+const constants = (...values: unknown[]) => values.map((value) => (value == null ? undefined : literal(String(value))));
+const yesNo = (value: unknown) => (value ? 'YES' : 'NO');
+
+export function informationView(session: Session, database: string, view: string): string {
+  const { objects, schemas } = session.account;
+  const { role } = session.record;
+  const tables = objects.Table.filter(({ path, owner = session }) => path[0] === database && owner === session);
+  if (view === 'SCHEMATA')
+    return relation(
+      `CATALOG_NAME SCHEMA_NAME SCHEMA_OWNER IS_TRANSIENT IS_MANAGED_ACCESS RETENTION_TIME:INT CREATED:TIMESTAMPTZ
+      LAST_ALTERED:TIMESTAMPTZ COMMENT`,
+      [...schemas, [database, 'INFORMATION_SCHEMA']]
+        .filter((path) => path[0] === database)
+        .map((path) => constants(...path, role, 'NO', 'NO', 1)),
+    );
+  if (view === 'TABLES')
+    return relation(
+      `ROW_COUNT:BIGINT TABLE_CATALOG TABLE_SCHEMA TABLE_NAME TABLE_OWNER TABLE_TYPE IS_TRANSIENT IS_TEMPORARY COMMENT
+      CREATED:TIMESTAMPTZ LAST_ALTERED:TIMESTAMPTZ RETENTION_TIME:INT BYTES:BIGINT CLUSTERING_KEY`,
+      tables.map((table) => {
+        const { path, owner, transient, comment, created } = table;
+        const kind = owner ? 'TEMPORARY TABLE' : 'BASE TABLE';
+        const facts = constants(
+          ...path,
+          role,
+          kind,
+          yesNo(transient),
+          yesNo(owner),
+          comment,
+          created.toJSON(),
+          created.toJSON(),
+          1,
+        );
+        return [`(SELECT count(*) FROM ${session.view(table)})`, ...facts];
+      }),
+    );
+  if (view !== 'COLUMNS') throw lacks(`INFORMATION_SCHEMA.${view}`);
+  return relation(
+    `TABLE_CATALOG TABLE_SCHEMA TABLE_NAME COLUMN_NAME ORDINAL_POSITION:INT COLUMN_DEFAULT IS_NULLABLE DATA_TYPE
+    CHARACTER_MAXIMUM_LENGTH:INT CHARACTER_OCTET_LENGTH:INT NUMERIC_PRECISION:INT NUMERIC_PRECISION_RADIX:INT
+    NUMERIC_SCALE:INT DATETIME_PRECISION:INT IS_IDENTITY COLLATION_NAME COMMENT`,
+    tables.flatMap(({ path, columns }) =>
+      columns.map(({ name, type, nullable, default: fallback }, i) => {
+        const { kind, length, precision, scale } = type;
+        const characters =
+          kind === 'text' ? [length, Math.min(length * 4, Math.max(length, 2 ** 26))] : [length, length];
+        const digits = kind === 'fixed' ? [precision, 10, scale, null] : [null, null, null, scale];
+        const written = fallback
+          ?.map((t) => (t.kind === 'string' ? literal(t.text) : t.kind === 'group' ? '()' : t.text))
+          .join('');
+        return constants(
+          ...path,
+          name,
+          i + 1,
+          written,
+          yesNo(nullable),
+          catalogName(type),
+          ...characters,
+          ...digits,
+          'NO',
+        );
+      }),
+    ),
+  );
+}
