@@ -15,7 +15,7 @@ export interface ServerAddress {
 }
 
 export interface LocalAddress {
-  kind: 'duckdb' | 'file' | 's3';
+  kind: 'duckdb' | 'file' | 's3' | 'azure';
   path: string;
   settings: Record<string, string>;
   shown: string;
@@ -31,7 +31,17 @@ const SERVERS = new Map<string, ServerAddress['kind']>([
   ['mariadb', 'mysql'],
 ]);
 const SECRET = /pass|pwd|secret|token/i;
-const FORMS = 'Use vertica://, postgres:// or mysql:// with user:password@host/db, or duckdb:PATH or a file';
+const FORMS =
+  'Use vertica://, postgres:// or mysql:// with user:password@host/db, or duckdb:PATH, s3://, azure:// or a file';
+const STORES = {
+  s3: { root: /^s3:\/\/[\w.-]+\//, form: 's3://bucket/path' },
+  azure: { root: /^azure:\/\/[a-z\d]+\/[a-z\d$-]+\//, form: 'azure://account/container/path' },
+};
+/** A ? is a wildcard and an = is common in keys, so a signed URL is known by the names of its settings. */
+const SIGNED = /[?&;](sig|sv|x-amz-[\w-]+|[\w-]*(signature|secret|token|password|(access|account)_?key)[\w-]*)=/i;
+
+/** Whether a path is that of an object store, and not of this machine. */
+export const isStorePath = (path: string) => /^(s3|azure):\/\//.test(path);
 
 /** No error here repeats the address, which may hold a password in a place where we cannot recognise it. */
 export function parseAddress(given: string, role: 'source' | 'target'): Address {
@@ -44,12 +54,7 @@ export function parseAddress(given: string, role: 'source' | 'target'): Address 
   const scheme = /^([a-z][a-z\d+.-]*):\/\//i.exec(text)?.[1]?.toLowerCase();
   const kind = SERVERS.get(scheme ?? '');
   if (kind) return parseServer(text, kind, role);
-  if (scheme === 's3') {
-    if (!/^s3:\/\/[\w.-]+\//.test(text)) {
-      throw usageError(`The ${role} address is not in the form s3://bucket/path`, 'Keep credentials out of it');
-    }
-    return { kind: 's3', path: text, settings: {}, shown: text };
-  }
+  if (scheme === 's3' || scheme === 'azure') return parseStore(scheme + text.slice(scheme.length), scheme, role);
   if (scheme) throw usageError(`The ${role} address has the unknown scheme ${scheme}://`, FORMS);
   if (/:\/\/|:[^\\].*@|password=|pwd=/i.test(text) && !existsSync(text)) {
     throw usageError(`The ${role} is neither a file nor a valid address`, FORMS);
@@ -62,6 +67,16 @@ function fromEnvironment(name: string): string {
   const value = process.env[name];
   if (!value) throw usageError(`The environment variable ${name} is not set`, 'Export it with the address');
   return value;
+}
+
+function parseStore(path: string, kind: keyof typeof STORES, role: string): LocalAddress {
+  const { root, form } = STORES[kind];
+  if (!root.test(path) || SIGNED.test(path)) {
+    throw usageError(`The ${role} address is not in the form ${form}`, 'Keep credentials out of it');
+  }
+  // On the way to the store, a URL loses these.
+  if (/\/\.\.?(\/|$)/.test(path)) throw usageError(`The ${role} address has . or .. as a folder`, 'Spell the path out');
+  return { kind, path, settings: {}, shown: path };
 }
 
 function parseServer(text: string, kind: ServerAddress['kind'], role: string): ServerAddress {
@@ -104,7 +119,7 @@ export function identityOf(address: Address): string {
     return `${kind}://${settings.host ?? host}:${settings.port ?? port ?? ''}/${settings.dbname ?? database}`;
   }
   const { kind, path } = address;
-  if (kind === 's3') return path;
+  if (isStorePath(path)) return path;
   const full = ['-', ':memory:'].includes(path) ? path : resolve(path) + (/[/\\]$/.test(path) ? sep : '');
   return kind === 'duckdb' ? `duckdb:${full}` : full;
 }

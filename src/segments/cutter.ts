@@ -14,7 +14,7 @@ export interface SizeRange {
 
 export const DEFAULT_SEGMENT_SIZE: SizeRange = { min: 100e6, max: 250e6 };
 
-/** The blocks that a chunk had left over after its last full segment. */
+/** The blocks that a chunk had left over after its last full segment, and that are too few for another. */
 export interface Tail {
   name: string;
   blocks: PlacedBlock[];
@@ -24,6 +24,11 @@ export interface Cut {
   segments: SegmentEntry[];
   tail?: Tail | undefined;
 }
+
+type Finished = (segment: SegmentEntry) => Promise<void>;
+
+export const bytesOf = (tails: Tail[]) =>
+  tails.flatMap(({ blocks }) => blocks).reduce((sum, { bytes }) => sum + bytes, 0);
 
 /** Fills gzip files in a folder with blocks, so that all but the last have a size within the range. */
 export class SegmentCutter {
@@ -53,47 +58,52 @@ export class SegmentCutter {
   }
 
   /** Cuts one chunk's blocks into full segments and a tail. */
-  cut(prefix: string, blocks: AsyncIterable<Block>): Promise<Cut> {
-    return this.fill(prefix, blocks, Infinity);
+  cut(prefix: string, blocks: AsyncIterable<Block>, finished?: Finished): Promise<Cut> {
+    return this.fill(prefix, blocks, Infinity, finished);
   }
 
   /** Joins the tails of all chunks into segments. */
-  async join(tails: Tail[]): Promise<SegmentEntry[]> {
-    const { folder } = this;
-    async function* blocks() {
-      for (const tail of tails) yield* readBlocks(join(folder, tail.name), tail.blocks);
-    }
-    const total = tails.flatMap((tail) => tail.blocks).reduce((sum, { bytes }) => sum + bytes, 0);
-    return (await this.fill('joined', blocks(), total)).segments;
+  async join(
+    prefix: string,
+    tails: Tail[],
+    blocks = this.blocksOf(tails),
+    finished?: Finished,
+  ): Promise<SegmentEntry[]> {
+    return (await this.fill(prefix, blocks, bytesOf(tails), finished)).segments;
+  }
+
+  async *blocksOf(tails: Tail[]): AsyncGenerator<Block> {
+    for (const tail of tails) yield* readBlocks(join(this.folder, tail.name), tail.blocks);
   }
 
   /** A file of no rows, so that an empty export still has its header. */
-  async empty(): Promise<SegmentEntry> {
-    return this.finish(await GzipFile.create(join(this.folder, 'empty'), this.head));
+  async empty(name: string): Promise<SegmentEntry> {
+    return this.finish(await GzipFile.create(join(this.folder, name), this.head));
   }
 
   /** Where the `total` to come is known, nothing is left as a tail, and a last file that can take the rest does. */
-  private async fill(prefix: string, blocks: AsyncIterable<Block>, total: number): Promise<Cut> {
+  private async fill(prefix: string, blocks: AsyncIterable<Block>, total: number, finished?: Finished): Promise<Cut> {
     const { min, max } = this.range;
     const segments: SegmentEntry[] = [];
     let left = total;
     let file: GzipFile | undefined;
+    const emit = async (full: GzipFile) => {
+      const segment = await this.finish(full);
+      segments.push(segment);
+      file = undefined;
+      await finished?.(segment);
+    };
     try {
       for await (const block of blocks) {
         const size = block.data.length;
-        if (file && file.size >= min && file.size + size > max) {
-          segments.push(await this.finish(file));
-          file = undefined;
-        }
+        if (file && file.size >= min && file.size + size > max) await emit(file);
         file ??= await GzipFile.create(join(this.folder, `${prefix}-${segments.length}`), this.head);
         if (file.size + size > max) throw this.tooLarge(size);
         await file.append(block);
         left -= size;
-        if (left === 0 || (file.size >= this.aim && file.size + left > max)) {
-          segments.push(await this.finish(file));
-          file = undefined;
-        }
+        if (left === 0 || (file.size >= this.aim && file.size + left > max)) await emit(file);
       }
+      if (file && file.size >= min) await emit(file);
       await file?.sync();
       return { segments, tail: file && { name: basename(file.path), blocks: file.blocks } };
     } finally {

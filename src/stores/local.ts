@@ -14,7 +14,8 @@ function ifAbsent(error: unknown): undefined {
 
 async function find(name: string): Promise<StoredFile | undefined> {
   const found = await stat(name).catch(ifAbsent);
-  return found?.isFile() ? { name: resolve(name), size: found.size, stamp: fileStamp(name) } : undefined;
+  if (!found?.isFile()) return undefined;
+  return { name: resolve(name), size: found.size, stamp: fileStamp(name), modified: found.mtime.toISOString() };
 }
 
 const findAll = async (names: string[]) => (await Promise.all(names.map(find))).flatMap((file) => file ?? []);

@@ -6,9 +6,11 @@ export interface StoredFile {
   size: number;
   /** Changes when the file does. */
   stamp: string;
+  /** When it was last written, in ISO form. Absent where a plan's record of the file stands in for a listing. */
+  modified?: string | undefined;
 }
 
-/** Where files lie. Failures are those of the file system or the SDK, as they come. */
+/** Where files lie. The file system's failures come as they are, and an object store's are explained. */
 export interface Store {
   /** Undefined unless a file has exactly that name. */
   find(name: string): Promise<StoredFile | undefined>;

@@ -5,16 +5,16 @@ import { snapshotLost } from '../../core/guards.js';
 import { DIALECT_OPTIONS, NOTATION_OPTIONS, type Options, refuseOptions } from '../../core/options.js';
 import type { Chunk, Load, Plan, Reading, Warned } from '../../core/plan.js';
 import { selectColumns } from '../../core/selection.js';
-import type { Manifest, SegmentEntry } from '../../segments/manifest.js';
+import type { SegmentEntry } from '../../segments/manifest.js';
 import { ColumnTypes, withGivenTypes } from './column-types.js';
 import { allParts, partsOf, splitFiles } from './file-chunks.js';
 import { refuseTableOptions } from './input-options.js';
-import { openManifest, readSegments } from './segment-folder.js';
+import { openManifest, readSegments, type SegmentFolder } from './segment-folder.js';
 import { fieldsAt, textColumn } from './text-columns.js';
 
 /** A folder of our own segments, read by its manifest, which also has the types for a new table. */
 export class SegmentSource implements Source {
-  private opening: Promise<Manifest> | undefined;
+  private opening: Promise<SegmentFolder> | undefined;
 
   constructor(
     private readonly folder: string,
@@ -81,8 +81,8 @@ export class SegmentSource implements Source {
   /** No file stays open between reads. */
   async close(): Promise<void> {}
 
-  private manifest(): Promise<Manifest> {
-    this.opening ??= openManifest(this.folder);
+  private manifest(): Promise<SegmentFolder> {
+    this.opening ??= openManifest(this.folder, this.signal);
     return this.opening;
   }
 
@@ -90,7 +90,7 @@ export class SegmentSource implements Source {
     const manifest = await this.manifest();
     const names = manifest.columns.map(({ name }) => name);
     const positions = columns.map(({ name }) => names.indexOf(name));
-    for await (const batch of readSegments(this.folder, manifest, files, signal)) {
+    for await (const batch of readSegments(manifest, files, signal)) {
       yield { ...batch, bytes: fieldsAt(batch.bytes, names.length, positions) };
     }
   }

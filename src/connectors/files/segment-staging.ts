@@ -155,10 +155,13 @@ export class SegmentStaging implements Staging {
     const cutter = await this.cutter();
     const files = [
       ...cuts.flatMap(({ segments }) => segments),
-      ...(await cutter.join(cuts.flatMap(({ tail }) => tail ?? []))),
+      ...(await cutter.join(
+        'joined',
+        cuts.flatMap(({ tail }) => tail ?? []),
+      )),
     ];
     reconcile(totalRows(receipts), totalRows(files), 'The segments hold');
-    if (files.length === 0) files.push(await cutter.empty());
+    if (files.length === 0) files.push(await cutter.empty('empty'));
     await this.work.writeJson(SEALED, files);
     return files;
   }

@@ -1,0 +1,130 @@
+import { createHash } from 'node:crypto';
+import type { Readable } from 'node:stream';
+import type { BlobItem, BlobServiceClient } from '@azure/storage-blob';
+import { codeOf, usageError } from '../core/errors.js';
+import { importOptional } from '../core/optional.js';
+import { type Bucket, unquoted } from './bucket.js';
+
+/** The SDK's own pauses start at 4 seconds, and the run retries too. */
+const OPTIONS = { retryOptions: { maxTries: 4, retryDelayInMs: 200 } };
+
+const md5 = (bytes: Buffer) => createHash('md5').update(bytes).digest();
+const until = (signal: AbortSignal | undefined) => (signal ? { abortSignal: signal } : {});
+const blockId = (number: number) => btoa(String(number).padStart(6, '0'));
+/** An account with a hierarchical namespace shows its folders as empty blobs. */
+const isFolder = (metadata: Record<string, string> | undefined) => metadata?.hdi_isfolder === 'true';
+
+function filesOf(blobs: BlobItem[]) {
+  return blobs
+    .filter(({ name, metadata }) => !name.endsWith('/') && !isFolder(metadata))
+    .map(({ name, properties: { contentLength = 0, etag, lastModified } }) => ({
+      name,
+      size: contentLength,
+      stamp: unquoted(etag),
+      modified: lastModified.toISOString(),
+    }));
+}
+
+async function connect(account: string): Promise<BlobServiceClient> {
+  const sdk = await importOptional('@azure/storage-blob', () => import('@azure/storage-blob'));
+  const { AZURE_STORAGE_CONNECTION_STRING: whole, AZURE_STORAGE_KEY: key, AZURE_STORAGE_SAS_TOKEN: sas } = process.env;
+  if (whole) {
+    let service: BlobServiceClient;
+    try {
+      service = sdk.BlobServiceClient.fromConnectionString(whole, OPTIONS);
+    } catch {
+      throw usageError(
+        'AZURE_STORAGE_CONNECTION_STRING is not a connection string',
+        "Copy it from the account's access keys",
+      );
+    }
+    if (!service.accountName || service.accountName === account) return service;
+    throw usageError(
+      `AZURE_STORAGE_CONNECTION_STRING is for the account ${service.accountName}, not ${account}`,
+      'Correct the address or the variable',
+    );
+  }
+  const url = process.env.AZURE_STORAGE_SERVICE_ENDPOINT || `https://${account}.blob.core.windows.net`;
+  if (!URL.canParse(url)) throw usageError('AZURE_STORAGE_SERVICE_ENDPOINT is not a URL', 'Start it with https://');
+  if (key) return new sdk.BlobServiceClient(url, new sdk.StorageSharedKeyCredential(account, key), OPTIONS);
+  if (sas) return new sdk.BlobServiceClient(`${url}?${sas.replace(/^\?/, '')}`, undefined, OPTIONS);
+  const { DefaultAzureCredential } = await importOptional('@azure/identity', () => import('@azure/identity'));
+  return new sdk.BlobServiceClient(url, new DefaultAzureCredential(), OPTIONS);
+}
+
+export async function openContainer(account: string, name: string): Promise<Bucket> {
+  const container = (await connect(account)).getContainerClient(name);
+  const blob = (key: string) => container.getBlockBlobClient(key);
+
+  return {
+    root: `azure://${account}/${name}/`,
+    credentials: 'AZURE_STORAGE_CONNECTION_STRING, AZURE_STORAGE_KEY, AZURE_STORAGE_SAS_TOKEN or the Azure login',
+
+    failureOf(error) {
+      const { name, statusCode, details } = error as {
+        name: string;
+        statusCode?: number;
+        details?: { errorCode?: string };
+      };
+      return { status: statusCode, code: details?.errorCode || codeOf(error) || name };
+    },
+
+    async head(key) {
+      const { contentLength = 0, etag, lastModified, metadata } = await blob(key).getProperties();
+      if (isFolder(metadata)) return undefined;
+      return { name: key, size: contentLength, stamp: unquoted(etag), modified: lastModified?.toISOString() };
+    },
+
+    async *list(prefix, deep) {
+      const options = { prefix, includeMetadata: true };
+      const listing = deep ? container.listBlobsFlat(options) : container.listBlobsByHierarchy('/', options);
+      for await (const { segment } of listing.byPage({ maxPageSize: 1000 })) yield* filesOf(segment.blobItems);
+    },
+
+    async get(key, { start, end, stamp }, signal) {
+      const conditions = stamp ? { ifMatch: `"${stamp}"` } : {};
+      const found = await blob(key).download(start, end && end - start, { conditions, ...until(signal) });
+      const body = found.readableStreamBody as Readable;
+      return { body, stamp: unquoted(found.etag), modified: found.lastModified?.toISOString() ?? '' };
+    },
+
+    async put(key, bytes, stamp, signal) {
+      const conditions = stamp === undefined ? {} : stamp ? { ifMatch: `"${stamp}"` } : { ifNoneMatch: '*' };
+      const blobHTTPHeaders = { blobContentMD5: md5(bytes) };
+      await blob(key).upload(bytes, bytes.length, { conditions, blobHTTPHeaders, ...until(signal) });
+    },
+
+    async beginUpload(key) {
+      const ids: string[] = [];
+      return {
+        async part(number, bytes, signal) {
+          await blob(key).stageBlock(blockId(number), bytes, bytes.length, {
+            transactionalContentMD5: md5(bytes),
+            ...until(signal),
+          });
+          ids[number] = blockId(number);
+        },
+        async complete(signal) {
+          await blob(key).commitBlockList(ids, until(signal));
+        },
+        abort: (signal) => dropBlocks(key, signal),
+      };
+    },
+
+    async abortUploads(prefix) {
+      for await (const { name, properties } of container.listBlobsFlat({ prefix, includeUncommitedBlobs: true })) {
+        if (!properties.contentLength) await dropBlocks(name);
+      }
+    },
+
+    async remove(key) {
+      await blob(key).deleteIfExists({ deleteSnapshots: 'include' });
+    },
+  };
+
+  /** Azure has no abort, but a commit drops the blocks that it does not name. */
+  async function dropBlocks(key: string, signal?: AbortSignal): Promise<void> {
+    await blob(key).commitBlockList([], until(signal));
+    await blob(key).deleteIfExists(until(signal));
+  }
+}
