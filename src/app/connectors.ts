@@ -57,6 +57,12 @@ export async function openSource(
   return around(database, () => new TableSource(database, options, signal, { address, local }));
 }
 
+/** The raw table of a target, as the source of the merge that follows. */
+export async function openRawTable(address: Address, options: Options, signal: AbortSignal): Promise<Source> {
+  const { RawSource } = await import('../connectors/files/raw-source.js');
+  return new RawSource(await openDatabase(address, serverOf(address, 'source', options), false), options, signal);
+}
+
 export async function openTarget(address: Address, options: Options, signal: AbortSignal): Promise<Target> {
   if (address.kind !== 'file') {
     const database = await openDatabase(address, serverOf(address, 'target', options), !options.dryRun);

@@ -4,24 +4,38 @@ import { hasSecret, identityOf, isSameLogin, parseAddress, storableAddress } fro
 import type { Source, Target } from '../core/connector.js';
 import { type CopyOptions, type Options, parseOptions } from '../core/options.js';
 import type { Identity } from '../run/make-plan.js';
-import type { Task } from '../state/history.js';
-import { openSource, openTarget } from './connectors.js';
+import type { Role, Task } from '../state/history.js';
+import { openRawTable, openSource, openTarget } from './connectors.js';
+import { optionsOfStep } from './steps.js';
 
 const fingerprint = (parts: unknown[]) => createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
 
 /** One table's options, checked, with what can be said of them without connecting. */
 export class Job {
+  /** The loads that one set of options stands for. `position` is where the first will stand in its run. */
+  static steps(given: CopyOptions, role: Role = {}, position = 0): Job[] {
+    if (!given?.rawTable) return [new Job(given, role)];
+    return [
+      new Job(given, { ...role, step: 'raw', name: role.name ? `${role.name} (raw)` : given.rawTable }),
+      new Job(given, { step: 'typed', name: role.name ?? given.into, after: [position] }),
+    ];
+  }
+
   readonly options: Options;
   private readonly addresses;
 
-  constructor(private readonly given: CopyOptions) {
-    this.options = parseOptions(given);
+  constructor(
+    private readonly given: CopyOptions,
+    readonly role: Role = {},
+  ) {
+    this.options = optionsOfStep(parseOptions(given), role.step);
     this.addresses = { source: parseAddress(given.source, 'source'), target: parseAddress(given.target, 'target') };
   }
 
   /** A cursor describes one selection of one source. Under another it could skip rows, so that starts over. */
   private get feed(): string {
     const { table, sql, where, cursor, mode } = this.options;
+    if (this.role.step === 'typed') return fingerprint([this.options.rawTable, this.options.key]);
     const { source } = this.addresses;
     // Who logs in, and with what search path, decides which table a name means and which rows it shows.
     const viewer = 'user' in source ? [source.settings.user ?? source.user, source.settings.options] : [];
@@ -35,7 +49,9 @@ export class Job {
   }
 
   identity(run: string): Identity {
-    return { run, source: this.addresses.source.shown, target: this.addresses.target.shown, feed: this.feed };
+    const { source, target } = this.addresses;
+    const from = this.role.step === 'typed' ? `${this.options.rawTable} in ${target.shown}` : source.shown;
+    return { run, name: this.role.name, source: from, target: target.shown, feed: this.feed };
   }
 
   get task(): Task {
@@ -46,6 +62,7 @@ export class Job {
     ];
     const typed = (side: 'source' | 'target') => hasSecret(addresses[side]) && !given[side].startsWith('env:');
     return {
+      ...this.role,
       options: {
         ...given,
         source,
@@ -60,7 +77,9 @@ export class Job {
 
   async withConnectors<T>(signal: AbortSignal, use: (source: Source, target: Target) => Promise<T>): Promise<T> {
     const local = isSameLogin(this.addresses.source, this.addresses.target);
-    const source = await openSource(this.addresses.source, this.options, signal, local);
+    const source = await (this.role.step === 'typed'
+      ? openRawTable(this.addresses.target, this.options, signal)
+      : openSource(this.addresses.source, this.options, signal, local));
     let target: Target | undefined;
     try {
       target = await openTarget(this.addresses.target, this.options, signal);

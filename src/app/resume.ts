@@ -5,7 +5,8 @@ import { failureOf, type Report } from '../core/report.js';
 import { stateFolder } from '../state/database.js';
 import { RunHistory, type RunRecord, type TableRecord } from '../state/history.js';
 import { Job } from './job.js';
-import { type Hooks, TableRun } from './table-run.js';
+import { isPiped, runTables } from './run-tables.js';
+import type { Hooks } from './table-run.js';
 
 /** What may differ from the run's own options. An address must be the same one, given again for its password. */
 export type ResumeOptions = { run?: string | undefined } & Partial<
@@ -13,8 +14,6 @@ export type ResumeOptions = { run?: string | undefined } & Partial<
 >;
 
 const LOOK_BACK_RUNS = 1000;
-
-const isPiped = ({ tables }: RunRecord) => tables.some(({ task }) => Object.values(task.identities).includes('-'));
 
 function chooseRun(history: RunHistory, run: string | undefined): RunRecord {
   if (run) {
@@ -24,7 +23,7 @@ function chooseRun(history: RunHistory, run: string | undefined): RunRecord {
   }
   const stopped = history
     .list({ failed: true }, LOOK_BACK_RUNS)
-    .filter((each) => !isPiped(each) && (each.status === 'interrupted' || each.tables.some(({ plan }) => plan)))
+    .filter((each) => !each.tables.some(isPiped) && (each.status === 'interrupted' || each.tables.some(({ plan }) => plan)))
     .filter((each) => !history.successors(each).some(({ tables }) => tables.some(({ plan }) => plan)));
   const [only] = stopped;
   if (!only)
@@ -34,20 +33,32 @@ function chooseRun(history: RunHistory, run: string | undefined): RunRecord {
   throw usageError(`${stopped.length} runs could be resumed: ${some.join(', ')}`, 'Name one');
 }
 
-function jobFor({ task }: TableRecord, changes: Omit<ResumeOptions, 'run'>): Job {
+function jobFor({ task }: TableRecord, changes: Omit<ResumeOptions, 'run'>, several: boolean): Job {
   const missing = task.stripped.filter((side) => !changes[side]);
   if (missing.length > 0) {
     const flags = missing.map((side) => `--${side}`).join(' and ');
     throw usageError('A password that was typed in an address is not kept', `Give the address again with ${flags}`);
   }
-  const given = Object.entries(changes).filter(([, value]) => value !== undefined);
-  const job = new Job({ ...task.options, ...Object.fromEntries(given) });
+  // Tables may have different addresses, so among several one that is given goes only where one is missing.
+  const applies = (key: string) => !several || !(key === 'source' || key === 'target') || task.stripped.includes(key);
+  const given = Object.entries(changes).filter(([key, value]) => value !== undefined && applies(key));
+  const { options, identities: _, stripped: __, ...role } = task;
+  const job = new Job({ ...options, ...Object.fromEntries(given) }, role);
   for (const side of ['source', 'target'] as const) {
     const was = task.identities[side];
     if (job.task.identities[side] !== was)
       throw usageError(`The run's ${side} was ${was}`, 'Resume with that one, or start a new copy');
   }
   return job;
+}
+
+/** A plan is checked against the target's log. Without one, or across work schemas, only our history can tell. */
+function checkNotOvertaken(record: TableRecord, successors: RunRecord[]): void {
+  const unseen = ({ route, plan, report }: TableRecord) =>
+    route === record.route &&
+    report.status === 'succeeded' &&
+    (!record.plan || plan?.load.table?.workSchema !== record.plan.load.table?.workSchema);
+  if (record.phase !== 'published' && successors.some(({ tables }) => tables.some(unseen))) throw overtaken(record.report.name);
 }
 
 /** Finishes a stopped run. It reports a failure in its result, and does not throw. */
@@ -58,22 +69,20 @@ export async function resume({ run, ...changes }: ResumeOptions = {}, hooks: Hoo
     history = new RunHistory(stateFolder(changes.state));
     const stopped = chooseRun(history, run);
     id = stopped.run;
-    const [record] = stopped.tables;
-    if (!record) throw usageError(`Run ${id} was stopped before anything was recorded`, 'Start a new copy');
-    if (stopped.status === 'succeeded')
-      return { run: id, status: 'succeeded', error: null, resumable: false, tables: [record.report] };
-    if (stopped.status === 'running' && stopped.local) throw runInProgress(record.report.name);
-    if (isPiped(stopped))
-      throw usageError('A run that used standard input or output cannot be resumed', 'Start a new copy');
-    // A plan is checked against the target's log. Without one, or across work schemas, only our history can tell.
-    const unseen = ({ plan }: TableRecord) =>
-      !record.plan || plan?.load.table?.workSchema !== record.plan.load.table?.workSchema;
-    const later = history
-      .successors(stopped)
-      .some(({ status, tables }) => status === 'succeeded' && tables.some(unseen));
-    if (later && record.phase !== 'published') throw overtaken(record.report.name);
-    const job = jobFor(record, changes);
-    return await new TableRun(id, job, { ...record, task: job.task }, history, hooks).finish();
+    const { tables, job: name } = stopped;
+    if (tables.length === 0) throw usageError(`Run ${id} was stopped before anything was recorded`, 'Start a new copy');
+    if (stopped.status === 'succeeded') {
+      return { run: id, status: 'succeeded', error: null, resumable: false, tables: tables.map(({ report }) => report) };
+    }
+    if (stopped.status === 'running' && stopped.local) throw runInProgress(name);
+    if (tables.some(isPiped)) throw usageError('A run that used standard input or output cannot be resumed', 'Start a new copy');
+    const successors = history.successors(stopped);
+    const entries = tables.map((record) => {
+      checkNotOvertaken(record, successors);
+      const job = jobFor(record, changes, tables.length > 1);
+      return { job, record: { ...record, task: job.task } };
+    });
+    return await runTables({ run: id, name }, entries, history, hooks);
   } catch (error) {
     return { run: id, status: 'failed', error: failureOf(error), resumable: false, tables: [] };
   } finally {

@@ -1,8 +1,8 @@
 import { BulkhaulError, codeOf, messageOf } from '../core/errors.js';
-import type { Listener, RunEvent } from '../core/events.js';
+import type { RunEvent, TableEvent } from '../core/events.js';
 import { SNAPSHOT_LOST, STALE_PLAN } from '../core/guards.js';
 import type { Plan } from '../core/plan.js';
-import { failureOf, INTERRUPTED, type Report, type TableReport } from '../core/report.js';
+import { failureOf, INTERRUPTED, type TableReport } from '../core/report.js';
 import { plural } from '../core/units.js';
 import { execute } from '../run/execute.js';
 import { makePlan } from '../run/make-plan.js';
@@ -14,7 +14,7 @@ import type { Job } from './job.js';
 export interface Hooks {
   /** Aborting it stops the run, and leaves the target as it was. */
   signal?: AbortSignal;
-  onEvent?: Listener;
+  onEvent?(event: TableEvent): void;
 }
 
 const RESTARTS = 2;
@@ -44,22 +44,23 @@ export class TableRun {
 
   constructor(
     private readonly run: string,
+    private readonly position: number,
     private readonly job: Job,
     private readonly record: TableRecord,
     private readonly history: RunHistory,
     private readonly hooks: Hooks,
   ) {
     this.signal = hooks.signal ?? new AbortController().signal;
-    this.report = Object.assign(record.report, { error: null, warnings: [] });
+    this.report = Object.assign(record.report, { status: 'planned', error: null, warnings: [] });
   }
 
-  async finish(): Promise<Report> {
-    const { run, report, record, history, signal } = this;
+  /** Gives whether a resume is the way to go on. */
+  async finish(): Promise<boolean> {
+    const { report, record, signal } = this;
     const started = performance.now();
     let transient = false;
-    history.start(run, report.name);
-    this.save();
     try {
+      this.save();
       await this.loadWithRestarts();
     } catch (error) {
       transient = isTransient(error);
@@ -71,19 +72,8 @@ export class TableRun {
       report.rowsLoaded = report.rowsRead - report.rowsRejected;
     }
     report.seconds = Math.round(performance.now() - started) / 1000;
-    this.unlessStateFails(() => {
-      this.save();
-      history.finish(run, report.status, report.error);
-    });
-    const piped = Object.values(record.task.identities).includes('-');
-    const stopped = report.status === 'interrupted' || this.kept || (transient && !!record.plan);
-    return {
-      run,
-      status: report.status,
-      error: report.error,
-      resumable: stopped && !piped && !!report.error,
-      tables: [report],
-    };
+    this.unlessStateFails(() => this.save());
+    return report.status === 'interrupted' || (!!report.error && (this.kept || (transient && !!record.plan)));
   }
 
   private async loadWithRestarts(): Promise<void> {
@@ -120,7 +110,7 @@ export class TableRun {
       this.save();
       this.emit({ type: 'planned', plan });
       if (from === 'new') for (const message of plan.warnings) this.warn(message);
-      const rejects = new Rejects(plan, options, this.history.folder);
+      const rejects = new Rejects(plan, options, this.history.folder, this.position);
       await execute(
         { plan, options, source, staging: target.staging(plan), rejects, signal, emit: this.emit, count: this.count },
         from,
@@ -141,14 +131,14 @@ export class TableRun {
     const { run, record, report, history } = this;
     if (event.type === 'warning') report.warnings.push(event.message);
     if (event.type === 'chunk')
-      this.unlessStateFails(() => history.addAttempt(run, 0, { ...event, error: event.error ?? null }));
+      this.unlessStateFails(() => history.addAttempt(run, this.position, { ...event, error: event.error ?? null }));
     if (event.type === 'published') report.cursor = event.cursor ?? report.cursor;
     if (event.type === 'publishing') Object.assign(report, event.totals);
     if (event.type === 'publishing' || event.type === 'published') {
       record.phase = event.type;
       this.unlessStateFails(() => this.save());
     }
-    this.hooks.onEvent?.(event);
+    this.hooks.onEvent?.({ ...event, table: report.name });
     if (event.type !== 'kept') return;
     this.kept = true;
     this.warn(`Staging keeps ${plural(event.chunks, 'finished chunk')} until this run is resumed or another starts.`);
@@ -159,7 +149,7 @@ export class TableRun {
   }
 
   private save(): void {
-    this.history.saveTable(this.run, 0, this.record);
+    this.history.saveTable(this.run, this.position, this.record);
   }
 
   /** Once rows are moving, the target has the truth, and a history that cannot be written must not undo their load. */

@@ -64,7 +64,7 @@ class Sides {
   }
 
   private readonly warn = (message: string): void => {
-    if (!this.warned.has(message)) this.onEvent?.({ type: 'warning', message });
+    if (!this.warned.has(message)) this.onEvent?.({ type: 'warning', message, table: '' });
     this.warned.add(message);
   };
 }

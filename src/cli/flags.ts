@@ -107,3 +107,9 @@ export const RESUME_FLAGS: [flag: string, help: string][] = [
   ['--target <address>', 'the same target again, likewise'],
   ...copyFlags('--parallel', '--max-rejects', '--retries', '--timeout'),
 ];
+
+export const DDL_FLAGS: typeof COPY_FLAGS = {
+  'What to describe:': copyFlags('--table', '--sql', '--where', '--columns', '--rename', '--into'),
+  'A raw table, a typed table and their MERGE:': copyFlags('--raw-table', '--key'),
+  'Files:': [...copyFlags('--files-days', '--files-since', '--timezone'), ...(COPY_FLAGS['Files in:'] ?? [])],
+};

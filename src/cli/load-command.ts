@@ -2,7 +2,7 @@ import { copy } from '../app/copy.js';
 import { type ResumeOptions, resume } from '../app/resume.js';
 import type { Hooks } from '../app/table-run.js';
 import { hideSecrets } from '../core/errors.js';
-import type { Listener } from '../core/events.js';
+import type { TableEvent } from '../core/events.js';
 import type { CopyOptions } from '../core/options.js';
 import type { Report } from '../core/report.js';
 import { EXIT, interruptSignal } from './exit.js';
@@ -15,11 +15,12 @@ interface Presentation {
   logLevel?: string;
 }
 
-function exitCode({ status, error }: Report): number {
+function exitCode({ status, error, tables }: Report): number {
   if (status === 'interrupted') return EXIT.interrupted;
   if (!error) return EXIT.done;
   if (error.code === 'contents_differ') return EXIT.different;
-  return error.side === 'usage' ? EXIT.usage : EXIT.failed;
+  const started = tables.some((table) => table.status === 'succeeded');
+  return error.side === 'usage' && !started ? EXIT.usage : EXIT.failed;
 }
 
 export function copyCommand({ json, logLevel, ...options }: CopyOptions & Presentation): Promise<number> {
@@ -52,7 +53,7 @@ async function present(
   const showsProgress = process.stderr.isTTY && !log && !rowsOnScreen && !options.dryRun;
   const progress = showsProgress ? new (await import('./progress.js')).Progress() : undefined;
 
-  const onEvent: Listener = (event) => {
+  const onEvent = (event: TableEvent) => {
     log?.event(event);
     progress?.event(event);
     if (event.type === 'planned' && options.dryRun && !json) results.write(renderPlan(event.plan));
@@ -64,10 +65,15 @@ async function present(
   progress?.stop();
   log?.report(report);
 
-  if (report.error) console.error(`error: ${printable(report.error.message)}`);
+  const several = report.tables.length > 1;
+  for (const { name, error, status, plan, warnings } of several ? report.tables : []) {
+    if (error && status === 'failed') console.error(`error: ${printable(`${name}: ${error.message}`)}`);
+    if (status === 'planned' && !plan && !json) results.write(warnings.map((line) => `${printable(line)}\n`).join(''));
+  }
+  if (report.error && (!several || report.status === 'interrupted')) console.error(`error: ${printable(report.error.message)}`);
   if (report.resumable) console.error(`To go on: ${printable(resumeHint(String(report.run), options))}`);
   if (json) results.write(`${JSON.stringify(report, null, 2)}\n`);
-  else if (report.status === 'succeeded') results.write(renderSummary(report));
+  else if (report.status === 'succeeded' || (several && !options.dryRun)) results.write(renderSummary(report));
   const code = exitCode(report);
   // A write that a stalled pipe never took would keep the process alive.
   if (code === EXIT.interrupted && options.target === '-') process.exit(code);

@@ -3,7 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { hideSecrets } from '../core/errors.js';
-import { COPY_FLAGS, LOG_LEVELS, REPEATABLE, RESUME_FLAGS } from './flags.js';
+import { COPY_FLAGS, DDL_FLAGS, LOG_LEVELS, REPEATABLE, RESUME_FLAGS } from './flags.js';
 import { VERIFY_FLAGS } from './verify-flags.js';
 
 const EXAMPLES = `
@@ -106,6 +106,17 @@ const verify = program
     process.exitCode = await verifyCommand({ ...givenOptions(verify), source, target });
   });
 addFlags(verify, VERIFY_FLAGS);
+
+const ddl = program
+  .command('ddl')
+  .description('print the CREATE TABLE that a load would need')
+  .argument('<source>', 'a database, a file, a glob or a folder')
+  .requiredOption('--for <dialect>', 'snowflake, vertica, postgres or duckdb')
+  .action(async (source: string) => {
+    const { ddlCommand } = await import('./ddl-command.js');
+    process.exitCode = await ddlCommand({ ...givenOptions(ddl), for: ddl.opts().for, source });
+  });
+addFlags(ddl, DDL_FLAGS);
 
 const doctor = program
   .command('doctor')

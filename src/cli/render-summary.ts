@@ -11,11 +11,11 @@ export function renderSummary({ tables }: Report): string {
     duration(seconds),
     formatCount(rowsLoaded / Math.max(seconds, 0.001)),
     method ?? '',
-    split?.kind === 'none' ? '1' : `${split?.chunks} by ${split?.kind}`,
+    split ? (split.kind === 'none' ? '1' : `${split.chunks} by ${split.kind}`) : '',
   ]);
-  const notes = tables.flatMap(({ rowsRejected, rejectsFile, cursor }) => [
+  const notes = tables.flatMap(({ name, rowsRejected, rejectsFile, cursor }) => [
     ...(rejectsFile ? [`${plural(rowsRejected, 'rejected row')}: ${printable(rejectsFile)}\n`] : []),
-    ...(cursor ? [`The cursor is now ${cursor}.\n`] : []),
+    ...(cursor ? [`The cursor${tables.length > 1 ? ` of ${printable(name)}` : ''} is now ${cursor}.\n`] : []),
   ]);
   return (
     table([['Table', 'Status', 'Rows', 'Size', 'Time', 'Rows/s', 'Method', 'Chunks'], ...rows], [2, 3, 4, 5]) +

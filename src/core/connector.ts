@@ -7,8 +7,8 @@ import type { Chunk, Delivery, Increment, Load, Plan, Reading, TableName, Volume
 export interface Batch {
   bytes: Buffer;
   rows: number;
-  /** The file, and the line on which each record starts. */
-  origin?: { file: string; lines: number[] } | undefined;
+  /** The file, and the line on which each record starts. Where they are not all of one file, `place` names each. */
+  origin?: { file: string; lines: number[]; place?(line: number): string } | undefined;
   /** Records that the source read but cannot deliver. `rows` does not count them. */
   rejects?: Reject[] | undefined;
 }

@@ -23,3 +23,6 @@ export type RunEvent =
   | { type: 'warning'; message: string };
 
 export type Listener = (event: RunEvent) => void;
+
+/** As a run tells it, with the name of the table that it concerns. */
+export type TableEvent = RunEvent & { table: string };

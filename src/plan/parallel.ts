@@ -5,7 +5,7 @@ import type { Capacity, Load } from '../core/plan.js';
 import { plural } from '../core/units.js';
 
 /** Two streams overlap waiting even on one core; each costs some 25 MB, and four keep the main thread busy. */
-function defaultParallel(): number {
+export function defaultParallel(): number {
   return Math.min(Math.max(availableParallelism(), 2), 4);
 }
 

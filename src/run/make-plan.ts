@@ -5,12 +5,13 @@ import type { Plan } from '../core/plan.js';
 import { renameColumns } from '../core/selection.js';
 import { Conformer } from '../values/conform.js';
 
-export type Identity = Pick<Plan, 'run' | 'source' | 'target' | 'feed'>;
+export type Identity = Pick<Plan, 'run' | 'source' | 'target' | 'feed'> & { name?: string | undefined };
 
 /** Makes every decision, and every refusal that can be made before a write. */
 export async function makePlan(identity: Identity, source: Source, target: Target, options: Options): Promise<Plan> {
   const shape = await source.describe(async (table) => target.checkpoint?.(table, identity.feed));
-  const renamed = shape.columns.length > 0 ? renameColumns(shape.columns, options.rename) : [];
+  // A raw table's feed renames by itself, and the files that only a server reads have no columns yet.
+  const renamed = shape.columns.length > 0 && !options.rawTable ? renameColumns(shape.columns, options.rename) : shape.columns;
   const {
     warnings: loadWarnings,
     sourceColumns = shape.columns,
@@ -27,7 +28,7 @@ export async function makePlan(identity: Identity, source: Source, target: Targe
   return {
     version: 1,
     ...identity,
-    name: options.table ?? options.into ?? shape.table?.name ?? 'query',
+    name: identity.name ?? options.table ?? options.into ?? shape.table?.name ?? 'query',
     mode: options.mode,
     increment: shape.increment,
     delivery: shape.delivery,

@@ -25,14 +25,18 @@ export class Rejects {
   /** In receipts and in running attempts. */
   total = 0;
   private readonly parts: string;
+  /** Tells apart the tables of one run whose names come out alike. */
+  private readonly suffix: string;
   private readonly limit: Options['maxRejects'];
 
   constructor(
     private readonly plan: Plan,
     private readonly options: Options,
     private readonly stateFolder: string,
+    position: number,
   ) {
-    this.parts = join(stateFolder, 'work', plan.run);
+    this.parts = join(stateFolder, 'work', `${plan.run}-${position}`);
+    this.suffix = position > 0 ? `-${position}` : '';
     this.limit = options.maxRejects?.amount ? options.maxRejects : undefined;
   }
 
@@ -75,7 +79,7 @@ export class Rejects {
     if (rejected === 0) return null;
     const { plan, limit } = this;
     const folder = resolve(this.options.rejectsDir ?? join(this.stateFolder, 'rejects'));
-    const path = join(folder, `${plan.name.replace(/[^\w.-]+/g, '_').slice(0, 100)}-${plan.run}.rejects.csv`);
+    const path = join(folder, `${plan.name.replace(/[^\w.-]+/g, '_').slice(0, 100)}-${plan.run}${this.suffix}.rejects.csv`);
     const columns = [{ name: REASON_COLUMN, nullable: false, type: { kind: 'text' as const } }, ...plan.load.columns];
     const { parts } = this;
     async function* content() {

@@ -5,8 +5,16 @@ import type { Plan } from '../core/plan.js';
 import type { Failure, Status, TableReport } from '../core/report.js';
 import { openStateDatabase } from './database.js';
 
+/** A table's part in a run of several. */
+export interface Role {
+  name?: string | undefined;
+  /** The positions of the tables that must have succeeded first. */
+  after?: number[] | undefined;
+  step?: 'raw' | 'typed' | undefined;
+}
+
 /** What it takes to run a table again. */
-export interface Task {
+export interface Task extends Role {
   options: CopyOptions;
   /** What each address stood for, so that another given in its place can be checked. */
   identities: { source: string; target: string };

@@ -1,6 +1,6 @@
 import PQueue from 'p-queue';
 import { type Column, findNamed } from '../../core/columns.js';
-import type { Batch, ReadAttempt, Shape } from '../../core/connector.js';
+import type { Batch, Checkpoint, ReadAttempt, Shape } from '../../core/connector.js';
 import { BulkhaulError, usageError } from '../../core/errors.js';
 import { type Options, refuseOptions } from '../../core/options.js';
 import type { Chunk, Load, Plan, Reading, Volume, Warned } from '../../core/plan.js';
@@ -9,7 +9,7 @@ import { plural } from '../../core/units.js';
 import { REASON_COLUMN } from '../../csv/records.js';
 import { ColumnTypes, withGivenTypes } from './column-types.js';
 import { CsvFile } from './csv-file.js';
-import { partsOf, splitFiles } from './file-chunks.js';
+import { type Divisible, partsOf, splitFiles } from './file-chunks.js';
 import type { FileSet } from './file-set.js';
 import { FileSource } from './file-source.js';
 import type { InputFile } from './input-file.js';
@@ -31,13 +31,15 @@ export class CsvSource extends FileSource {
     if (options.delimiter === (options.quote ?? '"')) throw usageError('--delimiter and --quote must differ');
   }
 
-  async describe(): Promise<Shape> {
+  async describe(checkpoint?: Checkpoint): Promise<Shape> {
     const { options, signal } = this;
-    const files = await this.openAll();
+    const { files: unseen, sample, delivery } = await this.files.unseen(checkpoint);
+    const headed = await this.openAll(sample);
+    const files = headed.filter(({ input }) => unseen.includes(input));
     if (files.some(({ layout }) => layout.names.includes(REASON_COLUMN))) {
       refuseOptions(options, ['decimalSeparator'], 'on a file of rejects, whose numbers were rewritten with a point');
     }
-    const columns = selectColumns(withGivenTypes(columnsOf(files), options), options.columns);
+    const columns = selectColumns(withGivenTypes(columnsOf(headed), options), options.columns);
     if (!options.allowMissingColumns) checkPresent(columns, files);
     async function* starts(some: Column[], most: number) {
       for (const file of files) {
@@ -55,6 +57,7 @@ export class CsvSource extends FileSource {
     return {
       table: this.files.table,
       columns,
+      delivery,
       positional: options.header === false && !options.columns && !options.rename,
       volume: await this.estimate(files),
       measure: (positions) => types.measure(positions.map((at) => columns[at] as Column)),
@@ -68,7 +71,7 @@ export class CsvSource extends FileSource {
   async split({ volume }: Shape, load: Load): Promise<Warned<Reading>> {
     const { files = [] } = this.described ?? {};
     const reading = await splitFiles(
-      files.map((file) => file.divisible(this.signal)),
+      files.map((file) => this.divisible(file)),
       volume,
       load,
       this.options,
@@ -97,14 +100,17 @@ export class CsvSource extends FileSource {
     }
   }
 
+  protected divisible(file: CsvFile): Divisible {
+    return file.divisible(this.signal);
+  }
+
   private async open(input: InputFile): Promise<CsvFile> {
     const file = this.opened.get(input) ?? (await CsvFile.open(input, this.options, this.signal));
     this.opened.set(input, file);
     return file;
   }
 
-  private async openAll(): Promise<CsvFile[]> {
-    const all = await this.files.list();
+  private async openAll(all: InputFile[]): Promise<CsvFile[]> {
     const empty = all.filter(({ stored }) => stored.size === 0);
     const some = empty.length < all.length ? all.filter(({ stored }) => stored.size > 0) : all;
     if (some !== all && empty[0])

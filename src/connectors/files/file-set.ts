@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { createReadStream, createWriteStream } from 'node:fs';
 import { mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
@@ -6,10 +7,12 @@ import { pipeline } from 'node:stream/promises';
 import { BulkhaulError, usageError } from '../../core/errors.js';
 import { snapshotLost } from '../../core/guards.js';
 import type { Options } from '../../core/options.js';
-import type { FilePart, TableName } from '../../core/plan.js';
+import type { Delivery, FilePart, TableName } from '../../core/plan.js';
 import { plural } from '../../core/units.js';
-import { localStore } from '../../stores/local.js';
-import type { StoredFile } from '../../stores/store.js';
+import type { Store, StoredFile } from '../../stores/store.js';
+import { addDays, type DatedFile, listDated, type Window, windowOf } from './dated.js';
+import { latestOfEach, newFiles } from './new-files.js';
+import type { Checkpoint } from '../../core/connector.js';
 import { fileError } from './disk.js';
 import { checkEncoding, InputFile } from './input-file.js';
 import { type Format, formatOf, tableNameOf } from './input-options.js';
@@ -22,29 +25,70 @@ export class FileSet {
   readonly warnings: string[] = [];
   /** The default for `--into`. A glob and standard input have none. */
   table: TableName | undefined;
-  private readonly store = localStore;
+  private readonly window: Window | undefined;
+  private found: DatedFile[] = [];
   private readonly encoding: string;
   private readonly files = new Map<string, InputFile>();
   private listing: Promise<InputFile[]> | undefined;
   private spoolFolder: string | undefined;
+  private downloads: string | undefined;
 
   constructor(
     readonly given: string,
+    private readonly store: Store,
     private readonly options: Options,
     private readonly signal: AbortSignal,
   ) {
     this.encoding = checkEncoding(options.encoding);
+    this.window = windowOf(given, options);
   }
 
   /** In the order of their names. */
   list(): Promise<InputFile[]> {
     this.listing ??= this.find().then(
-      (found) => found.toSorted((a, b) => byName.compare(a.name, b.name)).map((file) => this.open(file)),
+      (found) => {
+        this.found = found.toSorted((a, b) => byName.compare(a.day ?? '', b.day ?? '') || byName.compare(a.name, b.name));
+        return this.found.map((file) => this.open(file));
+      },
       (error) => {
         throw fileError(error, this.given, 'source');
       },
     );
     return this.listing;
+  }
+
+  /**
+   * Leaves out the files that the target has loaded, where it keeps them in mind: for dated folders and raw tables.
+   * Where none is left, `sample` is one that still shows the columns.
+   */
+  async unseen(checkpoint: Checkpoint | undefined): Promise<{ files: InputFile[]; sample: InputFile[]; delivery?: Delivery }> {
+    const { options, window } = this;
+    const all = await this.list();
+    if (!checkpoint || !(window ?? options.rawTable)) return { files: all, sample: all };
+    if (this.spoolFolder) throw usageError('--raw-table needs files with names', 'Save the input to a file first');
+    const earlier = (await checkpoint(this.table))?.deliveries ?? [];
+    const skips = options.mode !== 'replace' && options.mode !== 'create';
+    const appending = options.mode === 'append' && !options.rawTable;
+    const delivery = await newFiles(this.found, skips ? earlier : [], appending).catch((error) => {
+      throw fileError(error, this.given, 'source');
+    });
+    if (window && skips) await this.warnOfGap(window, earlier);
+    const files = delivery.files.map((file) => this.open(file));
+    const filled = (some: InputFile[]) => some.filter(({ stored }) => stored.size > 0);
+    const sample = filled(files).length > 0 || filled(all).length === 0 ? files : filled(all).slice(-1);
+    return { files, sample, delivery };
+  }
+
+  /** A copy on this machine, for readers that need one. */
+  async localPath(file: InputFile): Promise<string> {
+    if (!this.remote) return file.stored.name;
+    this.downloads ??= await mkdtemp(join(tmpdir(), 'bulkhaul-'));
+    const path = join(this.downloads, randomUUID());
+    const { signal } = this;
+    await pipeline(await this.store.read(file.stored, { start: 0 }, signal), createWriteStream(path), { signal }).catch((error) => {
+      throw file.explain(error);
+    });
+    return path;
   }
 
   async format(): Promise<Format> {
@@ -78,22 +122,44 @@ export class FileSet {
   }
 
   async close(): Promise<void> {
-    if (this.spoolFolder) await rm(this.spoolFolder, { recursive: true, force: true });
+    for (const folder of [this.spoolFolder, this.downloads]) if (folder) await rm(folder, { recursive: true, force: true });
+  }
+
+  private get remote(): boolean {
+    return this.given.includes('://');
+  }
+
+  /** After an outage, the days between the last load and the window would never be read. */
+  private async warnOfGap({ first }: Window, earlier: Delivery[]): Promise<void> {
+    const loaded = latestOfEach(earlier);
+    const lastDay = [...loaded.values()].map(({ date }) => date.slice(0, 10)).sort().at(-1);
+    if (!lastDay || lastDay >= first) return;
+    const before = await listDated(this.store, this.given, { first: lastDay, last: addDays(first, -1) });
+    const missed = this.dataFiles(before).filter(({ name }) => !loaded.has(name) && !this.files.has(name));
+    if (!missed[0]) return;
+    const gap = `${plural(missed.length, 'file')} from before this window, such as ${this.show(missed[0].name)}`;
+    this.warnings.push(`Never loaded: ${gap}. Run once with --files-since ${missed[0].day}.`);
   }
 
   private show(name: string): string {
     const { given } = this;
     if (this.spoolFolder) return given === '-' ? 'standard input' : given;
-    return given === resolve(given) || relative('', name).startsWith('..') ? name : relative('', name);
+    return this.remote || given === resolve(given) || relative('', name).startsWith('..') ? name : relative('', name);
   }
 
-  private async find(): Promise<StoredFile[]> {
-    const { given, store } = this;
-    const local = given === '-' ? undefined : await stat(given).catch(() => undefined);
+  private async find(): Promise<DatedFile[]> {
+    const { given, store, window } = this;
+    if (window) {
+      const found = this.dataFiles(await listDated(store, given, window));
+      if (found.length > 0) return found;
+      const problem = `No file matches ${given} from ${window.first} to ${window.last}`;
+      throw new BulkhaulError(problem, { code: 'file_not_found', side: 'source', remedy: 'Check the path, and that the files have arrived' });
+    }
+    const local = given === '-' || this.remote ? undefined : await stat(given).catch(() => undefined);
     const piped = given === '-' || (local && !local.isFile() && !local.isDirectory());
     const one = piped ? await this.spool() : await store.find(given);
     const inFolder = one ? undefined : await store.list(given);
-    if (given !== '-' && (one || inFolder)) this.table = { name: tableNameOf(resolve(given)) };
+    if (given !== '-' && (one || inFolder)) this.table = { name: tableNameOf(this.remote ? given : resolve(given)) };
     const found = one ? [one] : inFolder ? this.dataFiles(inFolder) : await store.match(given);
     if (found.length > 0) return found;
     const problem = inFolder
@@ -104,7 +170,9 @@ export class FileSet {
     throw new BulkhaulError(problem, { code: 'file_not_found', side: 'source', remedy: 'Check the path' });
   }
 
-  private dataFiles(all: StoredFile[]): StoredFile[] {
+  private dataFiles(all: DatedFile[]): DatedFile[] {
+    // A dated path may end in a glob or a name, which has already chosen.
+    if (this.window && /[*?.]/.test(basename(this.given))) return all;
     const visible = all.filter(({ name }) => !/^([._]|~\$)/.test(basename(name)));
     if (visible.some(({ name }) => OUR_SEGMENT.test(basename(name)))) {
       throw new BulkhaulError(`${this.given} holds segments but no manifest.json, so some may be missing`, {

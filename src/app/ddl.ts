@@ -1,0 +1,89 @@
+import { withSafeNames } from '../connectors/files/raw-feed.js';
+import { parseAddress } from '../core/address.js';
+import { type Column, findNamed } from '../core/columns.js';
+import type { Shape, Source } from '../core/connector.js';
+import { usageError } from '../core/errors.js';
+import { type CopyOptions, type Options, parseOptions } from '../core/options.js';
+import type { TableName } from '../core/plan.js';
+import { renameColumns, requireColumn } from '../core/selection.js';
+import type { TargetDialect } from '../statements/dialect.js';
+import { parseTableName, quoteTable } from '../statements/quoting.js';
+import { mergeFromRaw, RAW_COLUMNS } from '../statements/raw.js';
+import { fitNames, newColumns } from '../tables/columns.js';
+import { createTable } from '../tables/work-tables.js';
+import { openSource } from './connectors.js';
+import { safeKey } from './steps.js';
+
+const DIALECTS: Record<string, () => Promise<{ dialect: TargetDialect }>> = {
+  snowflake: () => import('../statements/snowflake/dialect.js'),
+  vertica: () => import('../connectors/vertica/dialect.js'),
+  postgres: () => import('../connectors/postgres/dialect.js'),
+  duckdb: () => import('../connectors/duckdb/dialect.js'),
+};
+
+export type DdlOptions = Omit<CopyOptions, 'target'> & { for: string };
+
+export interface Ddl {
+  statements: string[];
+  warnings: string[];
+}
+
+const everyColumn = (shape: Shape, dialect: TargetDialect) => newColumns(shape, dialect, [...shape.columns.keys()]);
+
+function tableNamed(given: string | undefined, otherwise: TableName | undefined, dialect: TargetDialect): TableName {
+  const table = given ? parseTableName(given, '--into') : otherwise;
+  if (!table) throw usageError('The table has no name', 'Give one with --into');
+  const spell = dialect.createdName ?? String;
+  return { schema: table.schema && spell(table.schema), name: spell(table.name) };
+}
+
+async function plainTable(source: Source, shape: Shape, dialect: TargetDialect, options: Options): Promise<Ddl> {
+  const renamed = renameColumns(shape.columns, options.rename);
+  const named = fitNames(renamed.map((column, at) => ({ ...column, sourceName: shape.columns[at]?.name })), dialect);
+  const columns = await everyColumn({ ...shape, columns: named.columns }, dialect);
+  const layout = dialect.name === 'Vertica' && shape.dialect === dialect.name && (await shape.layout?.());
+  const { formOf } = await import('../connectors/vertica/layout.js');
+  const form = layout ? formOf(layout, (name) => named.columns.find((each) => each.sourceName === name)?.name) : undefined;
+  const table = tableNamed(options.into, shape.table, dialect);
+  const { warnings = [] } = (await source.adapt?.(shape.columns, columns)) ?? {};
+  return {
+    statements: [createTable(table, columns, { form }, true), ...(form?.finishing ? [`ALTER TABLE ${quoteTable(table)} ${form.finishing}`] : [])],
+    warnings: [...named.warnings, ...warnings, ...(form?.warnings ?? [])],
+  };
+}
+
+async function rawAndTyped(source: Source, shape: Shape, dialect: TargetDialect, options: Options): Promise<Ddl> {
+  const safe = withSafeNames(shape.columns, options.rename);
+  const typed = await everyColumn({ ...shape, columns: safe }, dialect);
+  const texts = safe.map(({ name }): Column => ({ name, nullable: true, type: { kind: 'text' } }));
+  const raw = await everyColumn({ columns: [...texts, ...RAW_COLUMNS], volume: {}, measure: async () => [] }, dialect);
+  const key = safeKey(options.key ?? []).map((name) => requireColumn(typed, name, '--key'));
+  const [rawTable, table] = [tableNamed(options.rawTable, undefined, dialect), tableNamed(options.into, shape.table, dialect)];
+  const { columns = [], warnings = [] } = (await source.adapt?.(shape.columns, typed)) ?? {};
+  const local = columns.flatMap(({ notation }, at) => (notation ? `"${typed[at]?.name}"` : []));
+  const unread = `The MERGE casts plainly, which misreads the way that ${local.join(', ')} are written. Convert them in it, or let bulkhaul copy --raw-table do the merge.`;
+  const meta = RAW_COLUMNS.map(({ name }) => String(findNamed(raw, name)?.name));
+  return {
+    statements: [
+      createTable(rawTable, raw, {}, true),
+      createTable(table, typed, {}, true),
+      mergeFromRaw({ table, columns: typed, key }, quoteTable(rawTable), meta, dialect),
+    ],
+    warnings: [...warnings, ...(local.length > 0 ? [unread] : [])],
+  };
+}
+
+/** The statements that make the tables which a load of this source would create. */
+export async function ddl({ for: name, ...given }: DdlOptions, signal: AbortSignal): Promise<Ddl> {
+  const load = Object.hasOwn(DIALECTS, name) ? DIALECTS[name] : undefined;
+  if (!load) throw usageError(`--for must be one of ${Object.keys(DIALECTS).join(', ')}`);
+  if (given.key && !given.rawTable) throw usageError('--key has no effect without --raw-table', 'Leave it out');
+  const options = parseOptions({ ...given, target: name });
+  const source = await openSource(parseAddress(options.source, 'source'), { ...options, rawTable: undefined }, signal);
+  try {
+    const { dialect } = await load();
+    return await (options.rawTable ? rawAndTyped : plainTable)(source, await source.describe(), dialect, options);
+  } finally {
+    await source.close();
+  }
+}

@@ -1,0 +1,129 @@
+import { randomBytes } from 'node:crypto';
+import { messageOf } from '../core/errors.js';
+import { emptyTableReport, INTERRUPTED, type Report, type TableReport } from '../core/report.js';
+import { defaultParallel } from '../plan/parallel.js';
+import { makePlan } from '../run/make-plan.js';
+import type { RunHistory, TableRecord } from '../state/history.js';
+import type { Job } from './job.js';
+import { SessionCap } from './session-cap.js';
+import { choicesOf, type Hooks, markFailed, TableRun } from './table-run.js';
+
+export interface Entry {
+  job: Job;
+  record: TableRecord;
+}
+
+/** Sorts by time, and is safe in a file's name. */
+export function newRunId(): string {
+  const time = new Date().toISOString().slice(0, 19).replace(/[-:]/g, '').replace('T', '-');
+  return `${time}-${randomBytes(3).toString('hex')}`;
+}
+
+export function entryOf(job: Job): Entry {
+  const { table, into } = job.options;
+  const report = emptyTableReport(job.role.name ?? table ?? into ?? 'query');
+  return { job, record: { task: job.task, route: job.route, phase: 'new', plan: null, report } };
+}
+
+export const isPiped = ({ task }: TableRecord) => Object.values(task.identities).includes('-');
+
+function summary(run: string, tables: TableReport[], resumable: boolean, otherwise: 'planned' | 'succeeded'): Report {
+  const stopped = tables.find(({ status }) => status === 'interrupted') ?? tables.find(({ status }) => status === 'failed');
+  return { run, status: stopped?.status ?? otherwise, error: stopped?.error ?? null, resumable, tables };
+}
+
+/** A reader and a writer for each stream, the snapshot's holder, and the claim on the target. */
+const sessionsFor = (streams: number) => 2 * streams + 2;
+
+async function runWithin(cap: SessionCap, { job }: Entry, hooks: Hooks, start: (hooks: Hooks) => Promise<boolean>) {
+  const { options } = job;
+  let held = await cap.take(Math.min(sessionsFor(options.parallel ?? defaultParallel()), options.maxSessions ?? Infinity));
+  options.maxSessions = held;
+  try {
+    return await start({
+      ...hooks,
+      onEvent(event) {
+        if (event.type === 'planned') {
+          options.maxSessions = Math.min(held, sessionsFor(event.plan.parallel));
+          cap.give(held - options.maxSessions);
+          held = options.maxSessions;
+        }
+        hooks.onEvent?.(event);
+      },
+    });
+  } finally {
+    cap.give(held);
+  }
+}
+
+/** Runs each table that is not yet loaded, once those that it comes after are. A failure skips only its dependants. */
+export async function runTables(
+  { run, name, maxSessions }: { run: string; name: string; maxSessions?: number | undefined },
+  entries: Entry[],
+  history: RunHistory,
+  hooks: Hooks,
+): Promise<Report> {
+  history.start(run, name);
+  const records = entries.map(({ record }) => record);
+  for (const [position, record] of records.entries()) history.saveTable(run, position, record);
+  const cap = maxSessions ? new SessionCap(maxSessions) : undefined;
+  const running: Promise<boolean>[] = [];
+  let resumable = false;
+
+  async function runOne(position: number): Promise<boolean> {
+    const entry = entries[position] as Entry;
+    const { report, task } = entry.record;
+    if (report.status === 'succeeded') return true;
+    const earlier = task.after ?? [];
+    const blocker = records[earlier[(await Promise.all(earlier.map(done))).indexOf(false)] ?? -1]?.report;
+    if (blocker) {
+      const interrupted = blocker.status === 'interrupted';
+      report.status = interrupted ? 'interrupted' : 'skipped';
+      report.error = interrupted ? INTERRUPTED : null;
+      report.warnings = interrupted ? [] : [`Skipped, because ${blocker.name} was not loaded.`];
+      return false;
+    }
+    const start = (own: Hooks) => new TableRun(run, position, entry.job, entry.record, history, own).finish();
+    if (await (cap ? runWithin(cap, entry, hooks, start) : start(hooks))) resumable = true;
+    return !report.error;
+  }
+  const done = (position: number): Promise<boolean> => (running[position] ??= runOne(position));
+
+  await Promise.all(entries.map((_, position) => done(position)));
+  const tables = records.map(({ report }) => report);
+  // A resume also spares the tables that are loaded.
+  resumable ||= tables.some(({ status }) => status === 'succeeded') && tables.some(({ error }) => error);
+  const report = summary(run, tables, resumable && !records.some(isPiped), 'succeeded');
+  try {
+    for (const [position, record] of records.entries()) history.saveTable(run, position, record);
+    history.finish(run, report.status, report.error);
+  } catch (error) {
+    const message = `The run's history could not be saved: ${messageOf(error)}.`;
+    if (!tables[0]?.warnings.includes(message)) tables[0]?.warnings.push(message);
+  }
+  return report;
+}
+
+export function planOf(job: Job, run: string, { signal = new AbortController().signal }: Hooks) {
+  return job.withConnectors(signal, (source, target) => makePlan(job.identity(run), source, target, job.options));
+}
+
+/** Plans each table as things stand, and writes nothing. */
+export async function planTables(entries: Entry[], hooks: Hooks): Promise<Report> {
+  const run = newRunId();
+  for (const { job, record } of entries) {
+    const { report } = record;
+    if (job.role.step === 'typed') {
+      report.warnings.push(`${report.name} is merged from the raw table, and is planned once that is loaded.`);
+      continue;
+    }
+    try {
+      const plan = await planOf(job, run, hooks);
+      Object.assign(report, choicesOf(plan), { plan, warnings: plan.warnings });
+      hooks.onEvent?.({ type: 'planned', plan, table: report.name });
+    } catch (error) {
+      markFailed(report, error, hooks.signal);
+    }
+  }
+  return summary(run, entries.map(({ record }) => record.report), false, 'planned');
+}

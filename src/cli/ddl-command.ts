@@ -1,0 +1,21 @@
+import { type DdlOptions, ddl } from '../app/ddl.js';
+import { failureOf } from '../core/report.js';
+import { EXIT, interruptSignal } from './exit.js';
+import { printable } from './text.js';
+
+export async function ddlCommand({ json, logLevel: _, ...options }: DdlOptions & { json?: boolean; logLevel?: string }) {
+  const signal = interruptSignal();
+  try {
+    const { statements, warnings } = await ddl(options, signal);
+    for (const warning of warnings) console.error(`warning: ${printable(warning)}`);
+    const result = { status: 'succeeded', error: null, statements, warnings };
+    console.log(json ? JSON.stringify(result, null, 2) : statements.map((sql) => `${sql};`).join('\n\n'));
+    return EXIT.done;
+  } catch (thrown) {
+    if (signal.aborted) return EXIT.interrupted;
+    const error = failureOf(thrown);
+    console.error(`error: ${printable(error.message)}`);
+    if (json) console.log(JSON.stringify({ status: 'failed', error }, null, 2));
+    return error.side === 'usage' ? EXIT.usage : EXIT.failed;
+  }
+}

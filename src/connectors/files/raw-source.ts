@@ -1,0 +1,114 @@
+import { type Column, findNamed } from '../../core/columns.js';
+import type { Batch, Checkpoint, ReadAttempt, Shape, Source } from '../../core/connector.js';
+import type { Options } from '../../core/options.js';
+import type { Chunk, Plan, Reading, Warned } from '../../core/plan.js';
+import { requireColumn } from '../../core/selection.js';
+import { pickFields, rowsOf } from '../../csv/fields.js';
+import { oneChunk } from '../../plan/strategy.js';
+import { parseTableName, quoteTable, showTable } from '../../statements/quoting.js';
+import { lacksRawColumns, RAW_COLUMNS, winningRows } from '../../statements/raw.js';
+import { type Selection, select, subquery } from '../../statements/selection.js';
+import { findTable } from '../../tables/catalogue.js';
+import { type SourceDatabase, withSession } from '../../tables/database.js';
+import { estimateVolume } from '../../tables/estimate.js';
+import { Reader } from '../../tables/reader.js';
+import { ColumnTypes, withGivenTypes } from './column-types.js';
+import { rewriteValues } from './local-values.js';
+import { textColumn } from './text-columns.js';
+
+interface Found {
+  selection: Selection;
+  table: string;
+  own: Column[];
+  meta: Column[];
+}
+
+/** The rows that win in a raw table, read back as a file's fields would be, so that each value is checked. */
+export class RawSource implements Source {
+  private readonly reader: Reader;
+  private finding: Promise<Found> | undefined;
+  private types: ColumnTypes | undefined;
+
+  constructor(
+    private readonly database: SourceDatabase,
+    private readonly options: Options,
+    private readonly signal: AbortSignal,
+  ) {
+    this.reader = new Reader(database, signal);
+  }
+
+  async describe(checkpoint?: Checkpoint): Promise<Shape> {
+    const { database, options, signal } = this;
+    const { selection, table, own, meta } = await this.find();
+    const { dialect } = database;
+    const loadedAt = meta[3] as Column;
+    const name = dialect.quote(loadedAt.name);
+    const since = (await checkpoint?.(undefined))?.cursor;
+    let next = since;
+    for await (const [latest] of this.reader.sorted(`SELECT MAX(${name}) AS ${name} FROM ${table}`, [loadedAt])) next = latest ?? next;
+    const filter = since && `${name} > ${dialect.literal(since, loadedAt)}`;
+    const columns = withGivenTypes(own.map((column) => textColumn(column.name)), options);
+    const all = (some: Column[]) => this.batches(some, filter, signal);
+    const types = new ColumnTypes({ all, starts: all, semicolons: false }, options);
+    this.types = types;
+    return {
+      columns,
+      increment: { since, from: since, next },
+      filter,
+      volume: await estimateVolume(database, { ...selection, filter }, own, signal, true),
+      measure: (positions) => types.measure(positions.map((at) => columns[at] as Column)),
+    };
+  }
+
+  async adapt(columns: Column[], targets: Column[]): Promise<Warned<{ columns: Column[] }>> {
+    return (await this.types?.adapt(columns, targets)) ?? { columns, warnings: [] };
+  }
+
+  async split(): Promise<Warned<Reading>> {
+    const snapshot = { kind: 'statement', reason: 'one statement sees one moment' } as const;
+    return { split: oneChunk("a key's rows must be ranked together"), snapshot, parallel: 1, warnings: [] };
+  }
+
+  async *read({ columns, filter }: Plan, { keysOnly }: Chunk, { signal }: ReadAttempt): AsyncGenerator<Batch> {
+    for await (const batch of this.batches(columns, keysOnly ? undefined : filter, signal)) yield rewriteValues(batch, columns);
+  }
+
+  async close(): Promise<void> {
+    await this.database.close?.();
+  }
+
+  private async *batches(wanted: Column[], filter: string | undefined, signal: AbortSignal): AsyncGenerator<Batch> {
+    const { selection, own, meta } = await this.find();
+    const columns = [...wanted.map(({ name }) => requireColumn(own, name, '--raw-table')), meta[0], meta[2]] as Column[];
+    const sql = select({ ...selection, filter }, selection.dialect.selectList(columns));
+    for await (const batch of this.reader.read(sql, columns, signal)) {
+      const place = (row: number) => {
+        const [file, number] = [...rowsOf({ ...batch, bytes: pickFields(batch.bytes, [wanted.length, wanted.length + 1], (at) => at === row) })].flat();
+        return `${file}, row ${number}`;
+      };
+      const origin = { file: String(this.options.rawTable), lines: [...Array(batch.rows).keys()], place };
+      yield { ...batch, bytes: pickFields(batch.bytes, [...wanted.keys()]), origin };
+    }
+  }
+
+  private find(): Promise<Found> {
+    const { database, options } = this;
+    const name = parseTableName(String(options.rawTable), '--raw-table');
+    this.finding ??= withSession(database, this.signal, async (session) => {
+      const table = await findTable(database, session, name, false);
+      const meta = RAW_COLUMNS.flatMap((column) => findNamed(table?.columns ?? [], column.name) ?? []);
+      if (!table || meta.length < RAW_COLUMNS.length) throw lacksRawColumns(showTable(name));
+      const own = table.columns.filter((column) => !meta.includes(column));
+      const namesOf = (columns: Column[]) => columns.map((column) => column.name);
+      const key = (options.key ?? []).map((each) => requireColumn(own, each, '--key'));
+      const { dialect } = database;
+      const quoted = quoteTable(table, dialect.quote);
+      const query = winningRows({ quoted, columns: namesOf(own), key: namesOf(key), meta: namesOf(meta) }, dialect);
+      return { selection: { dialect, from: subquery(query), columns: table.columns }, table: quoted, own, meta };
+    }).catch((error) => {
+      this.finding = undefined;
+      throw error;
+    });
+    return this.finding;
+  }
+}
