@@ -9,6 +9,7 @@ import { renameColumns, requireColumn } from '../core/selection.js';
 import type { TargetDialect } from '../statements/dialect.js';
 import { parseTableName, quoteTable } from '../statements/quoting.js';
 import { mergeFromRaw, RAW_COLUMNS } from '../statements/raw.js';
+import { splitAtFirstBrackets, splitList } from '../statements/user-sql.js';
 import { fitNames, newColumns } from '../tables/columns.js';
 import { createTable } from '../tables/work-tables.js';
 import { openSource } from './connectors.js';
@@ -30,6 +31,13 @@ export interface Ddl {
 
 const everyColumn = (shape: Shape, dialect: TargetDialect) => newColumns(shape, dialect, [...shape.columns.keys()]);
 
+/** A column a line, for people to read and edit. */
+function spread(...[table, columns, more]: Parameters<typeof createTable>): string {
+  const sql = createTable(table, columns, more);
+  const [head = '', list = '', tail = ''] = splitAtFirstBrackets(sql);
+  return `${head}(\n  ${splitList(list).join(',\n  ')}\n)${tail}`;
+}
+
 function tableNamed(given: string | undefined, otherwise: TableName | undefined, dialect: TargetDialect): TableName {
   const table = given ? parseTableName(given, '--into') : otherwise;
   if (!table) throw usageError('The table has no name', 'Give one with --into');
@@ -39,15 +47,23 @@ function tableNamed(given: string | undefined, otherwise: TableName | undefined,
 
 async function plainTable(source: Source, shape: Shape, dialect: TargetDialect, options: Options): Promise<Ddl> {
   const renamed = renameColumns(shape.columns, options.rename);
-  const named = fitNames(renamed.map((column, at) => ({ ...column, sourceName: shape.columns[at]?.name })), dialect);
+  const named = fitNames(
+    renamed.map((column, at) => ({ ...column, sourceName: shape.columns[at]?.name })),
+    dialect,
+  );
   const columns = await everyColumn({ ...shape, columns: named.columns }, dialect);
   const layout = dialect.name === 'Vertica' && shape.dialect === dialect.name && (await shape.layout?.());
   const { formOf } = await import('../connectors/vertica/layout.js');
-  const form = layout ? formOf(layout, (name) => named.columns.find((each) => each.sourceName === name)?.name) : undefined;
+  const form = layout
+    ? formOf(layout, (name) => named.columns.find((each) => each.sourceName === name)?.name)
+    : undefined;
   const table = tableNamed(options.into, shape.table, dialect);
   const { warnings = [] } = (await source.adapt?.(shape.columns, columns)) ?? {};
   return {
-    statements: [createTable(table, columns, { form }, true), ...(form?.finishing ? [`ALTER TABLE ${quoteTable(table)} ${form.finishing}`] : [])],
+    statements: [
+      spread(table, columns, { form }),
+      ...(form?.finishing ? [`ALTER TABLE ${quoteTable(table)} ${form.finishing}`] : []),
+    ],
     warnings: [...named.warnings, ...warnings, ...(form?.warnings ?? [])],
   };
 }
@@ -58,15 +74,18 @@ async function rawAndTyped(source: Source, shape: Shape, dialect: TargetDialect,
   const texts = safe.map(({ name }): Column => ({ name, nullable: true, type: { kind: 'text' } }));
   const raw = await everyColumn({ columns: [...texts, ...RAW_COLUMNS], volume: {}, measure: async () => [] }, dialect);
   const key = safeKey(options.key ?? []).map((name) => requireColumn(typed, name, '--key'));
-  const [rawTable, table] = [tableNamed(options.rawTable, undefined, dialect), tableNamed(options.into, shape.table, dialect)];
+  const [rawTable, table] = [
+    tableNamed(options.rawTable, undefined, dialect),
+    tableNamed(options.into, shape.table, dialect),
+  ];
   const { columns = [], warnings = [] } = (await source.adapt?.(shape.columns, typed)) ?? {};
   const local = columns.flatMap(({ notation }, at) => (notation ? `"${typed[at]?.name}"` : []));
   const unread = `The MERGE casts plainly, which misreads the way that ${local.join(', ')} are written. Convert them in it, or let bulkhaul copy --raw-table do the merge.`;
   const meta = RAW_COLUMNS.map(({ name }) => String(findNamed(raw, name)?.name));
   return {
     statements: [
-      createTable(rawTable, raw, {}, true),
-      createTable(table, typed, {}, true),
+      spread(rawTable, raw),
+      spread(table, typed),
       mergeFromRaw({ table, columns: typed, key }, quoteTable(rawTable), meta, dialect),
     ],
     warnings: [...warnings, ...(local.length > 0 ? [unread] : [])],

@@ -23,7 +23,9 @@ function chooseRun(history: RunHistory, run: string | undefined): RunRecord {
   }
   const stopped = history
     .list({ failed: true }, LOOK_BACK_RUNS)
-    .filter((each) => !each.tables.some(isPiped) && (each.status === 'interrupted' || each.tables.some(({ plan }) => plan)))
+    .filter(
+      (each) => !each.tables.some(isPiped) && (each.status === 'interrupted' || each.tables.some(({ plan }) => plan)),
+    )
     .filter((each) => !history.successors(each).some(({ tables }) => tables.some(({ plan }) => plan)));
   const [only] = stopped;
   if (!only)
@@ -58,7 +60,8 @@ function checkNotOvertaken(record: TableRecord, successors: RunRecord[]): void {
     route === record.route &&
     report.status === 'succeeded' &&
     (!record.plan || plan?.load.table?.workSchema !== record.plan.load.table?.workSchema);
-  if (record.phase !== 'published' && successors.some(({ tables }) => tables.some(unseen))) throw overtaken(record.report.name);
+  if (record.phase !== 'published' && successors.some(({ tables }) => tables.some(unseen)))
+    throw overtaken(record.report.name);
 }
 
 /** Finishes a stopped run. It reports a failure in its result, and does not throw. */
@@ -72,10 +75,17 @@ export async function resume({ run, ...changes }: ResumeOptions = {}, hooks: Hoo
     const { tables, job: name } = stopped;
     if (tables.length === 0) throw usageError(`Run ${id} was stopped before anything was recorded`, 'Start a new copy');
     if (stopped.status === 'succeeded') {
-      return { run: id, status: 'succeeded', error: null, resumable: false, tables: tables.map(({ report }) => report) };
+      return {
+        run: id,
+        status: 'succeeded',
+        error: null,
+        resumable: false,
+        tables: tables.map(({ report }) => report),
+      };
     }
     if (stopped.status === 'running' && stopped.local) throw runInProgress(name);
-    if (tables.some(isPiped)) throw usageError('A run that used standard input or output cannot be resumed', 'Start a new copy');
+    if (tables.some(isPiped))
+      throw usageError('A run that used standard input or output cannot be resumed', 'Start a new copy');
     const successors = history.successors(stopped);
     const entries = tables.map((record) => {
       checkNotOvertaken(record, successors);

@@ -28,7 +28,8 @@ export function entryOf(job: Job): Entry {
 export const isPiped = ({ task }: TableRecord) => Object.values(task.identities).includes('-');
 
 function summary(run: string, tables: TableReport[], resumable: boolean, otherwise: 'planned' | 'succeeded'): Report {
-  const stopped = tables.find(({ status }) => status === 'interrupted') ?? tables.find(({ status }) => status === 'failed');
+  const stopped =
+    tables.find(({ status }) => status === 'interrupted') ?? tables.find(({ status }) => status === 'failed');
   return { run, status: stopped?.status ?? otherwise, error: stopped?.error ?? null, resumable, tables };
 }
 
@@ -37,7 +38,9 @@ const sessionsFor = (streams: number) => 2 * streams + 2;
 
 async function runWithin(cap: SessionCap, { job }: Entry, hooks: Hooks, start: (hooks: Hooks) => Promise<boolean>) {
   const { options } = job;
-  let held = await cap.take(Math.min(sessionsFor(options.parallel ?? defaultParallel()), options.maxSessions ?? Infinity));
+  let held = await cap.take(
+    Math.min(sessionsFor(options.parallel ?? defaultParallel()), options.maxSessions ?? Infinity),
+  );
   options.maxSessions = held;
   try {
     return await start({
@@ -125,5 +128,10 @@ export async function planTables(entries: Entry[], hooks: Hooks): Promise<Report
       markFailed(report, error, hooks.signal);
     }
   }
-  return summary(run, entries.map(({ record }) => record.report), false, 'planned');
+  return summary(
+    run,
+    entries.map(({ record }) => record.report),
+    false,
+    'planned',
+  );
 }

@@ -5,16 +5,24 @@ import { unquote } from '../core/selection.js';
 import type { Role } from '../state/history.js';
 import { safeName } from '../statements/raw.js';
 
-export const safeKey = (items: string[]) => items.flatMap((item) => item.match(/(?:"[^"]*"|[^,])+/g) ?? []).map((name) => safeName(unquote(name)));
+export const safeKey = (items: string[]) =>
+  items.flatMap((item) => item.match(/(?:"[^"]*"|[^,])+/g) ?? []).map((name) => safeName(unquote(name)));
 
-const safeTypes = (items: string[]) => items.map((item) => item.replace(/(^|,)([^=,()]+)=/g, (_, comma, name) => `${comma}${safeName(name)}=`));
+const safeTypes = (items: string[]) =>
+  items.map((item) => item.replace(/(^|,)([^=,()]+)=/g, (_, comma, name) => `${comma}${safeName(name)}=`));
 
 export function optionsOfStep(options: Options, step: Role['step']): Options {
   if (!step) return options;
   if (!options.into) throw usageError('With --raw-table, the typed table has no name', 'Give one with --into');
-  if (options.into.toLowerCase() === options.rawTable?.toLowerCase()) throw usageError('--raw-table and --into must differ');
+  if (options.into.toLowerCase() === options.rawTable?.toLowerCase())
+    throw usageError('--raw-table and --into must differ');
   if (step === 'typed') {
-    return { ...options, key: options.key && safeKey(options.key), type: options.type && safeTypes(options.type), rename: undefined };
+    return {
+      ...options,
+      key: options.key && safeKey(options.key),
+      type: options.type && safeTypes(options.type),
+      rename: undefined,
+    };
   }
   const untyped = { type: undefined, allText: undefined, dateFormat: undefined, decimalSeparator: undefined };
   return { ...options, ...untyped, into: options.rawTable, mode: 'append', key: undefined, deleteMissing: undefined };

@@ -3,7 +3,11 @@ import { failureOf } from '../core/report.js';
 import { EXIT, interruptSignal } from './exit.js';
 import { printable } from './text.js';
 
-export async function ddlCommand({ json, logLevel: _, ...options }: DdlOptions & { json?: boolean; logLevel?: string }) {
+export async function ddlCommand({
+  json,
+  logLevel: _,
+  ...options
+}: DdlOptions & { json?: boolean; logLevel?: string }) {
   const signal = interruptSignal();
   try {
     const { statements, warnings } = await ddl(options, signal);

@@ -70,7 +70,8 @@ async function present(
     if (error && status === 'failed') console.error(`error: ${printable(`${name}: ${error.message}`)}`);
     if (status === 'planned' && !plan && !json) results.write(warnings.map((line) => `${printable(line)}\n`).join(''));
   }
-  if (report.error && (!several || report.status === 'interrupted')) console.error(`error: ${printable(report.error.message)}`);
+  if (report.error && (!several || report.status === 'interrupted'))
+    console.error(`error: ${printable(report.error.message)}`);
   if (report.resumable) console.error(`To go on: ${printable(resumeHint(String(report.run), options))}`);
   if (json) results.write(`${JSON.stringify(report, null, 2)}\n`);
   else if (report.status === 'succeeded' || (several && !options.dryRun)) results.write(renderSummary(report));

@@ -43,6 +43,11 @@ export function snapshotLost(why: string, cause?: unknown): BulkhaulError {
   });
 }
 
+export function fileChanged(shown: string): BulkhaulError {
+  const remedy = 'Run when nothing writes to it';
+  return new BulkhaulError(`${shown} has changed since it was listed`, { code: SNAPSHOT_LOST, side: 'source', remedy });
+}
+
 export function runInProgress(shown: string): BulkhaulError {
   return new BulkhaulError(`Another run is loading ${shown}`, {
     code: 'run_in_progress',

@@ -11,7 +11,8 @@ export type Identity = Pick<Plan, 'run' | 'source' | 'target' | 'feed'> & { name
 export async function makePlan(identity: Identity, source: Source, target: Target, options: Options): Promise<Plan> {
   const shape = await source.describe(async (table) => target.checkpoint?.(table, identity.feed));
   // A raw table's feed renames by itself, and the files that only a server reads have no columns yet.
-  const renamed = shape.columns.length > 0 && !options.rawTable ? renameColumns(shape.columns, options.rename) : shape.columns;
+  const renamed =
+    shape.columns.length > 0 && !options.rawTable ? renameColumns(shape.columns, options.rename) : shape.columns;
   const {
     warnings: loadWarnings,
     sourceColumns = shape.columns,

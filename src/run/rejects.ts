@@ -79,7 +79,10 @@ export class Rejects {
     if (rejected === 0) return null;
     const { plan, limit } = this;
     const folder = resolve(this.options.rejectsDir ?? join(this.stateFolder, 'rejects'));
-    const path = join(folder, `${plan.name.replace(/[^\w.-]+/g, '_').slice(0, 100)}-${plan.run}${this.suffix}.rejects.csv`);
+    const path = join(
+      folder,
+      `${plan.name.replace(/[^\w.-]+/g, '_').slice(0, 100)}-${plan.run}${this.suffix}.rejects.csv`,
+    );
     const columns = [{ name: REASON_COLUMN, nullable: false, type: { kind: 'text' as const } }, ...plan.load.columns];
     const { parts } = this;
     async function* content() {

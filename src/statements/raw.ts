@@ -30,7 +30,11 @@ const MAX_BYTES = 56;
 
 /** Lower case, without accents, and with one underscore for anything but letters and digits. */
 export function safeName(name: string): string {
-  const plain = name.toLowerCase().normalize('NFKD').replace(/(?<=[a-z])\p{M}+/gu, '').normalize('NFC');
+  const plain = name
+    .toLowerCase()
+    .normalize('NFKD')
+    .replace(/(?<=[a-z])\p{M}+/gu, '')
+    .normalize('NFC');
   const words = plain.replace(/[ßæœøłđþðı]/g, (letter) => String(LETTERS[letter])).match(/[\p{L}\p{M}\d]+/gu) ?? [];
   const safe = words.join('_').replace(/^(?=\d)/, 'c_') || 'column';
   return safe.slice(0, new TextEncoder().encodeInto(safe, new Uint8Array(MAX_BYTES)).read);
@@ -93,7 +97,9 @@ export function mergeFromRaw(
   const cast = ({ name, type, declared }: Column) =>
     type.kind === 'text' ? quote(name) : `CAST(NULLIF(TRIM(${quote(name)}), '') AS ${declared}) AS ${quote(name)}`;
   const winners = winningRows({ quoted, columns: namesOf(columns), key: namesOf(key), meta }, dialect);
-  const settings = columns.filter((column) => !key.includes(column)).map(({ name }) => `${quote(name)} = s.${quote(name)}`);
+  const settings = columns
+    .filter((column) => !key.includes(column))
+    .map(({ name }) => `${quote(name)} = s.${quote(name)}`);
   return [
     `MERGE INTO ${quoteTable(table)} AS t`,
     `USING (SELECT ${columns.map(cast).join(', ')} FROM (${winners}) AS winners) AS s`,

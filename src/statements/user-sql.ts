@@ -125,3 +125,9 @@ export function withoutQualifier(sql: string, table: string, lexicon: Lexicon = 
     sql,
   );
 }
+
+/** What comes before, within and after the first pair of brackets. */
+export function splitAtFirstBrackets(sql: string): string[] {
+  const [open, close] = tokenize(sql, {}).filter(({ text, depth }) => depth === 0 && /^[()]$/.test(text));
+  return [sql.slice(0, open?.start), sql.slice(open?.end, close?.start), sql.slice(close?.end)];
+}

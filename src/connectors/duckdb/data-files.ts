@@ -6,7 +6,7 @@ import type { LocalAddress } from '../../core/address.js';
 import type { Column } from '../../core/columns.js';
 import type { Source } from '../../core/connector.js';
 import { fileStamp } from '../../core/file-stamp.js';
-import { snapshotLost } from '../../core/guards.js';
+import { fileChanged } from '../../core/guards.js';
 import type { Options } from '../../core/options.js';
 import type { Snapshot, TableName } from '../../core/plan.js';
 import type { SourceDatabase } from '../../tables/database.js';
@@ -52,7 +52,7 @@ export async function openDataFiles(
   const files = given.map(({ path, shown }) => ({ path: resolve(path), shown, stamp: fileStamp(path) }));
   function checkUnchanged(): void {
     const changed = files.find(({ path, stamp }) => fileStamp(path) !== stamp);
-    if (changed) throw snapshotLost(`${changed.shown} has changed`);
+    if (changed) throw fileChanged(changed.shown);
   }
 
   const folder = await mkdtemp(join(tmpdir(), 'bulkhaul-'));

@@ -16,7 +16,8 @@ export interface Window {
 
 export type DatedFile = StoredFile & { day?: string };
 
-export const addDays = (day: string, days: number) => new Date(Date.parse(day) + days * DAY_MS).toISOString().slice(0, 10);
+export const addDays = (day: string, days: number) =>
+  new Date(Date.parse(day) + days * DAY_MS).toISOString().slice(0, 10);
 
 /** Undefined for a path that has no date in it. */
 export function windowOf(path: string, options: Options): Window | undefined {
@@ -28,6 +29,9 @@ export function windowOf(path: string, options: Options): Window | undefined {
   const rest = path.replace(PLACEHOLDER, '');
   if (/\{(yyyy|MM|dd)\}/i.test(rest) || !path.includes('{yyyy}') || (path.includes('{dd}') && !path.includes('{MM}'))) {
     throw usageError('The date in the path is incomplete', 'Write {yyyy}, {MM} and {dd}, in just that case');
+  }
+  if (!options.rawTable) {
+    refuseOptions(options, ['deleteMissing'], 'on dated folders, of which only new files are read', 'Add --raw-table');
   }
   const last = new Intl.DateTimeFormat('sv', { timeZone: timezone }).format(new Date());
   const first = filesSince ?? (filesDays && addDays(last, 1 - filesDays));

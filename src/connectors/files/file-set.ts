@@ -4,18 +4,18 @@ import { mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join, relative, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import type { Checkpoint } from '../../core/connector.js';
 import { BulkhaulError, usageError } from '../../core/errors.js';
-import { snapshotLost } from '../../core/guards.js';
+import { fileChanged } from '../../core/guards.js';
 import type { Options } from '../../core/options.js';
 import type { Delivery, FilePart, TableName } from '../../core/plan.js';
 import { plural } from '../../core/units.js';
 import type { Store, StoredFile } from '../../stores/store.js';
 import { addDays, type DatedFile, listDated, type Window, windowOf } from './dated.js';
-import { latestOfEach, newFiles } from './new-files.js';
-import type { Checkpoint } from '../../core/connector.js';
 import { fileError } from './disk.js';
 import { checkEncoding, InputFile } from './input-file.js';
 import { type Format, formatOf, tableNameOf } from './input-options.js';
+import { latestOfEach, newFiles } from './new-files.js';
 
 const OUR_SEGMENT = /^part-\d{8}-\d{6}-[\da-f]{6}-\d{5}\.csv\.gz$/;
 const byName = new Intl.Collator('en', { numeric: true });
@@ -47,7 +47,9 @@ export class FileSet {
   list(): Promise<InputFile[]> {
     this.listing ??= this.find().then(
       (found) => {
-        this.found = found.toSorted((a, b) => byName.compare(a.day ?? '', b.day ?? '') || byName.compare(a.name, b.name));
+        this.found = found.toSorted(
+          (a, b) => byName.compare(a.day ?? '', b.day ?? '') || byName.compare(a.name, b.name),
+        );
         return this.found.map((file) => this.open(file));
       },
       (error) => {
@@ -61,7 +63,9 @@ export class FileSet {
    * Leaves out the files that the target has loaded, where it keeps them in mind: for dated folders and raw tables.
    * Where none is left, `sample` is one that still shows the columns.
    */
-  async unseen(checkpoint: Checkpoint | undefined): Promise<{ files: InputFile[]; sample: InputFile[]; delivery?: Delivery }> {
+  async unseen(
+    checkpoint: Checkpoint | undefined,
+  ): Promise<{ files: InputFile[]; sample: InputFile[]; delivery?: Delivery }> {
     const { options, window } = this;
     const all = await this.list();
     if (!checkpoint || !(window ?? options.rawTable)) return { files: all, sample: all };
@@ -85,9 +89,11 @@ export class FileSet {
     this.downloads ??= await mkdtemp(join(tmpdir(), 'bulkhaul-'));
     const path = join(this.downloads, randomUUID());
     const { signal } = this;
-    await pipeline(await this.store.read(file.stored, { start: 0 }, signal), createWriteStream(path), { signal }).catch((error) => {
-      throw file.explain(error);
-    });
+    await pipeline(await this.store.read(file.stored, { start: 0 }, signal), createWriteStream(path), { signal }).catch(
+      (error) => {
+        throw file.explain(error);
+      },
+    );
     return path;
   }
 
@@ -117,12 +123,13 @@ export class FileSet {
       const now = await this.store.find(name).catch((error) => {
         throw fileError(error, this.show(name), 'source');
       });
-      if (now?.stamp !== stamp) throw snapshotLost(`${this.show(name)} has changed`);
+      if (now?.stamp !== stamp) throw fileChanged(this.show(name));
     }
   }
 
   async close(): Promise<void> {
-    for (const folder of [this.spoolFolder, this.downloads]) if (folder) await rm(folder, { recursive: true, force: true });
+    for (const folder of [this.spoolFolder, this.downloads])
+      if (folder) await rm(folder, { recursive: true, force: true });
   }
 
   private get remote(): boolean {
@@ -132,7 +139,10 @@ export class FileSet {
   /** After an outage, the days between the last load and the window would never be read. */
   private async warnOfGap({ first }: Window, earlier: Delivery[]): Promise<void> {
     const loaded = latestOfEach(earlier);
-    const lastDay = [...loaded.values()].map(({ date }) => date.slice(0, 10)).sort().at(-1);
+    const lastDay = [...loaded.values()]
+      .map(({ date }) => date.slice(0, 10))
+      .sort()
+      .at(-1);
     if (!lastDay || lastDay >= first) return;
     const before = await listDated(this.store, this.given, { first: lastDay, last: addDays(first, -1) });
     const missed = this.dataFiles(before).filter(({ name }) => !loaded.has(name) && !this.files.has(name));
@@ -153,7 +163,11 @@ export class FileSet {
       const found = this.dataFiles(await listDated(store, given, window));
       if (found.length > 0) return found;
       const problem = `No file matches ${given} from ${window.first} to ${window.last}`;
-      throw new BulkhaulError(problem, { code: 'file_not_found', side: 'source', remedy: 'Check the path, and that the files have arrived' });
+      throw new BulkhaulError(problem, {
+        code: 'file_not_found',
+        side: 'source',
+        remedy: 'Check the path, and that the files have arrived',
+      });
     }
     const local = given === '-' || this.remote ? undefined : await stat(given).catch(() => undefined);
     const piped = given === '-' || (local && !local.isFile() && !local.isDirectory());

@@ -4,7 +4,11 @@ import type { Delivery, LoadedFile } from '../../core/plan.js';
 import { sha256 } from '../../segments/gzip-file.js';
 import type { DatedFile } from './dated.js';
 
-const asTimestamp = (time: Date) => time.toISOString().replace('T', ' ').replace(/(\.0*|0*)Z$/, '');
+const asTimestamp = (time: Date) =>
+  time
+    .toISOString()
+    .replace('T', ' ')
+    .replace(/(\.0*|0*)Z$/, '');
 
 export function latestOfEach(deliveries: Delivery[]): Map<string, LoadedFile> {
   return new Map(deliveries.flatMap(({ files }) => files.map((file) => [file.name, file])));

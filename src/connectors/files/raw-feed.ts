@@ -22,7 +22,9 @@ export class RawFeed extends CsvSource {
   override async describe(checkpoint?: Checkpoint): Promise<Shape> {
     const shape = await super.describe(checkpoint);
     // As plain text they get room for tomorrow's values, and are not searched for types.
-    const columns = withSafeNames(shape.columns, this.options.rename).map((column): Column => ({ ...column, type: { kind: 'text' } }));
+    const columns = withSafeNames(shape.columns, this.options.rename).map(
+      (column): Column => ({ ...column, type: { kind: 'text' } }),
+    );
     return {
       ...shape,
       columns: [...columns, ...RAW_COLUMNS],
@@ -36,7 +38,9 @@ export class RawFeed extends CsvSource {
   }
 
   override async *read(plan: Plan, chunk: Chunk, attempt: ReadAttempt): AsyncGenerator<Batch> {
-    const columns = plan.columns.flatMap(({ sourceName, ...column }) => (sourceName ? { ...column, name: sourceName } : []));
+    const columns = plan.columns.flatMap(({ sourceName, ...column }) =>
+      sourceName ? { ...column, name: sourceName } : [],
+    );
     if (columns.length + RAW_COLUMNS.length !== plan.columns.length) throw lacksRawColumns(plan.load.into);
     for (const part of partsOf(plan, chunk)) {
       const date = plan.delivery?.files.find(({ name }) => name === part.name)?.date;

@@ -45,9 +45,13 @@ export class RawSource implements Source {
     const name = dialect.quote(loadedAt.name);
     const since = (await checkpoint?.(undefined))?.cursor;
     let next = since;
-    for await (const [latest] of this.reader.sorted(`SELECT MAX(${name}) AS ${name} FROM ${table}`, [loadedAt])) next = latest ?? next;
+    for await (const [latest] of this.reader.sorted(`SELECT MAX(${name}) AS ${name} FROM ${table}`, [loadedAt]))
+      next = latest ?? next;
     const filter = since && `${name} > ${dialect.literal(since, loadedAt)}`;
-    const columns = withGivenTypes(own.map((column) => textColumn(column.name)), options);
+    const columns = withGivenTypes(
+      own.map((column) => textColumn(column.name)),
+      options,
+    );
     const all = (some: Column[]) => this.batches(some, filter, signal);
     const types = new ColumnTypes({ all, starts: all, semicolons: false }, options);
     this.types = types;
@@ -70,7 +74,8 @@ export class RawSource implements Source {
   }
 
   async *read({ columns, filter }: Plan, { keysOnly }: Chunk, { signal }: ReadAttempt): AsyncGenerator<Batch> {
-    for await (const batch of this.batches(columns, keysOnly ? undefined : filter, signal)) yield rewriteValues(batch, columns);
+    for await (const batch of this.batches(columns, keysOnly ? undefined : filter, signal))
+      yield rewriteValues(batch, columns);
   }
 
   async close(): Promise<void> {
@@ -79,11 +84,20 @@ export class RawSource implements Source {
 
   private async *batches(wanted: Column[], filter: string | undefined, signal: AbortSignal): AsyncGenerator<Batch> {
     const { selection, own, meta } = await this.find();
-    const columns = [...wanted.map(({ name }) => requireColumn(own, name, '--raw-table')), meta[0], meta[2]] as Column[];
+    const columns = [
+      ...wanted.map(({ name }) => requireColumn(own, name, '--raw-table')),
+      meta[0],
+      meta[2],
+    ] as Column[];
     const sql = select({ ...selection, filter }, selection.dialect.selectList(columns));
     for await (const batch of this.reader.read(sql, columns, signal)) {
       const place = (row: number) => {
-        const [file, number] = [...rowsOf({ ...batch, bytes: pickFields(batch.bytes, [wanted.length, wanted.length + 1], (at) => at === row) })].flat();
+        const [file, number] = [
+          ...rowsOf({
+            ...batch,
+            bytes: pickFields(batch.bytes, [wanted.length, wanted.length + 1], (at) => at === row),
+          }),
+        ].flat();
         return `${file}, row ${number}`;
       };
       const origin = { file: String(this.options.rawTable), lines: [...Array(batch.rows).keys()], place };
