@@ -4,8 +4,9 @@ import { expect, test } from 'vitest';
 
 const ROWS = [
   ['cli'],
+  ['service'],
   ['app'],
-  ['run', 'state', 'connectors'],
+  ['run', 'job', 'state', 'queue', 'connectors'],
   ['doctor'],
   ['tables'],
   ['plan', 'verify'],

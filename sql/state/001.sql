@@ -33,7 +33,9 @@ CREATE TABLE attempts (
   rows INTEGER NOT NULL,
   seconds REAL NOT NULL,
   ended_at TEXT NOT NULL,
-  error TEXT
+  error TEXT,
+  -- NULL where the run's own process made the attempt.
+  worker TEXT
 );
 
 CREATE INDEX attempts_by_run ON attempts (run);

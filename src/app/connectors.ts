@@ -27,6 +27,12 @@ export async function openDatabase(address: Address, server: Server, writes: boo
   }
 }
 
+export async function openSourceDatabase(address: Address, options: Options): Promise<SourceDatabase> {
+  const server = serverOf(address, 'source', options);
+  if (address.kind === 'mysql') return (await import('../connectors/mysql/index.js')).openDatabase(address, server);
+  return openDatabase(address, server, false);
+}
+
 /** Closes the database again if its options are refused. */
 async function around<T>(database: SourceDatabase, make: () => T): Promise<T> {
   try {
@@ -49,18 +55,14 @@ export async function openSource(
     return new ServerFiles(address.path, options);
   }
   if (address.kind === 'file') return (await import('./file-sources.js')).openFiles(address.path, options, signal);
-  const server = serverOf(address, 'source', options);
-  const database =
-    address.kind === 'mysql'
-      ? (await import('../connectors/mysql/index.js')).openDatabase(address, server)
-      : await openDatabase(address, server, false);
+  const database = await openSourceDatabase(address, options);
   return around(database, () => new TableSource(database, options, signal, { address, local }));
 }
 
 /** The raw table of a target, as the source of the merge that follows. */
 export async function openRawTable(address: Address, options: Options, signal: AbortSignal): Promise<Source> {
   const { RawSource } = await import('../connectors/files/raw-source.js');
-  return new RawSource(await openDatabase(address, serverOf(address, 'source', options), false), options, signal);
+  return new RawSource(await openSourceDatabase(address, options), options, signal);
 }
 
 export async function openTarget(address: Address, options: Options, signal: AbortSignal): Promise<Target> {

@@ -4,9 +4,9 @@ import { type Column, findNamed } from '../core/columns.js';
 import type { Shape, Source } from '../core/connector.js';
 import { usageError } from '../core/errors.js';
 import { type CopyOptions, type Options, parseOptions } from '../core/options.js';
-import type { TableName } from '../core/plan.js';
+import type { QualifiedName, TableForm, TableName } from '../core/plan.js';
 import { renameColumns, requireColumn } from '../core/selection.js';
-import type { TargetDialect } from '../statements/dialect.js';
+import { newName, type TargetDialect } from '../statements/dialect.js';
 import { parseTableName, quoteTable } from '../statements/quoting.js';
 import { mergeFromRaw, RAW_COLUMNS } from '../statements/raw.js';
 import { splitAtFirstBrackets, splitList } from '../statements/user-sql.js';
@@ -32,8 +32,8 @@ export interface Ddl {
 const everyColumn = (shape: Shape, dialect: TargetDialect) => newColumns(shape, dialect, [...shape.columns.keys()]);
 
 /** A column a line, for people to read and edit. */
-function spread(...[table, columns, more]: Parameters<typeof createTable>): string {
-  const sql = createTable(table, columns, more);
+function spread(table: TableName, columns: Column[], more?: { form: TableForm | undefined }): string {
+  const sql = createTable(table as QualifiedName, columns, more);
   const [head = '', list = '', tail = ''] = splitAtFirstBrackets(sql);
   return `${head}(\n  ${splitList(list).join(',\n  ')}\n)${tail}`;
 }
@@ -41,8 +41,7 @@ function spread(...[table, columns, more]: Parameters<typeof createTable>): stri
 function tableNamed(given: string | undefined, otherwise: TableName | undefined, dialect: TargetDialect): TableName {
   const table = given ? parseTableName(given, '--into') : otherwise;
   if (!table) throw usageError('The table has no name', 'Give one with --into');
-  const spell = dialect.createdName ?? String;
-  return { schema: table.schema && spell(table.schema), name: spell(table.name) };
+  return { schema: table.schema && newName(table.schema, dialect), name: newName(table.name, dialect) };
 }
 
 async function plainTable(source: Source, shape: Shape, dialect: TargetDialect, options: Options): Promise<Ddl> {

@@ -2,10 +2,13 @@ import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
 import { hasSecret, identityOf, isSameLogin, parseAddress, storableAddress } from '../core/address.js';
 import type { Source, Target } from '../core/connector.js';
+import { BulkhaulError, hideSecrets, usageError } from '../core/errors.js';
+import { withSession } from '../tables/database.js';
 import { type CopyOptions, type Options, parseOptions } from '../core/options.js';
+import { hideVariables, isSafeTemplate, substitute, substituteAddress } from '../core/variables.js';
 import type { Identity } from '../run/make-plan.js';
 import type { Role, Task } from '../state/history.js';
-import { openRawTable, openSource, openTarget } from './connectors.js';
+import { openDatabase, openRawTable, openSource, openTarget, serverOf } from './connectors.js';
 import { optionsOfStep } from './steps.js';
 
 const fingerprint = (parts: unknown[]) => createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
@@ -17,19 +20,24 @@ export class Job {
     if (!given?.rawTable) return [new Job(given, role)];
     return [
       new Job(given, { ...role, step: 'raw', name: role.name ? `${role.name} (raw)` : given.rawTable }),
-      new Job(given, { step: 'typed', name: role.name ?? given.into, after: [position] }),
+      new Job(given, { ...role, step: 'typed', name: role.name ?? given.into, after: [position] }),
     ];
   }
 
   readonly options: Options;
-  private readonly addresses;
+  readonly addresses;
+  /** Why a pattern's tables could not be listed. Running it fails for that reason. */
+  failure: unknown;
 
   constructor(
-    private readonly given: CopyOptions,
+    readonly given: CopyOptions,
     readonly role: Role = {},
   ) {
     this.options = optionsOfStep(parseOptions(given), role.step);
-    this.addresses = { source: parseAddress(given.source, 'source'), target: parseAddress(given.target, 'target') };
+    this.addresses = {
+      source: parseAddress(substituteAddress(given.source), 'source'),
+      target: parseAddress(substituteAddress(given.target), 'target'),
+    };
   }
 
   /** A cursor describes one selection of one source. Under another it could skip rows, so that starts over. */
@@ -45,6 +53,7 @@ export class Job {
   get route(): string {
     const { source, target } = this.addresses;
     const { into, table } = this.options;
+    if (this.role.exec) return fingerprint([identityOf(target), this.role.exec]);
     return fingerprint([identityOf(target), target.kind === 'file' ? '' : (into ?? table ?? identityOf(source))]);
   }
 
@@ -56,11 +65,10 @@ export class Job {
 
   get task(): Task {
     const { given, addresses } = this;
-    const [source, target] = [
-      storableAddress(given.source, addresses.source),
-      storableAddress(given.target, addresses.target),
-    ];
-    const typed = (side: 'source' | 'target') => hasSecret(addresses[side]) && !given[side].startsWith('env:');
+    const byName = (side: 'source' | 'target') => given[side].startsWith('env:') || isSafeTemplate(given[side]);
+    const stored = (side: 'source' | 'target') => (byName(side) ? given[side] : storableAddress(given[side], addresses[side]));
+    const [source, target] = [stored('source'), stored('target')];
+    const typed = (side: 'source' | 'target') => hasSecret(addresses[side]) && !byName(side);
     return {
       ...this.role,
       options: {
@@ -68,11 +76,33 @@ export class Job {
         source,
         target,
         state: undefined,
+        // Without a password that was typed in it, a resume runs the chunks itself.
+        queue: given.queue && (hideSecrets(given.queue) === given.queue || isSafeTemplate(given.queue)) ? given.queue : undefined,
         rejectsDir: given.rejectsDir && resolve(given.rejectsDir),
       },
       identities: { source: identityOf(addresses.source), target: identityOf(addresses.target) },
       stripped: (['source', 'target'] as const).filter(typed),
     };
+  }
+
+  /** Several statements share a transaction. One alone has none, so that it may be a VACUUM. */
+  async execute(templates: string[], signal: AbortSignal): Promise<void> {
+    const { target } = this.addresses;
+    if ('path' in target && target.kind !== 'duckdb') throw usageError('exec needs a database as its target');
+    const database = await openDatabase(target, serverOf(target, 'target', this.options), true);
+    const statements = templates.map((template) => substitute(template));
+    // Vertica's sessions are always in a transaction.
+    const wrapped = statements.length > 1 || target.kind === 'vertica' ? ['BEGIN', ...statements, 'COMMIT'] : statements;
+    try {
+      await withSession(database, signal, async (session) => {
+        for (const sql of wrapped) await session.execute(sql);
+      });
+    } catch (error) {
+      if (!(error instanceof BulkhaulError)) throw error;
+      throw new BulkhaulError(hideVariables(error.problem, templates.join()), { ...error, cause: undefined });
+    } finally {
+      await database.close?.();
+    }
   }
 
   async withConnectors<T>(signal: AbortSignal, use: (source: Source, target: Target) => Promise<T>): Promise<T> {

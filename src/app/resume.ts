@@ -5,7 +5,10 @@ import { failureOf, type Report } from '../core/report.js';
 import { stateFolder } from '../state/database.js';
 import { RunHistory, type RunRecord, type TableRecord } from '../state/history.js';
 import { Job } from './job.js';
-import { isPiped, runTables } from './run-tables.js';
+import { readJobFile } from '../job/file.js';
+import { isPiped } from './entry.js';
+import { expandPatterns } from './patterns.js';
+import { runTables } from './run-tables.js';
 import type { Hooks } from './table-run.js';
 
 /** What may differ from the run's own options. An address must be the same one, given again for its password. */
@@ -36,16 +39,18 @@ function chooseRun(history: RunHistory, run: string | undefined): RunRecord {
 }
 
 function jobFor({ task }: TableRecord, changes: Omit<ResumeOptions, 'run'>, several: boolean): Job {
-  const missing = task.stripped.filter((side) => !changes[side]);
+  const again = task.from && task.stripped.length > 0 && readJobFile(task.from.file).entries.find(({ name }) => name === task.from?.entry);
+  const typed = Object.fromEntries(task.stripped.map((side) => [side, changes[side] ?? (again ? again.options[side] : undefined)]));
+  const missing = task.stripped.filter((side) => !typed[side]);
   if (missing.length > 0) {
     const flags = missing.map((side) => `--${side}`).join(' and ');
     throw usageError('A password that was typed in an address is not kept', `Give the address again with ${flags}`);
   }
   // Tables may have different addresses, so among several one that is given goes only where one is missing.
-  const applies = (key: string) => !several || !(key === 'source' || key === 'target') || task.stripped.includes(key);
+  const applies = (key: string) => !several || (key !== 'source' && key !== 'target');
   const given = Object.entries(changes).filter(([key, value]) => value !== undefined && applies(key));
   const { options, identities: _, stripped: __, ...role } = task;
-  const job = new Job({ ...options, ...Object.fromEntries(given) }, role);
+  const job = new Job({ ...options, ...Object.fromEntries(given), ...typed }, role);
   for (const side of ['source', 'target'] as const) {
     const was = task.identities[side];
     if (job.task.identities[side] !== was)
@@ -92,7 +97,8 @@ export async function resume({ run, ...changes }: ResumeOptions = {}, hooks: Hoo
       const job = jobFor(record, changes, tables.length > 1);
       return { job, record: { ...record, task: job.task } };
     });
-    return await runTables({ run: id, name }, entries, history, hooks);
+    const expanded = await expandPatterns(entries, hooks.signal ?? new AbortController().signal);
+    return await runTables({ run: id, name }, expanded, history, hooks);
   } catch (error) {
     return { run: id, status: 'failed', error: failureOf(error), resumable: false, tables: [] };
   } finally {

@@ -1,17 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { messageOf } from '../core/errors.js';
-import { emptyTableReport, INTERRUPTED, type Report, type TableReport } from '../core/report.js';
+import { INTERRUPTED, type Report } from '../core/report.js';
 import { defaultParallel } from '../plan/parallel.js';
 import { makePlan } from '../run/make-plan.js';
 import type { RunHistory, TableRecord } from '../state/history.js';
+import { type Entry, isPiped } from './entry.js';
 import type { Job } from './job.js';
 import { SessionCap } from './session-cap.js';
 import { choicesOf, type Hooks, markFailed, TableRun } from './table-run.js';
-
-export interface Entry {
-  job: Job;
-  record: TableRecord;
-}
 
 /** Sorts by time, and is safe in a file's name. */
 export function newRunId(): string {
@@ -19,15 +15,9 @@ export function newRunId(): string {
   return `${time}-${randomBytes(3).toString('hex')}`;
 }
 
-export function entryOf(job: Job): Entry {
-  const { table, into } = job.options;
-  const report = emptyTableReport(job.role.name ?? table ?? into ?? 'query');
-  return { job, record: { task: job.task, route: job.route, phase: 'new', plan: null, report } };
-}
-
-export const isPiped = ({ task }: TableRecord) => Object.values(task.identities).includes('-');
-
-function summary(run: string, tables: TableReport[], resumable: boolean, otherwise: 'planned' | 'succeeded'): Report {
+function summary(run: string, records: TableRecord[], resumable: boolean, otherwise: 'planned' | 'succeeded'): Report {
+  const placed = records.map(({ task, report }, position) => ({ report, order: task.order ?? position }));
+  const tables = placed.toSorted((a, b) => a.order - b.order).map(({ report }) => report);
   const stopped =
     tables.find(({ status }) => status === 'interrupted') ?? tables.find(({ status }) => status === 'failed');
   return { run, status: stopped?.status ?? otherwise, error: stopped?.error ?? null, resumable, tables };
@@ -38,7 +28,7 @@ const sessionsFor = (streams: number) => 2 * streams + 2;
 
 async function runWithin(cap: SessionCap, { job }: Entry, hooks: Hooks, start: (hooks: Hooks) => Promise<boolean>) {
   const { options } = job;
-  let held = await cap.take(
+  let held = await cap.take(job.role.exec ? 1 : 
     Math.min(sessionsFor(options.parallel ?? defaultParallel()), options.maxSessions ?? Infinity),
   );
   options.maxSessions = held;
@@ -61,7 +51,7 @@ async function runWithin(cap: SessionCap, { job }: Entry, hooks: Hooks, start: (
 
 /** Runs each table that is not yet loaded, once those that it comes after are. A failure skips only its dependants. */
 export async function runTables(
-  { run, name, maxSessions }: { run: string; name: string; maxSessions?: number | undefined },
+  { run, name }: { run: string; name: string },
   entries: Entry[],
   history: RunHistory,
   hooks: Hooks,
@@ -69,7 +59,9 @@ export async function runTables(
   history.start(run, name);
   const records = entries.map(({ record }) => record);
   for (const [position, record] of records.entries()) history.saveTable(run, position, record);
-  const cap = maxSessions ? new SessionCap(maxSessions) : undefined;
+  hooks.onStart?.(run);
+  const most = records[0]?.task.cap;
+  const cap = most ? new SessionCap(most) : undefined;
   const running: Promise<boolean>[] = [];
   let resumable = false;
 
@@ -96,7 +88,7 @@ export async function runTables(
   const tables = records.map(({ report }) => report);
   // A resume also spares the tables that are loaded.
   resumable ||= tables.some(({ status }) => status === 'succeeded') && tables.some(({ error }) => error);
-  const report = summary(run, tables, resumable && !records.some(isPiped), 'succeeded');
+  const report = summary(run, records, resumable && !records.some(isPiped), 'succeeded');
   try {
     for (const [position, record] of records.entries()) history.saveTable(run, position, record);
     history.finish(run, report.status, report.error);
@@ -120,7 +112,13 @@ export async function planTables(entries: Entry[], hooks: Hooks): Promise<Report
       report.warnings.push(`${report.name} is merged from the raw table, and is planned once that is loaded.`);
       continue;
     }
+    if (job.role.exec) {
+      report.method = 'exec';
+      report.warnings.push(`${report.name} runs on the target: ${job.role.exec.join('; ')}`);
+      continue;
+    }
     try {
+      if (job.failure) throw job.failure;
       const plan = await planOf(job, run, hooks);
       Object.assign(report, choicesOf(plan), { plan, warnings: plan.warnings });
       hooks.onEvent?.({ type: 'planned', plan, table: report.name });
@@ -130,7 +128,7 @@ export async function planTables(entries: Entry[], hooks: Hooks): Promise<Report
   }
   return summary(
     run,
-    entries.map(({ record }) => record.report),
+    entries.map(({ record }) => record),
     false,
     'planned',
   );

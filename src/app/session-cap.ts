@@ -1,3 +1,6 @@
+/** Enough for a few small tables at a time, or two large ones. */
+export const DEFAULT_CAP = 20;
+
 /** The sessions that the tables of one run share. Those that wait are served in turn. */
 export class SessionCap {
   private readonly waiting: (() => boolean)[] = [];

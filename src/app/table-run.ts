@@ -14,6 +14,8 @@ import type { Job } from './job.js';
 export interface Hooks {
   /** Aborting it stops the run, and leaves the target as it was. */
   signal?: AbortSignal;
+  /** Told the run's id once it is in the history. */
+  onStart?(run: string): void;
   onEvent?(event: TableEvent): void;
 }
 
@@ -61,6 +63,8 @@ export class TableRun {
     let transient = false;
     try {
       this.save();
+      signal.throwIfAborted();
+      if (this.job.failure) throw this.job.failure;
       await this.loadWithRestarts();
     } catch (error) {
       transient = isTransient(error);
@@ -84,7 +88,7 @@ export class TableRun {
       } catch (error) {
         const lost = [SNAPSHOT_LOST, STALE_PLAN].includes(codeOf(error)) && restarts < RESTARTS;
         // An address that never answers is more likely wrong than busy.
-        const unstarted = !record.plan && codeOf(error) !== 'connect_failed';
+        const unstarted = !record.plan && !job.role.exec && codeOf(error) !== 'connect_failed';
         const rewritable =
           (unstarted || record.plan?.load.ordered) && isTransient(error) && restarts < job.options.retries;
         const again = (lost || rewritable) && !record.plan?.load.unstaged && !signal.aborted;
@@ -99,6 +103,7 @@ export class TableRun {
   private load(): Promise<void> {
     const { job, record, signal } = this;
     const { options } = job;
+    if (job.role.exec) return this.exec(job.role.exec);
     return job.withConnectors(signal, async (source, target) => {
       const from = record.phase;
       const plan = record.plan ?? (await makePlan(job.identity(this.run), source, target, options));
@@ -118,6 +123,12 @@ export class TableRun {
     });
   }
 
+  private async exec(statements: string[]): Promise<void> {
+    this.report.method = 'exec';
+    await this.job.execute(statements, this.signal);
+    this.emit({ type: 'published' });
+  }
+
   private readonly count = (rows: number, bytes: number) => {
     const { read, report } = this;
     read.rows += rows;
@@ -131,7 +142,7 @@ export class TableRun {
     const { run, record, report, history } = this;
     if (event.type === 'warning') report.warnings.push(event.message);
     if (event.type === 'chunk')
-      this.unlessStateFails(() => history.addAttempt(run, this.position, { ...event, error: event.error ?? null }));
+      this.unlessStateFails(() => history.addAttempt(run, this.position, { ...event, error: event.error ?? null, worker: event.worker ?? null }));
     if (event.type === 'published') report.cursor = event.cursor ?? report.cursor;
     if (event.type === 'publishing') Object.assign(report, event.totals);
     if (event.type === 'publishing' || event.type === 'published') {

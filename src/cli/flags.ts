@@ -1,12 +1,15 @@
 /** The flags of `copy` under their headings. Values stay strings here: the library's schema checks them. */
 export const COPY_FLAGS: Record<string, [flag: string, help: string][]> = {
   'What to copy:': [
-    ['--table <name>', 'a table or view, as NAME or SCHEMA.NAME'],
+    ['--table <name>', "a table or view, as NAME or SCHEMA.NAME, or several tables, as 'dw.*'"],
+    ['--exclude <list>', 'the tables to leave out of a pattern, by name or pattern'],
     ['--sql <query>', 'a query, in place of --table'],
     ['--where <condition>', 'only the rows that meet this SQL condition'],
     ['--columns <list>', 'only these columns, in this order'],
     ['--rename <OLD=NEW>', "a column's name in the target; may be repeated"],
-    ['--into <name>', "the target table (default: the source's name)"],
+    ['--into <name>', "the target table (default: the source's name); for a pattern, with {table} in it"],
+    ['--fill-nulls <COLUMN=VALUE>', "load this in place of a column's NULLs; may be repeated"],
+    ['--unknown-member <COLUMN=VALUE>', 'a value of the placeholder row that the table must have; may be repeated'],
   ],
   'Mode:': [
     [
@@ -89,11 +92,12 @@ export const COPY_FLAGS: Record<string, [flag: string, help: string][]> = {
   'Runs:': [
     ['--dry-run', 'print the plan with its reasons, and write nothing'],
     ['--max-sessions <n>', 'the most connections at a time, to source and target together'],
+    ['--queue <url>', 'a Redis from which `bulkhaul worker` processes take the chunks'],
   ],
 };
 
 /** Flags whose every occurrence counts. Of any other, a second would silently cancel the first. */
-export const REPEATABLE = ['--columns', '--rename', '--split-by', '--key', '--type'];
+export const REPEATABLE = ['--columns', '--rename', '--split-by', '--key', '--type', '--exclude', '--fill-nulls', '--unknown-member', '--only'];
 
 export const LOG_LEVELS = ['silent', 'error', 'warn', 'info', 'debug'];
 
@@ -107,6 +111,13 @@ export const RESUME_FLAGS: [flag: string, help: string][] = [
   ['--target <address>', 'the same target again, likewise'],
   ...copyFlags('--parallel', '--max-rejects', '--retries', '--timeout'),
 ];
+
+export const RUN_FLAGS: typeof COPY_FLAGS = {
+  'Runs:': [
+    ['--only <name>', 'only this entry, without those that it comes after; may be repeated'],
+    ...copyFlags('--dry-run', '--max-sessions', '--queue'),
+  ],
+};
 
 export const DDL_FLAGS: typeof COPY_FLAGS = {
   'What to describe:': copyFlags('--table', '--sql', '--where', '--columns', '--rename', '--into'),

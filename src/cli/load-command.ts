@@ -1,5 +1,6 @@
 import { copy } from '../app/copy.js';
 import { type ResumeOptions, resume } from '../app/resume.js';
+import { type RunOptions, run } from '../app/run.js';
 import type { Hooks } from '../app/table-run.js';
 import { hideSecrets } from '../core/errors.js';
 import type { TableEvent } from '../core/events.js';
@@ -27,17 +28,21 @@ export function copyCommand({ json, logLevel, ...options }: CopyOptions & Presen
   return present({ json, logLevel, ...options }, (hooks) => copy(options, hooks));
 }
 
+export function runCommand({ json, logLevel, ...options }: RunOptions & Presentation): Promise<number> {
+  return present({ json, logLevel, ...options }, (hooks) => run(options, hooks));
+}
+
 export function resumeCommand({ json, logLevel, ...options }: ResumeOptions & Presentation): Promise<number> {
   return present({ json, logLevel, ...options }, (hooks) => resume(options, hooks));
 }
 
 /** An address with a password typed in it must be given again, and cannot be shown. */
-function resumeHint(run: string, options: Partial<CopyOptions>): string {
+function resumeHint(id: string, options: Partial<CopyOptions>): string {
   const typed = (['source', 'target'] as const).filter(
     (side) => hideSecrets(options[side] ?? '') !== (options[side] ?? ''),
   );
   const state = options.state ? [`--state '${options.state.replaceAll("'", "'\\''")}'`] : [];
-  return ['bulkhaul resume', run, ...state, ...typed.map((side) => `--${side} ${side.toUpperCase()}_ADDRESS`)].join(
+  return ['bulkhaul resume', id, ...state, ...typed.map((side) => `--${side} ${side.toUpperCase()}_ADDRESS`)].join(
     ' ',
   );
 }
@@ -59,7 +64,8 @@ async function present(
     if (event.type === 'planned' && options.dryRun && !json) results.write(renderPlan(event.plan));
     if (event.type !== 'warning' || logLevel || options.dryRun) return;
     progress?.clearLine();
-    console.error(`warning: ${printable(event.message)}`);
+    const alone = options.source && !options.rawTable && !/[*?]/.test(options.table ?? '');
+    console.error(`warning: ${printable(alone ? event.message : `${event.table}: ${event.message}`)}`);
   };
   const report = await start({ signal: interruptSignal(), onEvent });
   progress?.stop();

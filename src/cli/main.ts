@@ -3,7 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { hideSecrets } from '../core/errors.js';
-import { COPY_FLAGS, DDL_FLAGS, LOG_LEVELS, REPEATABLE, RESUME_FLAGS } from './flags.js';
+import { COPY_FLAGS, DDL_FLAGS, LOG_LEVELS, REPEATABLE, RESUME_FLAGS, RUN_FLAGS } from './flags.js';
 import { VERIFY_FLAGS } from './verify-flags.js';
 
 const EXAMPLES = `
@@ -74,6 +74,16 @@ const copy = program
     process.exitCode = await copyCommand({ ...givenOptions(copy), source, target });
   });
 addFlags(copy, COPY_FLAGS);
+
+const run = program
+  .command('run')
+  .description('run the tables of a job file')
+  .argument('<job>', 'a YAML file')
+  .action(async (file: string) => {
+    const { runCommand } = await import('./load-command.js');
+    process.exitCode = await runCommand({ ...givenOptions(run), file });
+  });
+addFlags(run, RUN_FLAGS);
 
 const resume = program
   .command('resume')

@@ -14,7 +14,7 @@ export type RunEvent =
   /** Totals for the whole table. */
   | { type: 'progress'; rows: number; bytes: number }
   /** One attempt at a chunk has ended. */
-  | { type: 'chunk'; chunk: number; attempt: number; rows: number; seconds: number; error?: string }
+  | { type: 'chunk'; chunk: number; attempt: number; rows: number; seconds: number; error?: string; worker?: string }
   /** Every chunk is staged, and the source is no longer needed. */
   | { type: 'publishing'; totals: Totals }
   | { type: 'published'; cursor?: string | undefined }

@@ -41,7 +41,7 @@ const seconds = scalar
   .transform((given) => Number(given) || parseSeconds(given))
   .refine((given) => given > 0 && given <= 20 * 86_400, 'must be a duration such as 90s, 10m or 2h');
 
-function isTimeZone(timeZone: string): boolean {
+export function isTimeZone(timeZone: string): boolean {
   try {
     return !!new Intl.DateTimeFormat('en', { timeZone });
   } catch {
@@ -49,7 +49,19 @@ function isTimeZone(timeZone: string): boolean {
   }
 }
 
-const schema = z.strictObject({
+/** COLUMN=VALUE items, or a mapping, in which null is NULL. */
+const assignments = z
+  .union([z.record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.null()])), list], 'must be COLUMN=VALUE')
+  .transform((given) =>
+    Array.isArray(given)
+      ? given.map((item): Assignment => [item.split('=', 1)[0] ?? '', /=(.*)/s.exec(item)?.[1]] as Assignment)
+      : Object.entries(given).map(([name, value]): Assignment => [name, value === null ? null : String(value)]),
+  )
+  .refine((pairs) => pairs.length > 0 && pairs.every(([name, value]) => name && value !== undefined), 'must be COLUMN=VALUE');
+
+export type Assignment = [column: string, value: string | null];
+
+export const optionSchema = z.strictObject({
   source: text,
   target: text,
 
@@ -59,6 +71,9 @@ const schema = z.strictObject({
   columns: list.optional(),
   rename: list.optional(),
   into: text.optional(),
+  exclude: list.optional(),
+  unknownMember: assignments.optional(),
+  fillNulls: assignments.optional(),
 
   mode: oneOf('create', 'append', 'replace', 'replace-slice', 'merge', 'update', 'delete-keys').default('create'),
   deleteMissing: z.boolean().optional(),
@@ -130,11 +145,12 @@ const schema = z.strictObject({
 
   dryRun: flag,
   maxSessions: wholeNumber(1, 10_000).optional(),
+  queue: text.optional(),
   state: text.optional(),
 });
 
-export type CopyOptions = z.input<typeof schema>;
-export type Options = z.output<typeof schema>;
+export type CopyOptions = z.input<typeof optionSchema>;
+export type Options = z.output<typeof optionSchema>;
 export type Mode = Options['mode'];
 
 /** How a CSV file is laid out. */
@@ -156,7 +172,7 @@ export const FILE_OPTIONS = [
 export const VALUE_OPTIONS: (keyof Options)[] = ['valuesPerChunk', 'valuesFrom', 'valuesSql'];
 
 export function parseOptions(given: unknown): Options {
-  const { data: options, error } = schema.safeParse(given);
+  const { data: options, error } = optionSchema.safeParse(given);
   if (!options) {
     const [issue] = error.issues;
     const key = issue?.path[0];
@@ -212,6 +228,7 @@ function checkMode(options: Options): void {
     );
   }
   if (options.fullReload) refuseOptions(options, ['cursorFrom'], 'with --full-reload');
+  if (mode === 'delete-keys' || mode === 'update') refuseOptions(options, ['unknownMember'], withMode);
   if (mode !== 'merge') refuseOptions(options, ['deleteMissing'], withMode, 'Use --mode merge');
   if (mode === 'replace-slice' && !options.where && options.split !== 'values') {
     throw usageError('--mode replace-slice needs a slice', 'Give --where, or --split values');
@@ -223,14 +240,14 @@ export const isServerSide = ({ method }: Options) => method === 'server' || meth
 function checkMethod(options: Options): void {
   if (isServerSide(options)) {
     const unseen = `with --method ${options.method}, under which no row passes through bulkhaul`;
-    refuseOptions(options, ['maxRejects', 'wireGzip'], unseen);
+    refuseOptions(options, ['maxRejects', 'wireGzip', 'fillNulls'], unseen);
     refuseOptions(options, ['verify'], unseen, 'Run bulkhaul verify afterwards');
   } else {
     refuseOptions(options, ['peerAddress'], 'without --method server or server-pull');
   }
   if (!options.flex) return;
   const { mode, method } = options;
-  refuseOptions(options, ['columns', 'rename', 'onNewColumn', 'cursor', 'verify'], 'with --flex');
+  refuseOptions(options, ['columns', 'rename', 'onNewColumn', 'cursor', 'verify', 'unknownMember', 'fillNulls'], 'with --flex');
   refuseOptions(options, [...CSV_OPTIONS, 'allowMissingColumns'], 'with --flex, which reads JSON');
   if (!['create', 'append', 'replace'].includes(mode)) {
     throw usageError(`A flex table has no key or slice for --mode ${mode}`, 'Use --mode append or replace');

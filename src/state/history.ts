@@ -11,6 +11,14 @@ export interface Role {
   /** The positions of the tables that must have succeeded first. */
   after?: number[] | undefined;
   step?: 'raw' | 'typed' | undefined;
+  /** Statements to run on the target in place of a load, with their variables not yet put in. */
+  exec?: string[] | undefined;
+  /** The job file and its entry, from which a password that was typed there can be read again. */
+  from?: { file: string; entry: string } | undefined;
+  /** The position of the pattern that it came from, where the report lists it. */
+  order?: number | undefined;
+  /** The sessions that all of the run's tables share. */
+  cap?: number | undefined;
 }
 
 /** What it takes to run a table again. */
@@ -37,6 +45,7 @@ export interface AttemptRecord {
   seconds: number;
   endedAt: string;
   error: string | null;
+  worker: string | null;
 }
 
 export interface RunRecord {
@@ -87,9 +96,9 @@ export class RunHistory {
   addAttempt(
     run: string,
     position: number,
-    { chunk, attempt, rows, seconds, error }: Omit<AttemptRecord, 'endedAt'>,
+    { chunk, attempt, rows, seconds, error, worker }: Omit<AttemptRecord, 'endedAt'>,
   ): void {
-    this.run('INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?)', [
+    this.run('INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)', [
       run,
       position,
       chunk,
@@ -98,6 +107,7 @@ export class RunHistory {
       seconds,
       now(),
       error,
+      worker,
     ]);
   }
 
@@ -125,7 +135,7 @@ export class RunHistory {
   }
 
   attempts(run: string, position: number): AttemptRecord[] {
-    const sql = `SELECT chunk, attempt, rows, seconds, ended_at AS endedAt, error FROM attempts
+    const sql = `SELECT chunk, attempt, rows, seconds, ended_at AS endedAt, error, worker FROM attempts
       WHERE run = ? AND position = ? ORDER BY chunk, rowid`;
     return this.database.prepare(sql).all([run, position]) as AttemptRecord[];
   }

@@ -1,0 +1,17 @@
+import { emptyTableReport } from '../core/report.js';
+import type { TableRecord } from '../state/history.js';
+import type { Job } from './job.js';
+
+/** One table of a run: what to do, and how far it has got. */
+export interface Entry {
+  job: Job;
+  record: TableRecord;
+}
+
+export function entryOf(job: Job): Entry {
+  const { table, into } = job.options;
+  const report = emptyTableReport(job.role.name ?? table ?? into ?? 'query');
+  return { job, record: { task: job.task, route: job.route, phase: 'new', plan: null, report } };
+}
+
+export const isPiped = ({ task }: TableRecord) => Object.values(task.identities).includes('-');

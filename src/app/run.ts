@@ -1,0 +1,104 @@
+import { usageError } from '../core/errors.js';
+import { failureOf, type Report } from '../core/report.js';
+import { type JobEntry, type JobFile, readJobFile } from '../job/file.js';
+import { nearest } from '../job/keys.js';
+import { stateFolder } from '../state/database.js';
+import { RunHistory } from '../state/history.js';
+import { entryOf } from './entry.js';
+import { Job } from './job.js';
+import { checkPattern, expandPatterns, isPattern } from './patterns.js';
+import { newRunId, planTables, runTables } from './run-tables.js';
+import { DEFAULT_CAP } from './session-cap.js';
+import type { Hooks } from './table-run.js';
+
+export interface RunOptions {
+  /** The path of a job file. */
+  file: string;
+  /** The names of the entries to run, without those that they come after. */
+  only?: string | string[] | undefined;
+  dryRun?: boolean | undefined;
+  maxSessions?: number | string | undefined;
+  queue?: string | undefined;
+  state?: string | undefined;
+}
+
+function chosen({ entries, path }: JobFile, only: RunOptions['only']): JobEntry[] {
+  const names = entries.map(({ name }) => name);
+  const wanted = only === undefined ? undefined : [only].flat();
+  for (const name of wanted ?? []) {
+    const entry = entries[names.indexOf(name)];
+    if (!entry) throw usageError(`${path} has no entry "${name}"`, `The nearest is ${nearest(name, names)}`);
+    if (!entry.enabled) throw usageError(`${name} is not enabled`, 'Enable it in the job file');
+  }
+  return entries.filter(({ name, enabled }) => enabled && (wanted?.includes(name) ?? true));
+}
+
+/** The names of all the entries that one comes after, through those that do not run as well. */
+function ancestors({ entries }: JobFile, entry: JobEntry): Set<string> {
+  const found = new Set(entry.after);
+  for (const name of found) for (const earlier of entries.find((each) => each.name === name)?.after ?? []) found.add(earlier);
+  return found;
+}
+
+/** Checks every option of a job file without connecting, and gives the loads to run. */
+export function jobsOf(file: JobFile, { only, dryRun, maxSessions, queue = file.queue }: Omit<RunOptions, 'file'> = {}): Job[] {
+  const cap = Number(maxSessions ?? file.maxSessions ?? DEFAULT_CAP);
+  if (!Number.isInteger(cap) || cap < 1) throw usageError('--max-sessions must be a whole number from 1 up');
+  const jobs: Job[] = [];
+  const placed = chosen(file, only).map((entry) => {
+    const { name, exec, options, explain } = entry;
+    try {
+      const role = { name, exec, cap, from: { file: file.path, entry: name } };
+      const steps = Job.steps({ ...options, dryRun: !!dryRun, ...(queue && !exec && { queue }) }, role, jobs.length);
+      if (steps.some(({ addresses }) => [addresses.source.shown, addresses.target.shown].includes('-'))) {
+        throw usageError('a job has no standard input or output', 'Name a file');
+      }
+      for (const step of steps) checkPattern(step);
+      return { entry, steps, last: jobs.push(...steps) - 1, before: ancestors(file, entry) };
+    } catch (error) {
+      throw explain(error);
+    }
+  });
+  for (const own of placed) {
+    const { entry, steps, before } = own;
+    const [first] = steps as [Job];
+    first.role.after = placed.filter((other) => before.has(other.entry.name)).map(({ last }) => last);
+    const collides = (other: typeof own) =>
+      !before.has(other.entry.name) &&
+      !other.before.has(entry.name) &&
+      other.steps.some(({ route }) => steps.some((step) => step.route === route));
+    const rival = !entry.exec && !isPattern(first.options.table) && placed.slice(0, placed.indexOf(own)).find(collides);
+    if (rival) throw entry.explain(usageError(`${rival.entry.name} loads the same place`, 'Put one after the other with after'));
+  }
+  return jobs;
+}
+
+/** The loads that do not run this time. A pattern leaves their tables alone all the same. */
+function resting(file: JobFile, running: Job[]): Job[] {
+  const names = new Set(running.map(({ role }) => role.from?.entry));
+  return file.entries.flatMap(({ name, options }) => {
+    try {
+      return names.has(name) ? [] : Job.steps(options);
+    } catch {
+      return [];
+    }
+  });
+}
+
+/** Runs a job file. It reports a failure in its result, and does not throw. */
+export async function run(options: RunOptions, hooks: Hooks = {}): Promise<Report> {
+  let history: RunHistory | undefined;
+  try {
+    const file = readJobFile(options.file);
+    const jobs = jobsOf(file, options);
+    const signal = hooks.signal ?? new AbortController().signal;
+    const entries = await expandPatterns(jobs.map(entryOf), signal, resting(file, jobs));
+    if (options.dryRun) return await planTables(entries, hooks);
+    history = new RunHistory(stateFolder(options.state));
+    return await runTables({ run: newRunId(), name: file.name }, entries, history, hooks);
+  } catch (error) {
+    return { run: null, status: 'failed', error: failureOf(error), resumable: false, tables: [] };
+  } finally {
+    history?.close();
+  }
+}

@@ -1,0 +1,61 @@
+import { isAbsolute, join, sep } from 'node:path';
+import { BulkhaulError, usageError } from '../core/errors.js';
+import type { CopyOptions } from '../core/options.js';
+import { substitute, substituteAddress } from '../core/variables.js';
+import type { JobDocument, Mapping, Path, Value } from './document.js';
+import { OPTION_KEYS } from './keys.js';
+
+/** Values by their key in the file, each with where it was written. */
+export type Located = Map<string, { value: Value; path: Path }>;
+
+export const locate = (mapping: Mapping, path: Path): Located =>
+  new Map(Object.entries(mapping).map(([key, value]) => [key, { value, path: [...path, key] }]));
+
+export function truth(value: Value, key: string): boolean {
+  const text = typeof value === 'string' ? substitute(value) : '';
+  if (!/^(true|false|yes|no|on|off)$/i.test(text)) throw usageError(`${key} must be true or false`);
+  return /^(true|yes|on)$/i.test(text);
+}
+
+/** A path in a job file starts from the file's folder. */
+function anchored(address: string, folder: string): string {
+  const [, scheme = '', path = ''] = /^(duckdb:)?(.*)$/s.exec(address) ?? [];
+  if (isAbsolute(path) || /^(\$\{|env:|:memory:|-$|\/\/)|:\/\//.test(path)) return address;
+  return scheme + join(folder.replaceAll('${', '$$${'), sep, path);
+}
+
+const isNull = (value: Value) => typeof value === 'string' && /^(null|~)$/.test(value);
+
+function optionValue(key: string, value: Value, folder: string): unknown {
+  const { schema, negated } = OPTION_KEYS.get(key) ?? {};
+  if (schema?.type === 'boolean') return truth(value, key) !== negated;
+  if (typeof value === 'string' && (key === 'source' || key === 'target')) {
+    // Its variables are put in where it is used, so that their secrets are never stored.
+    substituteAddress(value);
+    return anchored(value, folder);
+  }
+  if (typeof value === 'string') return key === 'rejects_dir' ? anchored(substitute(value), folder) : substitute(value);
+  const filled = (item: Value) => (typeof item === 'string' ? substitute(item) : item);
+  if (Array.isArray(value)) return value.map(filled);
+  const pairs = Object.entries(value);
+  if (key === 'rename' || key === 'type') return pairs.map(([name, item]) => `${key === 'rename' ? `"${name.replaceAll('"', '""')}"` : name}=${filled(item)}`);
+  return Object.fromEntries(pairs.map(([name, item]) => [name, isNull(item) ? null : filled(item)]));
+}
+
+export function optionsOf(document: JobDocument, keys: Located, folder: string): CopyOptions {
+  const options: Record<string, unknown> = {};
+  for (const [key, { value, path }] of keys) {
+    const known = OPTION_KEYS.get(key);
+    if (known) options[known.option] = document.at(path, () => optionValue(key, value, folder));
+  }
+  return options as CopyOptions;
+}
+
+/** Puts a refusal of options in the file's words, at the line of the first key that it names. */
+export function inFileWords(document: JobDocument, keys: Located, entry: Path, error: unknown): unknown {
+  if (!(error instanceof BulkhaulError)) return error;
+  const asKeys = (text: string) => text.replace(/--([a-z][a-z-]*)/g, (_, flag) => flag.replaceAll('-', '_'));
+  const flags = [...error.problem.matchAll(/--([a-z][a-z-]*)|The (source|target) /g)].map(([, flag, side]) => String(flag ?? side).replaceAll('-', '_'));
+  const path = flags.map((key) => keys.get(key)?.path).find(Boolean) ?? entry;
+  return document.error(path, `${entry.at(-1)}: ${asKeys(error.problem)}`, error.remedy && asKeys(error.remedy));
+}
