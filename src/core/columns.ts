@@ -71,6 +71,8 @@ export interface Column {
   custom?: boolean;
   /** The source can hold dates or times that do not exist. This is what becomes of them. */
   invalid?: 'reject' | 'null';
+  /** Of a target's column, what it gets in place of NULL. */
+  ifNull?: string | undefined;
   /** Of a file's column, the type that its manifest or `--type` gives it. */
   intended?: ColumnType | undefined;
   /** Of a file's column whose numbers or dates are not written as we write them. */

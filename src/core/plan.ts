@@ -167,6 +167,13 @@ export interface TableForm {
   finishing?: string | undefined;
 }
 
+export interface Placeholder {
+  /** In canonical text, by the positions of the load's columns. The others are NULL. */
+  values: (string | null)[];
+  /** The positions of the columns by which the row is known. */
+  key: number[];
+}
+
 /** A choice, with what the user should know about it. */
 export type Warned<T> = T & { warnings: string[] };
 
@@ -184,6 +191,8 @@ export interface Plan extends Reading {
   delivery?: Delivery | undefined;
   /** The source's SQL for the cursor's window and the given values. */
   filter?: string | undefined;
+  /** A row that the table must have after the publish. */
+  placeholder?: Placeholder | undefined;
   /** One more chunk, of keys only. */
   keysChunk?: Chunk | undefined;
   /** As the source names them. */

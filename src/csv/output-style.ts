@@ -13,6 +13,8 @@ export interface OutputStyle {
 
 const FORMULA_START = /^[\t\r\n]|^\s*[=+\-@＝＋－＠]/;
 const PLAIN_NUMBER = /^-\d+(\.\d+)?$/;
+/** Bare, these would make one column look like two to a reader that guesses the delimiter. */
+const OTHER_DELIMITERS = [...Buffer.from(';|\t')];
 const TEXT_KINDS = ['text', 'json', 'other'];
 
 /** A spreadsheet shows a cell that starts with an apostrophe as text. */
@@ -38,10 +40,7 @@ export class OutputFormatter {
     if (!this.style.header) return Buffer.concat(mark);
     const sink = new ByteSink(1024);
     for (const { name } of this.columns) {
-      // Bare, such a name would make one column look like two to a reader that guesses the delimiter.
-      if (this.columns.length === 1 && /[;|\t]/.test(name))
-        writeQuoted(sink, Buffer.from(name), 0, Buffer.byteLength(name));
-      else writeText(sink, name);
+      writeText(sink, name);
       sink.byte(COMMA);
     }
     sink.bytes[sink.length - 1] = LF;
@@ -56,7 +55,10 @@ export class OutputFormatter {
   }
 
   private restyle(bytes: Buffer): Buffer {
-    if (this.style.delimiter === ',' && this.style.null === '') return bytes;
+    const splittable = (some: Buffer) =>
+      this.columns.length === 1 && OTHER_DELIMITERS.some((each) => some.includes(each));
+    const guarded = splittable(bytes);
+    if (this.style.delimiter === ',' && this.style.null === '' && !guarded) return bytes;
     const delimiter = this.style.delimiter.charCodeAt(0);
     const nullMark = Buffer.from(this.style.null);
     const sink = new ByteSink(bytes.length + (bytes.length >> 3));
@@ -64,7 +66,10 @@ export class OutputFormatter {
       const { start, end } = field;
       if (field.isNull) sink.copy(nullMark);
       else if (field.isQuoted) sink.copy(bytes, start, end);
-      else if (end - start === nullMark.length && nullMark.compare(bytes, start, end) === 0) {
+      else if (
+        (end - start === nullMark.length && nullMark.compare(bytes, start, end) === 0) ||
+        (guarded && splittable(bytes.subarray(start, end)))
+      ) {
         writeQuoted(sink, bytes, start, end);
       } else writeField(sink, bytes, start, end, delimiter);
       sink.byte(field.endsRecord ? LF : delimiter);

@@ -41,6 +41,9 @@ export function withoutRejects(batch: Batch): Batch {
 
 /** Where a batch's row came from: its line in a file, or else its number within the chunk. */
 export function placeOf({ origin }: Batch, rowsBefore: number, chunkLabel: string): (row: number) => string {
-  return (row) =>
-    origin ? `${origin.file}, line ${origin.lines[row]}` : `Row ${formatCount(rowsBefore + row + 1)}${chunkLabel}`;
+  return (row) => {
+    if (!origin) return `Row ${formatCount(rowsBefore + row + 1)}${chunkLabel}`;
+    const line = origin.lines[row] as number;
+    return origin.place?.(line) ?? `${origin.file}, line ${line}`;
+  };
 }

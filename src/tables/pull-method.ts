@@ -52,6 +52,7 @@ export function choosePull(
   if (!isServerSide(options)) {
     if (!local || !options.sql || options.method !== 'auto') return undefined;
     if (options.maxRejects?.amount) return '--max-rejects must see each row';
+    if (options.fillNulls) return '--fill-nulls must see each row';
     if (options.verify) return '--verify must see each row';
     return unlikeCast(columns.from, columns.to) ?? WITHIN;
   }

@@ -69,7 +69,8 @@ export class Conformer {
   }
 }
 
-function asNull({ refusesNull }: ColumnCheck, field: FieldCursor): null | undefined | BadValue {
+function asNull({ refusesNull, to }: ColumnCheck, field: FieldCursor): string | null | undefined | BadValue {
+  if (to.ifNull !== undefined) return to.ifNull;
   if (refusesNull) return new BadValue('is missing, and the column is NOT NULL');
   return field.isNull ? undefined : null;
 }
@@ -99,7 +100,7 @@ function apply(rule: Rule, field: FieldCursor): string | undefined | BadValue {
 function columnCheck(from: Column, to: Column): ColumnCheck | undefined {
   const rule = mapping(from, to);
   const exists = from.invalid && existence(from.type);
-  const refusesNull = from.nullable && !to.nullable;
+  const refusesNull = (from.nullable && !to.nullable) || to.ifNull !== undefined;
   const emptyIsNull = from.type.kind === 'text' && !!from.type.untyped && !['text', 'binary'].includes(to.type.kind);
   return rule || exists || refusesNull || emptyIsNull
     ? { from, to, exists, rule, refusesNull, emptyIsNull }

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type { Column } from '../../core/columns.js';
-import { BATCH_BYTES, type Batch, type ReadAttempt, type Reject, type Shape } from '../../core/connector.js';
+import { BATCH_BYTES, type Batch, type Checkpoint, type ReadAttempt, type Reject, type Shape } from '../../core/connector.js';
 import { messageOf } from '../../core/errors.js';
 import type { Chunk, Load, Plan, Reading, Warned } from '../../core/plan.js';
 import { ByteSink, LF } from '../../csv/bytes.js';
@@ -27,15 +27,18 @@ function faultOf({ bytes, line, unclosed }: JsonDocument): CsvError | undefined 
 
 /** JSON or JSON Lines for a flex table: each object is one row of one column, with its text unchanged. */
 export class DocumentSource extends FileSource {
-  async describe(): Promise<Shape> {
-    const files = await this.files.list();
+  private unseen: InputFile[] = [];
+
+  async describe(checkpoint?: Checkpoint): Promise<Shape> {
+    const { files, delivery } = await this.files.unseen(checkpoint);
+    this.unseen = files;
     const packed = files.some(({ shown }) => /\.gz$/i.test(shown));
     const bytes = packed ? undefined : files.reduce((sum, { stored }) => sum + stored.size, 0);
-    return { table: this.files.table, columns: [DOCUMENT], volume: { bytes }, measure: async () => [] };
+    return { table: this.files.table, columns: [DOCUMENT], delivery, volume: { bytes }, measure: async () => [] };
   }
 
   async split({ volume }: Shape, load: Load): Promise<Warned<Reading>> {
-    const files = (await this.files.list()).map(({ stored }) => ({ part: stored }));
+    const files = this.unseen.map(({ stored }) => ({ part: stored }));
     const reading = await splitFiles(files, volume, load, this.options);
     return { ...reading, warnings: [...this.files.warnings, ...reading.warnings] };
   }

@@ -53,7 +53,7 @@ export class RawSource implements Source {
       options,
     );
     const all = (some: Column[]) => this.batches(some, filter, signal);
-    const types = new ColumnTypes({ all, starts: all, semicolons: false }, options);
+    const types = new ColumnTypes({ all, starts: all, semicolons: undefined }, options);
     this.types = types;
     return {
       columns,

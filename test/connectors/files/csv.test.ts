@@ -154,8 +154,12 @@ describe('writing', () => {
 
   test('one column whose name holds a delimiter is never read back as two', async () => {
     const written = await exported({ source: 'duckdb::memory:', sql: `SELECT 'x|y' AS "k|v"` });
-    expect(await failure(written)).toContain('--delimiter');
-    expect(parseCsv(await read(written, { delimiter: ',' }))).toEqual([['k|v'], ['x|y']]);
+    expect(parseCsv(await read(written))).toEqual([['k|v'], ['x|y']]);
+  });
+
+  test('one column whose values hold a delimiter is read back whole', async () => {
+    const written = await exported({ source: 'duckdb::memory:', sql: "SELECT unnest([NULL, 'a|b', 'c|d']) AS tags" });
+    expect(parseCsv(await read(written))).toEqual([['tags'], [null], ['a|b'], ['c|d']]);
   });
 
   test('a target of no known kind is refused', async () => {

@@ -31,7 +31,7 @@ test('reads every file of the manifest', async () => {
   expect((await exported({ source })).split(/^/m).slice(1).sort()).toEqual(lines.sort());
 });
 
-test.each(['a\n', 'a\n\n \nx;y\n\n'])('reads the one column of %j', async (csv) => {
+test.each(['a\n', 'a\n\n \n"x;y"\n\n'])('reads the one column of %j', async (csv) => {
   expect(await exported({ source: await segmentsOf(csv) })).toBe(csv);
 });
 
