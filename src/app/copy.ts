@@ -5,10 +5,10 @@ import { emptyTableReport, type Report } from '../core/report.js';
 import { stateFolder } from '../state/database.js';
 import { RunHistory } from '../state/history.js';
 import { entryOf } from './entry.js';
-import { checkPattern, expandPatterns, isPattern } from './patterns.js';
-import { DEFAULT_CAP } from './session-cap.js';
 import { Job } from './job.js';
+import { checkPattern, expandPatterns, isPattern } from './patterns.js';
 import { newRunId, planOf, planTables, runTables } from './run-tables.js';
+import { DEFAULT_CAP } from './session-cap.js';
 import { type Hooks, markFailed } from './table-run.js';
 
 /** Gives the plan that `copy` would follow, and writes nothing. Throws a BulkhaulError where `copy` would refuse. */

@@ -3,11 +3,11 @@ import { resolve } from 'node:path';
 import { hasSecret, identityOf, isSameLogin, parseAddress, storableAddress } from '../core/address.js';
 import type { Source, Target } from '../core/connector.js';
 import { BulkhaulError, hideSecrets, usageError } from '../core/errors.js';
-import { withSession } from '../tables/database.js';
 import { type CopyOptions, type Options, parseOptions } from '../core/options.js';
 import { hideVariables, isSafeTemplate, substitute, substituteAddress } from '../core/variables.js';
 import type { Identity } from '../run/make-plan.js';
 import type { Role, Task } from '../state/history.js';
+import { withSession } from '../tables/database.js';
 import { openDatabase, openRawTable, openSource, openTarget, serverOf } from './connectors.js';
 import { optionsOfStep } from './steps.js';
 
@@ -66,7 +66,8 @@ export class Job {
   get task(): Task {
     const { given, addresses } = this;
     const byName = (side: 'source' | 'target') => given[side].startsWith('env:') || isSafeTemplate(given[side]);
-    const stored = (side: 'source' | 'target') => (byName(side) ? given[side] : storableAddress(given[side], addresses[side]));
+    const stored = (side: 'source' | 'target') =>
+      byName(side) ? given[side] : storableAddress(given[side], addresses[side]);
     const [source, target] = [stored('source'), stored('target')];
     const typed = (side: 'source' | 'target') => hasSecret(addresses[side]) && !byName(side);
     return {
@@ -77,7 +78,10 @@ export class Job {
         target,
         state: undefined,
         // Without a password that was typed in it, a resume runs the chunks itself.
-        queue: given.queue && (hideSecrets(given.queue) === given.queue || isSafeTemplate(given.queue)) ? given.queue : undefined,
+        queue:
+          given.queue && (hideSecrets(given.queue) === given.queue || isSafeTemplate(given.queue))
+            ? given.queue
+            : undefined,
         rejectsDir: given.rejectsDir && resolve(given.rejectsDir),
       },
       identities: { source: identityOf(addresses.source), target: identityOf(addresses.target) },
@@ -92,7 +96,8 @@ export class Job {
     const database = await openDatabase(target, serverOf(target, 'target', this.options), true);
     const statements = templates.map((template) => substitute(template));
     // Vertica's sessions are always in a transaction.
-    const wrapped = statements.length > 1 || target.kind === 'vertica' ? ['BEGIN', ...statements, 'COMMIT'] : statements;
+    const wrapped =
+      statements.length > 1 || target.kind === 'vertica' ? ['BEGIN', ...statements, 'COMMIT'] : statements;
     try {
       await withSession(database, signal, async (session) => {
         for (const sql of wrapped) await session.execute(sql);

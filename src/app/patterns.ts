@@ -31,7 +31,10 @@ export function checkPattern(job: Job): void {
   if ('path' in job.addresses.source && job.addresses.source.kind !== 'duckdb') return;
   const place = isFileTarget(job) ? job.given.target : into;
   if (place === undefined || place.includes('{table}')) return;
-  throw usageError(`Every table of ${table} would go to one place`, `Put {table} in ${isFileTarget(job) ? 'the target' : '--into'}`);
+  throw usageError(
+    `Every table of ${table} would go to one place`,
+    `Put {table} in ${isFileTarget(job) ? 'the target' : '--into'}`,
+  );
 }
 
 async function listMatching(job: Job, signal: AbortSignal): Promise<(TableName & { visible: boolean })[]> {
@@ -39,9 +42,15 @@ async function listMatching(job: Job, signal: AbortSignal): Promise<(TableName &
   const database = await openSourceDatabase(addresses.source, options);
   const sql = sqlFile(`${addresses.source.kind}/tables.sql`);
   const rows = await withSession(database, signal, (session) => session.query(sql)).finally(() => database.close?.());
-  const all = rows.map(([schema, name, visible]) => ({ schema: String(schema), name: String(name), visible: /^t/.test(visible ?? '') }));
+  const all = rows.map(([schema, name, visible]) => ({
+    schema: String(schema),
+    name: String(name),
+    visible: /^t/.test(visible ?? ''),
+  }));
   const wanted = parseTableName(String(options.table), '--table');
-  const excluded = (options.exclude ?? []).flatMap((item) => item.match(/(?:"[^"]*"|[^,])+/g) ?? []).map((item) => parseTableName(item, '--exclude'));
+  const excluded = (options.exclude ?? [])
+    .flatMap((item) => item.match(/(?:"[^"]*"|[^,])+/g) ?? [])
+    .map((item) => parseTableName(item, '--exclude'));
   const found = all.filter(
     ({ schema, name, visible }) =>
       (wanted.schema === undefined ? visible : matches(wanted.schema, schema)) &&
@@ -50,7 +59,11 @@ async function listMatching(job: Job, signal: AbortSignal): Promise<(TableName &
       !excluded.some((each) => matches(each.schema ?? '*', schema) && matches(each.name, name)),
   );
   if (found.length > 0) return found.toSorted((a, b) => (showTable(a) < showTable(b) ? -1 : 1));
-  const details = { code: 'table_not_found', side: 'source', remedy: "Check the pattern, and the user's rights" } as const;
+  const details = {
+    code: 'table_not_found',
+    side: 'source',
+    remedy: "Check the pattern, and the user's rights",
+  } as const;
   throw new BulkhaulError(`No table of ${database.shown} matches ${options.table}`, details);
 }
 
@@ -60,10 +73,22 @@ function optionsFor({ given }: Job, { schema = '', name }: TableName): CopyOptio
   const fill = (text: string, encode: (part: string) => string) =>
     text.replace(/(?<!\$)\{(table|schema)\}/g, (_, part) => encode(part === 'table' ? name : schema));
   const template = given.into === undefined ? undefined : parseTableName(given.into, '--into');
-  const into = template && [template.schema ?? [], template.name].flat().map((part) => spell(fill(part, String))).join('.');
+  const into =
+    template &&
+    [template.schema ?? [], template.name]
+      .flat()
+      .map((part) => spell(fill(part, String)))
+      .join('.');
   // A table's name must not lead out of the folder, or be taken for a variable.
-  const inPath = (part: string) => part.replace(/^\.|[/\\%$:?#@\p{Cc}]/gu, (letter) => `%${Buffer.from(letter).toString('hex').toUpperCase()}`);
-  return { ...given, table: `${spell(schema)}.${spell(name)}`, into, exclude: undefined, target: fill(given.target, inPath) };
+  const inPath = (part: string) =>
+    part.replace(/^\.|[/\\%$:?#@\p{Cc}]/gu, (letter) => `%${Buffer.from(letter).toString('hex').toUpperCase()}`);
+  return {
+    ...given,
+    table: `${spell(schema)}.${spell(name)}`,
+    into,
+    exclude: undefined,
+    target: fill(given.target, inPath),
+  };
 }
 
 /**
@@ -79,10 +104,14 @@ export async function expandPatterns(given: Entry[], signal: AbortSignal, claime
     try {
       const jobs = (await listMatching(job, signal)).map((table) => {
         const name = showTable(table.visible && !job.options.table?.includes('.') ? { name: table.name } : table);
-        return new Job({ ...optionsFor(job, table), ...(name === table.name && { table: spell(name) }) }, { ...job.role, name, order: position });
+        return new Job(
+          { ...optionsFor(job, table), ...(name === table.name && { table: spell(name) }) },
+          { ...job.role, name, order: position },
+        );
       });
       const twice = jobs.find(({ route }, at) => jobs.findIndex((other) => other.route === route) !== at);
-      if (twice) throw usageError(`${twice.role.name} and another table would go to one place`, 'Put {schema} beside {table}');
+      if (twice)
+        throw usageError(`${twice.role.name} and another table would go to one place`, 'Put {schema} beside {table}');
       const [first, ...rest] = jobs.filter(({ route }) => !taken.has(route)).map(entryOf);
       if (!first) throw usageError(`Other entries load every table of ${job.options.table}`, 'Remove this one');
       const added = rest.map((_, at) => entries.length + at);

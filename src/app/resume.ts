@@ -2,11 +2,11 @@ import { usageError } from '../core/errors.js';
 import { overtaken, runInProgress } from '../core/guards.js';
 import type { CopyOptions } from '../core/options.js';
 import { failureOf, type Report } from '../core/report.js';
+import { readJobFile } from '../job/file.js';
 import { stateFolder } from '../state/database.js';
 import { RunHistory, type RunRecord, type TableRecord } from '../state/history.js';
-import { Job } from './job.js';
-import { readJobFile } from '../job/file.js';
 import { isPiped } from './entry.js';
+import { Job } from './job.js';
 import { expandPatterns } from './patterns.js';
 import { runTables } from './run-tables.js';
 import type { Hooks } from './table-run.js';
@@ -39,8 +39,13 @@ function chooseRun(history: RunHistory, run: string | undefined): RunRecord {
 }
 
 function jobFor({ task }: TableRecord, changes: Omit<ResumeOptions, 'run'>, several: boolean): Job {
-  const again = task.from && task.stripped.length > 0 && readJobFile(task.from.file).entries.find(({ name }) => name === task.from?.entry);
-  const typed = Object.fromEntries(task.stripped.map((side) => [side, changes[side] ?? (again ? again.options[side] : undefined)]));
+  const again =
+    task.from &&
+    task.stripped.length > 0 &&
+    readJobFile(task.from.file).entries.find(({ name }) => name === task.from?.entry);
+  const typed = Object.fromEntries(
+    task.stripped.map((side) => [side, changes[side] ?? (again ? again.options[side] : undefined)]),
+  );
   const missing = task.stripped.filter((side) => !typed[side]);
   if (missing.length > 0) {
     const flags = missing.map((side) => `--${side}`).join(' and ');

@@ -28,8 +28,8 @@ const sessionsFor = (streams: number) => 2 * streams + 2;
 
 async function runWithin(cap: SessionCap, { job }: Entry, hooks: Hooks, start: (hooks: Hooks) => Promise<boolean>) {
   const { options } = job;
-  let held = await cap.take(job.role.exec ? 1 : 
-    Math.min(sessionsFor(options.parallel ?? defaultParallel()), options.maxSessions ?? Infinity),
+  let held = await cap.take(
+    job.role.exec ? 1 : Math.min(sessionsFor(options.parallel ?? defaultParallel()), options.maxSessions ?? Infinity),
   );
   options.maxSessions = held;
   try {

@@ -36,12 +36,16 @@ function chosen({ entries, path }: JobFile, only: RunOptions['only']): JobEntry[
 /** The names of all the entries that one comes after, through those that do not run as well. */
 function ancestors({ entries }: JobFile, entry: JobEntry): Set<string> {
   const found = new Set(entry.after);
-  for (const name of found) for (const earlier of entries.find((each) => each.name === name)?.after ?? []) found.add(earlier);
+  for (const name of found)
+    for (const earlier of entries.find((each) => each.name === name)?.after ?? []) found.add(earlier);
   return found;
 }
 
 /** Checks every option of a job file without connecting, and gives the loads to run. */
-export function jobsOf(file: JobFile, { only, dryRun, maxSessions, queue = file.queue }: Omit<RunOptions, 'file'> = {}): Job[] {
+export function jobsOf(
+  file: JobFile,
+  { only, dryRun, maxSessions, queue = file.queue }: Omit<RunOptions, 'file'> = {},
+): Job[] {
   const cap = Number(maxSessions ?? file.maxSessions ?? DEFAULT_CAP);
   if (!Number.isInteger(cap) || cap < 1) throw usageError('--max-sessions must be a whole number from 1 up');
   const jobs: Job[] = [];
@@ -68,7 +72,8 @@ export function jobsOf(file: JobFile, { only, dryRun, maxSessions, queue = file.
       !other.before.has(entry.name) &&
       other.steps.some(({ route }) => steps.some((step) => step.route === route));
     const rival = !entry.exec && !isPattern(first.options.table) && placed.slice(0, placed.indexOf(own)).find(collides);
-    if (rival) throw entry.explain(usageError(`${rival.entry.name} loads the same place`, 'Put one after the other with after'));
+    if (rival)
+      throw entry.explain(usageError(`${rival.entry.name} loads the same place`, 'Put one after the other with after'));
   }
   return jobs;
 }

@@ -24,6 +24,13 @@ export function optionsOfStep(options: Options, step: Role['step']): Options {
       rename: undefined,
     };
   }
-  const untyped = { unknownMember: undefined, fillNulls: undefined, type: undefined, allText: undefined, dateFormat: undefined, decimalSeparator: undefined };
+  const untyped = {
+    unknownMember: undefined,
+    fillNulls: undefined,
+    type: undefined,
+    allText: undefined,
+    dateFormat: undefined,
+    decimalSeparator: undefined,
+  };
   return { ...options, ...untyped, into: options.rawTable, mode: 'append', key: undefined, deleteMissing: undefined };
 }

@@ -142,7 +142,9 @@ export class TableRun {
     const { run, record, report, history } = this;
     if (event.type === 'warning') report.warnings.push(event.message);
     if (event.type === 'chunk')
-      this.unlessStateFails(() => history.addAttempt(run, this.position, { ...event, error: event.error ?? null, worker: event.worker ?? null }));
+      this.unlessStateFails(() =>
+        history.addAttempt(run, this.position, { ...event, error: event.error ?? null, worker: event.worker ?? null }),
+      );
     if (event.type === 'published') report.cursor = event.cursor ?? report.cursor;
     if (event.type === 'publishing') Object.assign(report, event.totals);
     if (event.type === 'publishing' || event.type === 'published') {

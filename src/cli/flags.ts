@@ -97,7 +97,17 @@ export const COPY_FLAGS: Record<string, [flag: string, help: string][]> = {
 };
 
 /** Flags whose every occurrence counts. Of any other, a second would silently cancel the first. */
-export const REPEATABLE = ['--columns', '--rename', '--split-by', '--key', '--type', '--exclude', '--fill-nulls', '--unknown-member', '--only'];
+export const REPEATABLE = [
+  '--columns',
+  '--rename',
+  '--split-by',
+  '--key',
+  '--type',
+  '--exclude',
+  '--fill-nulls',
+  '--unknown-member',
+  '--only',
+];
 
 export const LOG_LEVELS = ['silent', 'error', 'warn', 'info', 'debug'];
 

@@ -42,9 +42,7 @@ function resumeHint(id: string, options: Partial<CopyOptions>): string {
     (side) => hideSecrets(options[side] ?? '') !== (options[side] ?? ''),
   );
   const state = options.state ? [`--state '${options.state.replaceAll("'", "'\\''")}'`] : [];
-  return ['bulkhaul resume', id, ...state, ...typed.map((side) => `--${side} ${side.toUpperCase()}_ADDRESS`)].join(
-    ' ',
-  );
+  return ['bulkhaul resume', id, ...state, ...typed.map((side) => `--${side} ${side.toUpperCase()}_ADDRESS`)].join(' ');
 }
 
 async function present(

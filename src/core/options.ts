@@ -57,7 +57,10 @@ const assignments = z
       ? given.map((item): Assignment => [item.split('=', 1)[0] ?? '', /=(.*)/s.exec(item)?.[1]] as Assignment)
       : Object.entries(given).map(([name, value]): Assignment => [name, value === null ? null : String(value)]),
   )
-  .refine((pairs) => pairs.length > 0 && pairs.every(([name, value]) => name && value !== undefined), 'must be COLUMN=VALUE');
+  .refine(
+    (pairs) => pairs.length > 0 && pairs.every(([name, value]) => name && value !== undefined),
+    'must be COLUMN=VALUE',
+  );
 
 export type Assignment = [column: string, value: string | null];
 
@@ -247,7 +250,11 @@ function checkMethod(options: Options): void {
   }
   if (!options.flex) return;
   const { mode, method } = options;
-  refuseOptions(options, ['columns', 'rename', 'onNewColumn', 'cursor', 'verify', 'unknownMember', 'fillNulls'], 'with --flex');
+  refuseOptions(
+    options,
+    ['columns', 'rename', 'onNewColumn', 'cursor', 'verify', 'unknownMember', 'fillNulls'],
+    'with --flex',
+  );
   refuseOptions(options, [...CSV_OPTIONS, 'allowMissingColumns'], 'with --flex, which reads JSON');
   if (!['create', 'append', 'replace'].includes(mode)) {
     throw usageError(`A flex table has no key or slice for --mode ${mode}`, 'Use --mode append or replace');

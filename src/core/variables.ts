@@ -9,7 +9,8 @@ function variable(name: string): string {
   return value;
 }
 
-export const variablesIn = (text: string) => [...text.matchAll(VARIABLE)].flatMap(([, escaped, name]) => (escaped ? [] : String(name)));
+export const variablesIn = (text: string) =>
+  [...text.matchAll(VARIABLE)].flatMap(([, escaped, name]) => (escaped ? [] : String(name)));
 
 /** `spell` may encode a value for the place where it stands. */
 export function substitute(text: string, spell = (value: string, _at: number) => value): string {

@@ -18,13 +18,21 @@ export class JobDocument {
   private readonly document: Document;
 
   constructor(private readonly path: string) {
-    this.document = parseDocument(this.read(), { schema: 'failsafe', merge: true, lineCounter: this.lines, prettyErrors: false });
+    this.document = parseDocument(this.read(), {
+      schema: 'failsafe',
+      merge: true,
+      lineCounter: this.lines,
+      prettyErrors: false,
+    });
     const [error] = this.document.errors;
     if (error) {
       const remedy = 'Check the YAML. Within { } or [ ], and at its start, a value with * or a brace needs quotes';
       throw this.errorAt(this.lines.linePos(error.pos[0]).line, error.message, remedy);
     }
-    this.root = this.mapping(this.at([], () => this.document.toJS() ?? ''), []);
+    this.root = this.mapping(
+      this.at([], () => this.document.toJS() ?? ''),
+      [],
+    );
   }
 
   error(path: Path, problem: string, remedy?: string): BulkhaulError {
@@ -44,7 +52,9 @@ export class JobDocument {
       return work();
     } catch (error) {
       if (error instanceof BulkhaulError && error.code === 'bad_job') throw error;
-      throw error instanceof BulkhaulError ? this.error(path, error.problem, error.remedy) : this.error(path, messageOf(error));
+      throw error instanceof BulkhaulError
+        ? this.error(path, error.problem, error.remedy)
+        : this.error(path, messageOf(error));
     }
   }
 
@@ -56,7 +66,11 @@ export class JobDocument {
     }
     const unknown = known && Object.keys(value).find((key) => !known.includes(key) && !key.startsWith('x-'));
     if (known && unknown !== undefined) {
-      throw this.error([...path, unknown], `"${unknown}" is not a key here`, `The nearest is ${nearest(unknown, known)}`);
+      throw this.error(
+        [...path, unknown],
+        `"${unknown}" is not a key here`,
+        `The nearest is ${nearest(unknown, known)}`,
+      );
     }
     return known ? Object.fromEntries(Object.entries(value).filter(([key]) => known.includes(key))) : value;
   }
@@ -77,11 +91,19 @@ export class JobDocument {
       return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
     } catch (error) {
       const remedy = 'Check the path, and that the file is UTF-8';
-      throw new BulkhaulError(`Cannot read ${this.path}: ${messageOf(error)}`, { code: 'bad_job', side: 'usage', remedy });
+      throw new BulkhaulError(`Cannot read ${this.path}: ${messageOf(error)}`, {
+        code: 'bad_job',
+        side: 'usage',
+        remedy,
+      });
     }
   }
 
   private errorAt(line: number, problem: string, remedy: string | undefined): BulkhaulError {
-    return new BulkhaulError(`${this.path}, line ${Math.max(line, 1)}: ${problem}`, { code: 'bad_job', side: 'usage', remedy });
+    return new BulkhaulError(`${this.path}, line ${Math.max(line, 1)}: ${problem}`, {
+      code: 'bad_job',
+      side: 'usage',
+      remedy,
+    });
   }
 }

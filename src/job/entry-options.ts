@@ -38,7 +38,10 @@ function optionValue(key: string, value: Value, folder: string): unknown {
   const filled = (item: Value) => (typeof item === 'string' ? substitute(item) : item);
   if (Array.isArray(value)) return value.map(filled);
   const pairs = Object.entries(value);
-  if (key === 'rename' || key === 'type') return pairs.map(([name, item]) => `${key === 'rename' ? `"${name.replaceAll('"', '""')}"` : name}=${filled(item)}`);
+  if (key === 'rename' || key === 'type')
+    return pairs.map(
+      ([name, item]) => `${key === 'rename' ? `"${name.replaceAll('"', '""')}"` : name}=${filled(item)}`,
+    );
   return Object.fromEntries(pairs.map(([name, item]) => [name, isNull(item) ? null : filled(item)]));
 }
 
@@ -55,7 +58,9 @@ export function optionsOf(document: JobDocument, keys: Located, folder: string):
 export function inFileWords(document: JobDocument, keys: Located, entry: Path, error: unknown): unknown {
   if (!(error instanceof BulkhaulError)) return error;
   const asKeys = (text: string) => text.replace(/--([a-z][a-z-]*)/g, (_, flag) => flag.replaceAll('-', '_'));
-  const flags = [...error.problem.matchAll(/--([a-z][a-z-]*)|The (source|target) /g)].map(([, flag, side]) => String(flag ?? side).replaceAll('-', '_'));
+  const flags = [...error.problem.matchAll(/--([a-z][a-z-]*)|The (source|target) /g)].map(([, flag, side]) =>
+    String(flag ?? side).replaceAll('-', '_'),
+  );
   const path = flags.map((key) => keys.get(key)?.path).find(Boolean) ?? entry;
   return document.error(path, `${entry.at(-1)}: ${asKeys(error.problem)}`, error.remedy && asKeys(error.remedy));
 }

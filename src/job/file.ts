@@ -62,7 +62,10 @@ function scheduleOf(document: JobDocument, value: Value | undefined): Schedule |
 
 function webhookOf(document: JobDocument, value: Value | undefined): string | undefined {
   const path = ['on_failure'];
-  const given = document.text(typeof value === 'object' ? document.mapping(value, path, ['webhook']).webhook : value, path);
+  const given = document.text(
+    typeof value === 'object' ? document.mapping(value, path, ['webhook']).webhook : value,
+    path,
+  );
   const url = given && document.at(path, () => substitute(given));
   if (value === undefined || (url && /^https?:\/\//.test(url) && URL.canParse(url))) return url;
   throw document.error(path, 'on_failure must be an http or https URL');
@@ -72,14 +75,18 @@ function entryOf(document: JobDocument, name: string, value: Value, inherited: L
   const path = ['tables', name];
   const isExec = 'exec' in document.mapping(value, path);
   const own = document.mapping(value, path, isExec ? EXEC_KEYS : [...OPTION_KEYS.keys(), ...ENTRY_KEYS]);
-  const keys: Located = new Map([...[...inherited].filter(([key]) => !isExec || EXEC_KEYS.includes(key)), ...locate(own, path)]);
+  const keys: Located = new Map([
+    ...[...inherited].filter(([key]) => !isExec || EXEC_KEYS.includes(key)),
+    ...locate(own, path),
+  ]);
   const enabled = document.at([...path, 'enabled'], () => truth(own.enabled ?? 'true', 'enabled'));
   const exec = isExec ? document.texts(own.exec, [...path, 'exec']) : undefined;
   if (exec?.length === 0) throw document.error([...path, 'exec'], 'exec has no statement');
   const explain = (error: unknown) => inFileWords(document, keys, path, error);
   const entry = { name, enabled, after: document.texts(own.after, [...path, 'after']), exec, explain };
   for (const side of isExec ? ['target'] : ['source', 'target']) {
-    if (!keys.has(side)) throw document.error(path, `${name} has no ${side}`, 'Give one here, or at the top of the file');
+    if (!keys.has(side))
+      throw document.error(path, `${name} has no ${side}`, 'Give one here, or at the top of the file');
   }
   try {
     for (const sql of exec ?? []) document.at([...path, 'exec'], () => substitute(sql));
@@ -99,7 +106,12 @@ function checkOrder(document: JobDocument, entries: JobEntry[]): void {
     const path: Path = ['tables', name, 'after'];
     for (const other of cleared.has(name) ? [] : after) {
       const earlier = byName.get(other);
-      if (!earlier) throw document.error(path, `there is no entry "${other}"`, `The nearest is ${nearest(other, [...byName.keys()])}`);
+      if (!earlier)
+        throw document.error(
+          path,
+          `there is no entry "${other}"`,
+          `The nearest is ${nearest(other, [...byName.keys()])}`,
+        );
       if (trail.includes(other)) throw document.error(path, `after goes in a circle: ${[...trail, other].join(', ')}`);
       visit(earlier, [...trail, other]);
     }
@@ -114,7 +126,9 @@ export function readJobFile(given: string): JobFile {
   const root = document.mapping(document.root, [], JOB_KEYS);
   const path = resolve(given);
   const schedule = scheduleOf(document, root.schedule);
-  const shared: Mapping = Object.fromEntries(Object.entries(root).filter(([key]) => key === 'source' || key === 'target'));
+  const shared: Mapping = Object.fromEntries(
+    Object.entries(root).filter(([key]) => key === 'source' || key === 'target'),
+  );
   const inherited: Located = new Map([
     ...locate(schedule?.timezone ? { timezone: schedule.timezone } : {}, ['schedule']),
     ...locate(shared, []),
@@ -124,8 +138,11 @@ export function readJobFile(given: string): JobFile {
   if (tables.length === 0) throw document.error(['tables'], 'the job has no tables', 'List them under tables');
   const entries = tables.map(([name, value]) => entryOf(document, name, value, inherited, dirname(path)));
   checkOrder(document, entries);
-  const sessions = document.at(['max_sessions'], () => substitute(document.text(root.max_sessions, ['max_sessions']) ?? ''));
-  if (!/^([1-9]\d{0,3})?$/.test(sessions)) throw document.error(['max_sessions'], 'max_sessions must be a whole number from 1 to 9999');
+  const sessions = document.at(['max_sessions'], () =>
+    substitute(document.text(root.max_sessions, ['max_sessions']) ?? ''),
+  );
+  if (!/^([1-9]\d{0,3})?$/.test(sessions))
+    throw document.error(['max_sessions'], 'max_sessions must be a whole number from 1 to 9999');
   const queue = document.text(root.queue, ['queue']);
   document.at(['queue'], () => substituteAddress(queue ?? ''));
   const onFailure = webhookOf(document, root.on_failure);

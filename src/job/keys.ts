@@ -39,6 +39,8 @@ function distance(a: string, b: string): number {
 }
 
 export function nearest(given: string, known: string[]): string | undefined {
-  const spelled = snakeCase(given.slice(0, 100)).replace(/^[-_]+/, '').replaceAll('-', '_');
+  const spelled = snakeCase(given.slice(0, 100))
+    .replace(/^[-_]+/, '')
+    .replaceAll('-', '_');
   return known.toSorted((a, b) => distance(spelled, a) - distance(spelled, b))[0];
 }

@@ -19,7 +19,11 @@ const strictly = (properties: object, required: string[] = []) => ({
 export function jobSchema(help: (key: string) => string | undefined) {
   const options = Object.fromEntries(
     [...OPTION_KEYS].map(([key, { schema }]) => {
-      const forms = [schema, VARIABLE, ...(MAPPINGS.includes(key) ? [{ type: 'object', additionalProperties: text }] : [])];
+      const forms = [
+        schema,
+        VARIABLE,
+        ...(MAPPINGS.includes(key) ? [{ type: 'object', additionalProperties: text }] : []),
+      ];
       return [key, { description: help(key), anyOf: forms }];
     }),
   );

@@ -20,7 +20,9 @@ function checked(given: Assignment[], from: Column[], to: Column[], flag: string
         return [position, text === null ? null : (rule?.convert(text) ?? text)];
       } catch (error) {
         if (!(error instanceof BadValue)) throw error;
-        throw usageError(`${flag}: for column "${column.name}" (${shownType(column)}), ${excerpt(String(text))} ${error.message}`);
+        throw usageError(
+          `${flag}: for column "${column.name}" (${shownType(column)}), ${excerpt(String(text))} ${error.message}`,
+        );
       }
     }),
   );
@@ -28,7 +30,9 @@ function checked(given: Assignment[], from: Column[], to: Column[], flag: string
 
 export function withFills(given: Assignment[] | undefined, from: Column[], to: Column[]): Column[] {
   const fills = checked(given ?? [], from, to, '--fill-nulls');
-  return to.map((column, position) => (fills.has(position) ? { ...column, ifNull: fills.get(position) ?? undefined } : column));
+  return to.map((column, position) =>
+    fills.has(position) ? { ...column, ifNull: fills.get(position) ?? undefined } : column,
+  );
 }
 
 /** The row is known by the load's key, or else by the first column that is given. */

@@ -7,7 +7,8 @@ const literalOf = (value: string | null | undefined, column: Column, dialect: Di
 
 /** The condition that selects the placeholder row. */
 export function isPlaceholder({ values, key }: Placeholder, columns: Column[], dialect: Dialect): string {
-  const equal = (column: Column, at: number) => `${dialect.quote(column.name)} = ${literalOf(values[at], column, dialect)}`;
+  const equal = (column: Column, at: number) =>
+    `${dialect.quote(column.name)} = ${literalOf(values[at], column, dialect)}`;
   return key.map((at) => equal(columns[at] as Column, at)).join(' AND ');
 }
 

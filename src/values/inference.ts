@@ -40,7 +40,8 @@ function settleDecimal(evidence: Evidence): '.' | ',' {
   const { profile, given, pointMayGroup, formUnknown } = evidence;
   const { needed, twofold } = profile.numbers;
   if (given.decimal) return given.decimal;
-  const open = needed.length === 2 || (needed.length === 0 && (pointMayGroup || formUnknown || profile.decimalCommas > 0));
+  const open =
+    needed.length === 2 || (needed.length === 0 && (pointMayGroup || formUnknown || profile.decimalCommas > 0));
   if (open && twofold) throw separatorDoubt(evidence, twofold);
   return commoner(profile.numbers);
 }

@@ -38,7 +38,10 @@ test.each([
   ['on_failure: page-me\ntables: {a: {table: a}}', /line 3: .*http/],
   ['', /no tables/],
 ])('%j is refused with its line, before anything connects', async (text, message) => {
-  expect((await run({ file: job(HEAD + text) })).error).toMatchObject({ side: 'usage', message: expect.stringMatching(message) });
+  expect((await run({ file: job(HEAD + text) })).error).toMatchObject({
+    side: 'usage',
+    message: expect.stringMatching(message),
+  });
 });
 
 test('values keep their spelling, through a byte-order mark, CRLF and anchors', () => {
@@ -69,8 +72,15 @@ tables:
 test("a variable in a URL's login may hold any character", () => {
   vi.stubEnv('PW', 'a@b/c%');
   vi.stubEnv('HOST', 'db:5');
-  expect(substituteAddress('postgres://u:${PW}@${HOST}/d?options=${PW}')).toBe('postgres://u:a%40b%2Fc%25@db:5/d?options=a%40b%2Fc%25');
-  const templates = ['${URL}', 'postgres://u:${PW}@h/d', 'postgres://u:typed@${HOST}/d', 'vertica://${HOST}/d?oauth_access_token=typed'];
+  expect(substituteAddress('postgres://u:${PW}@${HOST}/d?options=${PW}')).toBe(
+    'postgres://u:a%40b%2Fc%25@db:5/d?options=a%40b%2Fc%25',
+  );
+  const templates = [
+    '${URL}',
+    'postgres://u:${PW}@h/d',
+    'postgres://u:typed@${HOST}/d',
+    'vertica://${HOST}/d?oauth_access_token=typed',
+  ];
   expect(templates.map(isSafeTemplate)).toEqual([true, true, false, false]);
 });
 

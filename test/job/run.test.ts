@@ -14,7 +14,8 @@ const [warehouse, standby] = [useVertica({ database: 'dw' }), useVertica({ datab
 afterEach(() => vi.unstubAllEnvs());
 const job = (text) => scratchFile(text, '.yaml');
 const statuses = ({ tables }) => tables.map(({ name, status }) => `${name} ${status}`);
-const rowsOf = ({ url }, table) => exported({ source: url, sql: `SELECT * FROM ${table} ORDER BY 1`, outHeader: false });
+const rowsOf = ({ url }, table) =>
+  exported({ source: url, sql: `SELECT * FROM ${table} ORDER BY 1`, outHeader: false });
 
 test('a failed table skips its dependants only, and a resume loads the rest once', async () => {
   await createTable(shop, 'steady', 'id INT', ['1']);
@@ -32,12 +33,19 @@ tables:
   const env = { TARGET: postgres.url, WORD: 'hush-hush' };
   const failed = await cli(['run', path, '--state', state, '--json'], { env });
   expect(failed).toMatchObject({ code: 1, stderr: expect.stringMatching(/error: late: .*no table/) });
-  expect(statuses(JSON.parse(failed.stdout))).toEqual(['late failed', 'second skipped', 'third skipped', 'steady succeeded']);
+  expect(statuses(JSON.parse(failed.stdout))).toEqual([
+    'late failed',
+    'second skipped',
+    'third skipped',
+    'steady succeeded',
+  ]);
 
   await createTable(shop, 'late', 'id INT', ['2']);
   expect(await cli(['resume', '--state', state], { env })).toMatchObject({ code: 0 });
   expect(await postgres.sql('SELECT * FROM late, second, steady, noted')).toEqual([['2', '1', '1', 'hush-hush']]);
-  const stored = readdirSync(state).filter((name) => name.startsWith('state.db')).map((name) => readFileSync(`${state}/${name}`, 'latin1'));
+  const stored = readdirSync(state)
+    .filter((name) => name.startsWith('state.db'))
+    .map((name) => readFileSync(`${state}/${name}`, 'latin1'));
   expect(stored.join()).not.toMatch(new RegExp(`${password}|hush-hush`));
 
   const only = await cli(['run', path, '--state', state, '--only', 'second', '--json'], { env });
@@ -47,13 +55,17 @@ tables:
 
 test("exec's statements take effect together or not at all, and its error hides its variables", async () => {
   vi.stubEnv('WORD', 'hush-hush');
-  const path = job(`tables: { a: { target: "${postgres.url}", exec: ["CREATE TABLE undone (n INT)", "SELECT '\${WORD}'::int"] } }`);
+  const path = job(
+    `tables: { a: { target: "${postgres.url}", exec: ["CREATE TABLE undone (n INT)", "SELECT '\${WORD}'::int"] } }`,
+  );
   expect((await run({ file: path })).error.message).toContain('"${WORD}"');
   expect(await postgres.value("SELECT to_regclass('undone')")).toBeNull();
 });
 
 test('independent tables run together, within the cap', async () => {
-  const entries = [...'abcde'].map((name) => `  ${name}: { sql: SELECT 1 AS n FROM pg_sleep(0.1), into: capped_${name}, parallel: 1 }`);
+  const entries = [...'abcde'].map(
+    (name) => `  ${name}: { sql: SELECT 1 AS n FROM pg_sleep(0.1), into: capped_${name}, parallel: 1 }`,
+  );
   const path = job(`source: ${shop.url}\ntarget: ${postgres.url}\nmax_sessions: 8\ntables:\n${entries.join('\n')}`);
   const running = new Set();
   let most = 0;
@@ -66,14 +78,22 @@ test('independent tables run together, within the cap', async () => {
 });
 
 describe('a pattern', () => {
-  test.each([...databases, mysql])('copies the matching tables of $kind, and not its views or ours', async (database) => {
-    for (const name of ['pat_a', 'pat_b', 'pat_b_old', 'other']) await createTable(database, name, 'id INT', ['1']);
-    await database.sql(`CREATE VIEW ${database.qualify('pat_view')} AS SELECT 1 AS id`);
-    const folder = scratchPath();
-    const report = await copy({ source: database.url, target: `${folder}/{table}.csv`, table: database.qualify('PAT_*'), exclude: '*_old' });
-    expect(report.error).toBeNull();
-    expect(readdirSync(folder).sort()).toEqual(['pat_a.csv', 'pat_b.csv']);
-  });
+  test.each([...databases, mysql])(
+    'copies the matching tables of $kind, and not its views or ours',
+    async (database) => {
+      for (const name of ['pat_a', 'pat_b', 'pat_b_old', 'other']) await createTable(database, name, 'id INT', ['1']);
+      await database.sql(`CREATE VIEW ${database.qualify('pat_view')} AS SELECT 1 AS id`);
+      const folder = scratchPath();
+      const report = await copy({
+        source: database.url,
+        target: `${folder}/{table}.csv`,
+        table: database.qualify('PAT_*'),
+        exclude: '*_old',
+      });
+      expect(report.error).toBeNull();
+      expect(readdirSync(folder).sort()).toEqual(['pat_a.csv', 'pat_b.csv']);
+    },
+  );
 
   test("keeps a table's name from leading elsewhere", async () => {
     await shop.sql('CREATE SCHEMA odd', 'CREATE TABLE odd."../${X}*" AS SELECT 1 AS id');
@@ -85,11 +105,17 @@ describe('a pattern', () => {
   });
 
   test('that matches nothing fails alone, and is tried again by a resume', async () => {
-    const path = job(`source: ${shop.url}\ntarget: ${file.url}\ntables:\n  all: { table: soon.* }\n  last: { exec: "SELECT * FROM soon.a, soon.b", after: all }`);
+    const path = job(
+      `source: ${shop.url}\ntarget: ${file.url}\ntables:\n  all: { table: soon.* }\n  last: { exec: "SELECT * FROM soon.a, soon.b", after: all }`,
+    );
     const failed = await run({ file: path });
     expect(statuses(failed)).toEqual(['all failed', 'last skipped']);
     await shop.sql('CREATE SCHEMA soon', 'CREATE TABLE soon.a (n INT)', 'CREATE TABLE soon.b (n INT)');
-    expect(statuses(await resume({ run: failed.run }))).toEqual(['soon.a succeeded', 'soon.b succeeded', 'last succeeded']);
+    expect(statuses(await resume({ run: failed.run }))).toEqual([
+      'soon.a succeeded',
+      'soon.b succeeded',
+      'last succeeded',
+    ]);
   });
 });
 
@@ -109,8 +135,18 @@ describe.each(databases)('in $kind', (database) => {
 });
 
 test('a placeholder that facts refer to survives --delete-missing, and values that do not fit are refused', async () => {
-  await postgres.sql('CREATE TABLE dim (id INT PRIMARY KEY, name TEXT NOT NULL)', 'CREATE TABLE fact (dim INT NOT NULL REFERENCES dim)');
-  const dimension = { source: scratchFile('id,name\n1,a\n'), target: postgres.url, into: 'dim', mode: 'merge', key: 'id', deleteMissing: true };
+  await postgres.sql(
+    'CREATE TABLE dim (id INT PRIMARY KEY, name TEXT NOT NULL)',
+    'CREATE TABLE fact (dim INT NOT NULL REFERENCES dim)',
+  );
+  const dimension = {
+    source: scratchFile('id,name\n1,a\n'),
+    target: postgres.url,
+    into: 'dim',
+    mode: 'merge',
+    key: 'id',
+    deleteMissing: true,
+  };
   const facts = { source: scratchFile('dim\n1\n\n'), target: postgres.url, into: 'fact' };
   await copied({ ...dimension, unknownMember: ['id=0', 'name=N/A'] });
   await copied({ ...facts, fillNulls: 'dim=0' });
@@ -131,14 +167,11 @@ test('the examples of a nightly star schema and of a second cluster work', async
   for (const [name, { url }] of Object.entries(urls)) vi.stubEnv(name, url);
   for (const night of [1, 2]) {
     if (night === 2) await shop.sql("INSERT INTO orders VALUES (3, NULL, 1, '2026-01-03')");
-    for (const name of ['nightly-star', 'vertica-to-vertica']) expect((await run({ file: `examples/${name}.yaml` })).error).toBeNull();
+    for (const name of ['nightly-star', 'vertica-to-vertica'])
+      expect((await run({ file: `examples/${name}.yaml` })).error).toBeNull();
   }
   expect(await rowsOf(standby, 'dw.totals')).toBe('Anna,5.00\nN/A,8.00\n');
-  expect((await standby.sql("SELECT table_name FROM v_catalog.tables WHERE table_schema = 'dw' ORDER BY 1")).flat()).toEqual([
-    'bulkhaul_log',
-    'countries',
-    'customers',
-    'orders',
-    'totals',
-  ]);
+  expect(
+    (await standby.sql("SELECT table_name FROM v_catalog.tables WHERE table_schema = 'dw' ORDER BY 1")).flat(),
+  ).toEqual(['bulkhaul_log', 'countries', 'customers', 'orders', 'totals']);
 });

@@ -107,7 +107,11 @@ export class ColumnTypes {
       unsettled.filter((column) => {
         const { dates, numbers, values } = starts.get(column.name) as ColumnProfile;
         if (isDated(typeOf(column))) return dates.local || values === 0;
-        return numbers.local || values === 0 || ((pointMayGroup || this.fields.semicolons === undefined) && numbers.needed.length === 0);
+        return (
+          numbers.local ||
+          values === 0 ||
+          ((pointMayGroup || this.fields.semicolons === undefined) && numbers.needed.length === 0)
+        );
       }),
     );
     const adapted = columns.map((column) => {
@@ -128,7 +132,13 @@ export class ColumnTypes {
   }
 
   private evidence(name: string, profile: ColumnProfile): Evidence {
-    return { name, profile, given: this.given, pointMayGroup: this.pointMayGroup(), formUnknown: this.fields.semicolons === undefined };
+    return {
+      name,
+      profile,
+      given: this.given,
+      pointMayGroup: this.pointMayGroup(),
+      formUnknown: this.fields.semicolons === undefined,
+    };
   }
 
   private pointMayGroup(more: ColumnProfile[] = []): boolean {

@@ -1,6 +1,13 @@
 import { isUtf8 } from 'node:buffer';
 import type { Column } from '../../core/columns.js';
-import { BATCH_BYTES, type Batch, type Checkpoint, type ReadAttempt, type Reject, type Shape } from '../../core/connector.js';
+import {
+  BATCH_BYTES,
+  type Batch,
+  type Checkpoint,
+  type ReadAttempt,
+  type Reject,
+  type Shape,
+} from '../../core/connector.js';
 import { messageOf } from '../../core/errors.js';
 import type { Chunk, Load, Plan, Reading, Warned } from '../../core/plan.js';
 import { ByteSink, LF } from '../../csv/bytes.js';

@@ -26,7 +26,9 @@ function localLake() {
 }
 
 const rowsOf = async ({ url }, table, list = '*') =>
-  (await exported({ source: url, sql: `SELECT ${list} FROM ${table} ORDER BY 1`, outHeader: false })).trim().split('\n');
+  (await exported({ source: url, sql: `SELECT ${list} FROM ${table} ORDER BY 1`, outHeader: false }))
+    .trim()
+    .split('\n');
 
 async function night(time, job) {
   setNow(time);
@@ -40,37 +42,40 @@ function jobOn(database, { source }) {
   return { source, target: database.url, rawTable, into, key: 'Order No.', filesDays: 3, timezone: 'UTC' };
 }
 
-describe.each([...databases.map((database) => ({ database, makeLake: localLake }))])('$database.kind', ({ database, makeLake }) => {
-  test('three nights, with a file corrected on the second, end with the right rows', async () => {
-    const lake = await makeLake();
-    const job = jobOn(database, lake);
-    const loaded = async (time) => (await night(time, job)).map(({ rowsLoaded }) => rowsLoaded);
-    await lake.put('2026/02/27/sales_9.csv', '1;1,5;first\n2;2;first\n3;3;first\n3;3,5;""\n');
-    await lake.put('2026/02/27/sales_10.csv', '1;1,25;second file\n');
-    await lake.put('2026/02/28/sales_1.csv', '3;9;wrong key\n4;4;first\n');
-    expect(await loaded('2026-02-28T23:00Z')).toEqual([7, 4]);
+describe.each([...databases.map((database) => ({ database, makeLake: localLake }))])(
+  '$database.kind',
+  ({ database, makeLake }) => {
+    test('three nights, with a file corrected on the second, end with the right rows', async () => {
+      const lake = await makeLake();
+      const job = jobOn(database, lake);
+      const loaded = async (time) => (await night(time, job)).map(({ rowsLoaded }) => rowsLoaded);
+      await lake.put('2026/02/27/sales_9.csv', '1;1,5;first\n2;2;first\n3;3;first\n3;3,5;""\n');
+      await lake.put('2026/02/27/sales_10.csv', '1;1,25;second file\n');
+      await lake.put('2026/02/28/sales_1.csv', '3;9;wrong key\n4;4;first\n');
+      expect(await loaded('2026-02-28T23:00Z')).toEqual([7, 4]);
 
-    await lake.put('2026/02/28/sales_1.csv', '4;40;corrected\n5;5;corrected\n');
-    await lake.put('2026/03/01/sales_1.csv', '5;50;newer\n2;;newer\n');
-    expect(await loaded('2026-03-01T23:00Z')).toEqual([4, 4]);
+      await lake.put('2026/02/28/sales_1.csv', '4;40;corrected\n5;5;corrected\n');
+      await lake.put('2026/03/01/sales_1.csv', '5;50;newer\n2;;newer\n');
+      expect(await loaded('2026-03-01T23:00Z')).toEqual([4, 4]);
 
-    await lake.put('2026/03/02/sales_1.csv', '6;6;last\n');
-    expect(await loaded('2026-03-02T23:00Z')).toEqual([1, 1]);
-    expect(await loaded('2026-03-02T23:30Z')).toEqual([0, 0]);
-    expect(await rowsOf(database, job.into)).toEqual([
-      '1,1.25,second file',
-      '2,,newer',
-      '3,3.50,""',
-      '4,40.00,corrected',
-      '5,50.00,newer',
-      '6,6.00,last',
-    ]);
-    expect((await rowsOf(database, job.rawTable)).at(-1)).toMatch(
-      /^6,6,last,.*2026\/03\/02\/sales_1.csv,2026-03-02 00:00:00,1,2026-03-02 23:00:\d\d/,
-    );
-    expect(await database.stagingTables()).toEqual([]);
-  });
-});
+      await lake.put('2026/03/02/sales_1.csv', '6;6;last\n');
+      expect(await loaded('2026-03-02T23:00Z')).toEqual([1, 1]);
+      expect(await loaded('2026-03-02T23:30Z')).toEqual([0, 0]);
+      expect(await rowsOf(database, job.into)).toEqual([
+        '1,1.25,second file',
+        '2,,newer',
+        '3,3.50,""',
+        '4,40.00,corrected',
+        '5,50.00,newer',
+        '6,6.00,last',
+      ]);
+      expect((await rowsOf(database, job.rawTable)).at(-1)).toMatch(
+        /^6,6,last,.*2026\/03\/02\/sales_1.csv,2026-03-02 00:00:00,1,2026-03-02 23:00:\d\d/,
+      );
+      expect(await database.stagingTables()).toEqual([]);
+    });
+  },
+);
 
 test('a bad value stops at the raw table until its file is corrected, and a withdrawn key goes on request', async () => {
   const lake = localLake();
@@ -91,7 +96,14 @@ test('a bad value stops at the raw table until its file is corrected, and a with
 
 test('an append takes each file once, warns of a gap, and refuses a file that has changed', async () => {
   const lake = localLake();
-  const job = { source: lake.source, target: duckdb.url, into: fresh(), mode: 'append', filesDays: 1, timezone: 'Asia/Tokyo' };
+  const job = {
+    source: lake.source,
+    target: duckdb.url,
+    into: fresh(),
+    mode: 'append',
+    filesDays: 1,
+    timezone: 'Asia/Tokyo',
+  };
   for (const day of [1, 2, 3, 4]) await lake.put(`2026/03/0${day}/sales_1.csv`, `${day};1;x\n`);
   await night('2026-02-28T15:00Z', job);
   const [{ warnings }] = await night('2026-03-04T00:00Z', job);
@@ -109,9 +121,18 @@ test('an append takes each file once, warns of a gap, and refuses a file that ha
 
 test('more files than one entry of the log holds are all remembered', async () => {
   const lake = localLake();
-  const job = { source: lake.source, target: postgres.url, into: fresh(), mode: 'append', filesDays: 1, timezone: 'UTC' };
+  const job = {
+    source: lake.source,
+    target: postgres.url,
+    into: fresh(),
+    mode: 'append',
+    filesDays: 1,
+    timezone: 'UTC',
+  };
   for (let at = 0; at < 150; at++) await lake.put(`2026/03/01/sales_${at}.csv`, `${at};1;x\n`);
-  expect([await night('2026-03-01', job), await night('2026-03-01', job)].map(([{ rowsLoaded }]) => rowsLoaded)).toEqual([150, 0]);
+  expect(
+    [await night('2026-03-01', job), await night('2026-03-01', job)].map(([{ rowsLoaded }]) => rowsLoaded),
+  ).toEqual([150, 0]);
 });
 
 test.each([
@@ -149,21 +170,39 @@ describe('ddl', () => {
     expect(stdout).toContain(column);
   });
 
-  test.each([postgres, duckdb])('prints tables that copy loads, and a MERGE that agrees with it, for $kind', async (database) => {
-    const [source, rawTable, into] = [scratchFile(content), fresh('raw'), fresh('ods')];
-    const args = ['ddl', source, '--for', database.kind, '--raw-table', rawTable, '--into', into, '--key', 'Order No.', '--json'];
-    const [raw, typed, merge] = JSON.parse((await cli(args)).stdout).statements;
-    await database.sql(raw, typed);
-    await copied({ source, target: database.url, rawTable, into, key: 'order_no' });
-    const rows = await exported({ source: database.url, table: into });
-    expect(rows).toBe('order_no,qte,qte_3,sold_on\n1,3.5,b,\n');
-    await database.sql(`DELETE FROM ${into}`, merge, merge);
-    expect(await exported({ source: database.url, table: into })).toBe(rows);
-  });
+  test.each([postgres, duckdb])(
+    'prints tables that copy loads, and a MERGE that agrees with it, for $kind',
+    async (database) => {
+      const [source, rawTable, into] = [scratchFile(content), fresh('raw'), fresh('ods')];
+      const args = [
+        'ddl',
+        source,
+        '--for',
+        database.kind,
+        '--raw-table',
+        rawTable,
+        '--into',
+        into,
+        '--key',
+        'Order No.',
+        '--json',
+      ];
+      const [raw, typed, merge] = JSON.parse((await cli(args)).stdout).statements;
+      await database.sql(raw, typed);
+      await copied({ source, target: database.url, rawTable, into, key: 'order_no' });
+      const rows = await exported({ source: database.url, table: into });
+      expect(rows).toBe('order_no,qte,qte_3,sold_on\n1,3.5,b,\n');
+      await database.sql(`DELETE FROM ${into}`, merge, merge);
+      expect(await exported({ source: database.url, table: into })).toBe(rows);
+    },
+  );
 
   test('describes a query, and refuses an unknown dialect', async () => {
     const args = ['ddl', postgres.url, '--sql', 'SELECT 1.5::numeric(4,1) AS n', '--into', 't', '--for'];
     expect((await cli([...args, 'vertica'])).stdout).toBe('CREATE TABLE "t" (\n  "n" numeric(4,1)\n);\n');
-    expect(await cli([...args, 'oracle'])).toMatchObject({ code: 2, stderr: expect.stringContaining('must be one of') });
+    expect(await cli([...args, 'oracle'])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('must be one of'),
+    });
   });
 });
