@@ -10,6 +10,7 @@ import { Rejects } from '../run/rejects.js';
 import { isTransient } from '../run/retry.js';
 import type { RunHistory, TableRecord } from '../state/history.js';
 import type { Job } from './job.js';
+import { checkQueueable, checkShareable, openDispatcher } from './workers.js';
 
 export interface Hooks {
   /** Aborting it stops the run, and leaves the target as it was. */
@@ -104,9 +105,11 @@ export class TableRun {
     const { job, record, signal } = this;
     const { options } = job;
     if (job.role.exec) return this.exec(job.role.exec);
+    if (options.queue) checkQueueable(job);
     return job.withConnectors(signal, async (source, target) => {
       const from = record.phase;
       const plan = record.plan ?? (await makePlan(job.identity(this.run), source, target, options));
+      if (options.queue) checkShareable(plan, source);
       if (record.plan && options.parallel && !plan.load.ordered)
         plan.parallel = Math.min(options.parallel, plan.split.chunks.length);
       Object.assign(this.read, { rows: 0, bytes: 0 });
@@ -116,10 +119,10 @@ export class TableRun {
       this.emit({ type: 'planned', plan });
       if (from === 'new') for (const message of plan.warnings) this.warn(message);
       const rejects = new Rejects(plan, options, this.history.folder, this.position);
-      await execute(
-        { plan, options, source, staging: target.staging(plan), rejects, signal, emit: this.emit, count: this.count },
-        from,
-      );
+      const dispatcher = await openDispatcher(job);
+      const { emit, count } = this;
+      const context = { plan, options, source, staging: target.staging(plan), rejects, dispatcher, signal, emit, count };
+      await execute(context, from).finally(() => dispatcher?.close());
     });
   }
 

@@ -2,8 +2,10 @@ import pino from 'pino';
 import type { RunEvent } from '../core/events.js';
 import type { Report } from '../core/report.js';
 
+export const createLogger = (level: string) => pino({ level, base: null }, pino.destination({ fd: 2, sync: true }));
+
 export function createLog(level: string) {
-  const logger = pino({ level, base: null }, pino.destination({ fd: 2, sync: true }));
+  const logger = createLogger(level);
   return {
     event(event: RunEvent): void {
       if (event.type === 'warning') logger.warn(event.message);

@@ -117,6 +117,17 @@ const verify = program
   });
 addFlags(verify, VERIFY_FLAGS);
 
+const worker = program
+  .command('worker')
+  .description('take chunks from a shared queue')
+  .requiredOption('--queue <url>', 'a Redis, as redis://host:6379 or env:NAME')
+  .option('--parallel <n>', 'how many chunks at a time (default: the cores, from 2 to 4)')
+  .option('--lock-timeout <time>', 'how long it may be silent before its chunks go to others (default: 30s)')
+  .action(async () => {
+    const { workerCommand } = await import('./worker-command.js');
+    process.exitCode = await workerCommand(worker.optsWithGlobals());
+  });
+
 const ddl = program
   .command('ddl')
   .description('print the CREATE TABLE that a load would need')

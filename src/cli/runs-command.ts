@@ -56,15 +56,15 @@ function renderDetail(record: RunRecord, history: RunHistory): string {
     ];
     const attempts = history
       .attempts(record.run, position)
-      .map(({ chunk, attempt, rows, seconds, endedAt, error }) => [
+      .map(({ chunk, attempt, rows, seconds, endedAt, worker, error }) => [
         String(chunk),
         String(attempt),
         formatCount(rows),
         duration(seconds),
         time(endedAt),
-        error ?? '',
+        [worker && `On ${worker}.`, error].filter(Boolean).join(' '),
       ]);
-    const chunks = table([['Chunk', 'Attempt', 'Rows', 'Time', 'Ended', 'Error'], ...attempts], [0, 1, 2, 3], '  ');
+    const chunks = table([['Chunk', 'Attempt', 'Rows', 'Time', 'Ended', 'Notes'], ...attempts], [0, 1, 2, 3], '  ');
     return `\n${printable(report.name)}\n${table(facts, [], '  ')}${attempts.length > 0 ? `\n${chunks}` : ''}`;
   });
   return renderList([record]) + tables.join('');

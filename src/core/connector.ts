@@ -111,6 +111,8 @@ export interface Source {
   split(shape: Shape, load: Load): Promise<Warned<Reading>>;
   /** Takes up a saved plan's snapshot again, or throws `snapshotLost`. */
   resume?(plan: Plan): Promise<void>;
+  /** Readies another process to read a chunk of a live run. Absent where none can. */
+  join?(plan: Plan, chunk: Chunk): Promise<void>;
   read(plan: Plan, chunk: Chunk, attempt: ReadAttempt): AsyncIterable<Batch>;
   /** Takes the place of `read` where the plan's load is a pull. */
   offer?(plan: Plan, chunk: Chunk): Promise<Offer>;

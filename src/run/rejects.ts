@@ -1,13 +1,15 @@
-import { createReadStream } from 'node:fs';
-import { appendFile, mkdir, rm, writeFile } from 'node:fs/promises';
+import { createReadStream, existsSync } from 'node:fs';
+import { appendFile, mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Receipt, Reject } from '../core/connector.js';
+import type { Dispatcher } from '../core/dispatch.js';
+import { stalePlan } from '../core/guards.js';
 import { BulkhaulError, messageOf } from '../core/errors.js';
 import type { Options } from '../core/options.js';
 import type { Plan } from '../core/plan.js';
 import { formatCount, plural } from '../core/units.js';
 import { ByteSink, COMMA } from '../csv/bytes.js';
-import { writeText } from '../csv/canonical.js';
+import { scanRecords, writeText } from '../csv/canonical.js';
 import { OutputFormatter } from '../csv/output-style.js';
 import { REASON_COLUMN } from '../csv/records.js';
 
@@ -61,16 +63,28 @@ export class Rejects {
       },
       flush: async (durably = false) => {
         if (sink.length === 0 && !(durably && own.count > 0)) return;
-        await this.writing(async () => {
-          await mkdir(this.parts, { recursive: true });
-          await appendFile(join(this.parts, id), sink.take(), { flush: durably });
-        });
+        await this.keep(id, sink.take(), durably);
       },
       withdraw: () => {
         this.total -= own.count;
       },
     };
     return own;
+  }
+
+  /** Fetches what a worker's attempt rejected, unless it is here already. */
+  async collect({ attempt, rejected }: Receipt, dispatcher: Dispatcher | undefined): Promise<void> {
+    const path = join(this.parts, attempt);
+    if (rejected === 0 || existsSync(path)) return;
+    const partial = `${attempt}.partial`;
+    await rm(join(this.parts, partial), { force: true });
+    let found = 0;
+    for await (const piece of dispatcher?.rejectsOf(attempt) ?? []) {
+      found += scanRecords(piece).rows;
+      await this.keep(partial, piece, true);
+    }
+    if (found !== rejected) throw stalePlan('The rejected rows of a finished chunk were lost');
+    await this.writing(() => rename(join(this.parts, partial), path));
   }
 
   /** Writes the file of the receipted attempts' rejects, and gives its path. Throws if they are too many. */
@@ -101,6 +115,13 @@ export class Rejects {
 
   discard(): Promise<void> {
     return rm(this.parts, { recursive: true, force: true });
+  }
+
+  protected keep(id: string, records: Buffer, durably: boolean): Promise<void> {
+    return this.writing(async () => {
+      await mkdir(this.parts, { recursive: true });
+      await appendFile(join(this.parts, id), records, { flush: durably });
+    });
   }
 
   private tooMany(detail: string): BulkhaulError {

@@ -82,9 +82,13 @@ export class TableSource implements Source {
     return planReading(this.reader, resolved, { volume, load, options: this.options });
   }
 
-  async resume({ snapshot, parallel, load }: Plan): Promise<void> {
-    if (!snapshot.resumable) throw snapshotLost('it ended with the run that held it');
-    if (snapshot.kind === 'none') return;
+  async resume(plan: Plan): Promise<void> {
+    if (!plan.snapshot.resumable) throw snapshotLost('it ended with the run that held it');
+    await this.join(plan);
+  }
+
+  async join({ snapshot, parallel, load }: Plan): Promise<void> {
+    if (snapshot.kind === 'none' || snapshot.kind === 'statement') return;
     const { selection, table } = await this.resolved();
     const pinned = await this.reader.pin({ selection, table, streams: parallel, pulled: !!load.pull, saved: snapshot });
     if (typeof pinned === 'string') throw snapshotLost(pinned);

@@ -1,7 +1,7 @@
 import type { Batch, ReadAttempt, Shape, Source } from '../../core/connector.js';
 import type { Options } from '../../core/options.js';
 import type { Chunk, Load, Plan, Reading, Warned } from '../../core/plan.js';
-import { allParts } from './file-chunks.js';
+import { allParts, partsOf } from './file-chunks.js';
 import type { FileSet } from './file-set.js';
 import { refuseTableOptions } from './input-options.js';
 
@@ -23,6 +23,10 @@ export abstract class FileSource implements Source {
 
   resume(plan: Plan): Promise<void> {
     return this.confirm(plan);
+  }
+
+  join(plan: Plan, chunk: Chunk): Promise<void> {
+    return this.files.confirm(partsOf(plan, chunk));
   }
 
   confirm(plan: Plan): Promise<void> {

@@ -73,6 +73,8 @@ export class RawSource implements Source {
     return { split: oneChunk("a key's rows must be ranked together"), snapshot, parallel: 1, warnings: [] };
   }
 
+  async join(): Promise<void> {}
+
   async *read({ columns, filter }: Plan, { keysOnly }: Chunk, { signal }: ReadAttempt): AsyncGenerator<Batch> {
     for await (const batch of this.batches(columns, keysOnly ? undefined : filter, signal))
       yield rewriteValues(batch, columns);

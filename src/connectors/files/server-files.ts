@@ -46,6 +46,8 @@ export class ServerFiles implements Source {
     };
   }
 
+  async join(): Promise<void> {}
+
   read(): never {
     throw new Error('Only the server can read these files');
   }

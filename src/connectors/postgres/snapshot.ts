@@ -15,34 +15,8 @@ function explainBlocked(error: unknown): never {
   throw snapshotLost('an ALTER, TRUNCATE or other exclusive lock is waiting for the table', error);
 }
 
-/** One session exports its snapshot and stays in its transaction, so that the chunks' sessions can adopt it. */
-export async function exportSnapshot(
-  connect: Connect<PostgresSession>,
-  { selection, signal }: PinRequest,
-): Promise<Pinned | string> {
-  const holder = await connect(signal);
-  let id: string;
-  let locked: Row;
-  let partitions: string | undefined;
-  const partitionsSql = () => sqlFile('postgres/partitions.sql', { parents: String(locked[0]) });
-  try {
-    // A TRUNCATE would empty the table even for an older snapshot. Planning the query locks each table in it
-    // against that, and under READ COMMITTED the snapshot is taken only after the locks.
-    await holder.execute('BEGIN ISOLATION LEVEL READ COMMITTED');
-    await holder.execute(`${select(selection, '1')} LIMIT 0`);
-    [locked = []] = await holder.query(sqlFile('postgres/locked.sql'));
-    partitions = await queryValue(holder, partitionsSql());
-    id = String(await queryValue(holder, 'SELECT pg_export_snapshot()'));
-  } catch (error) {
-    await holder.close();
-    throw error;
-  }
-
-  if (locked[1] === 't') {
-    await holder.close();
-    return 'a snapshot does not cover a foreign table';
-  }
-
+/** Reads a snapshot that some session, of this process or another, has exported and still holds. */
+function adoptSnapshot(connect: Connect<PostgresSession>, id: string): Pinned {
   async function join(session: Session): Promise<void> {
     // Whatever makes us wait for a lock is itself waiting for the holder, and would do so for ever.
     await session.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL lock_timeout = '1s'");
@@ -67,6 +41,41 @@ export async function exportSnapshot(
       await join(session);
       return work(query).catch(explainBlocked);
     },
+    release: async () => {},
+  };
+}
+
+/** One session exports its snapshot and stays in its transaction, so that the chunks' sessions can adopt it. */
+export async function exportSnapshot(
+  connect: Connect<PostgresSession>,
+  { selection, saved, signal }: PinRequest,
+): Promise<Pinned | string> {
+  if (saved?.id) return adoptSnapshot(connect, saved.id);
+  const holder = await connect(signal);
+  let id: string;
+  let locked: Row;
+  let partitions: string | undefined;
+  const partitionsSql = () => sqlFile('postgres/partitions.sql', { parents: String(locked[0]) });
+  try {
+    // A TRUNCATE would empty the table even for an older snapshot. Planning the query locks each table in it
+    // against that, and under READ COMMITTED the snapshot is taken only after the locks.
+    await holder.execute('BEGIN ISOLATION LEVEL READ COMMITTED');
+    await holder.execute(`${select(selection, '1')} LIMIT 0`);
+    [locked = []] = await holder.query(sqlFile('postgres/locked.sql'));
+    partitions = await queryValue(holder, partitionsSql());
+    id = String(await queryValue(holder, 'SELECT pg_export_snapshot()'));
+  } catch (error) {
+    await holder.close();
+    throw error;
+  }
+
+  if (locked[1] === 't') {
+    await holder.close();
+    return 'a snapshot does not cover a foreign table';
+  }
+
+  return {
+    ...adoptSnapshot(connect, id),
     release: () => holder.close(),
     // Our lock does not hold off ATTACH PARTITION, and a chunk plans with the partitions of its own time.
     async confirm() {

@@ -1,0 +1,106 @@
+// Both ends of `--queue`: what a run may hand to workers, and what a worker does with it.
+import { existsSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { join } from 'node:path';
+import type { Address } from '../core/address.js';
+import type { Receipt, Source } from '../core/connector.js';
+import { type Dispatcher, errorOf, type Order } from '../core/dispatch.js';
+import { BulkhaulError, codeOf, usageError } from '../core/errors.js';
+import { SNAPSHOT_LOST } from '../core/guards.js';
+import type { Plan } from '../core/plan.js';
+import type { Shift, WorkerSettings } from '../queue/worker.js';
+import { Rejects } from '../run/rejects.js';
+import { attemptChunk } from '../run/run-chunk.js';
+import type { Task } from '../state/history.js';
+import { Job } from './job.js';
+
+const WITHOUT = 'Leave --queue out';
+
+/** Refuses, before anything connects, what another process could never do. */
+export function checkQueueable({ addresses: { source, target }, task }: Job): void {
+  const either = (test: (address: Address) => boolean) => test(source) || test(target);
+  if (either(({ kind }) => kind === 'duckdb')) throw usageError('A DuckDB file cannot be opened by workers', WITHOUT);
+  if (either(({ shown }) => shown === '-')) throw usageError('Workers have no share in standard input or output', WITHOUT);
+  if (task.stripped.length > 0) {
+    throw usageError('A password that is typed in an address would enter Redis', 'Give the address as env:NAME, or with a variable');
+  }
+}
+
+export function checkShareable({ load, snapshot }: Plan, source: Source): void {
+  if (load.ordered) throw usageError('One file is written by one process', `${WITHOUT}, or write segments`);
+  if (!source.join) throw usageError('Workers cannot read Parquet or JSON Lines', WITHOUT);
+  if (snapshot.kind === 'sessions') {
+    throw usageError("This database's snapshot cannot be shared with workers", `${WITHOUT}, or use --snapshot none`);
+  }
+}
+
+export async function openDispatcher({ options, task }: Job): Promise<Dispatcher | undefined> {
+  if (!options.queue) return undefined;
+  const { RedisDispatcher } = await import('../queue/dispatcher.js');
+  return RedisDispatcher.open(options.queue, { ...task, options: { ...task.options, queue: undefined } }, options.timeout * 1000);
+}
+
+class HandedRejects extends Rejects {
+  constructor(
+    plan: Plan,
+    { options }: Job,
+    private readonly shift: Shift,
+  ) {
+    super(plan, options, '', 0);
+  }
+
+  protected override async keep(id: string, records: Buffer): Promise<void> {
+    if (records.length > 0) await this.shift.handIn(id, records);
+  }
+}
+
+function unshared(worker: string, path: string): BulkhaulError {
+  return new BulkhaulError(`Worker ${worker} does not see ${path} as the run does`, {
+    code: 'files_not_shared',
+    side: 'usage',
+    remedy: `Mount it at the same path on every worker, or use a store, or leave --queue out`,
+  });
+}
+
+async function attempt(task: Task, { plan, chunk, after, ...trial }: Order, shift: Shift): Promise<Receipt> {
+  const { signal, standing } = shift;
+  const job = new Job(task.options, { step: task.step });
+  const { source: from, target: to } = job.addresses;
+  for (const side of ['source', 'target'] as const) {
+    const [wanted, own] = [task.identities[side], job.task.identities[side]];
+    if (own !== wanted) throw usageError(`To worker ${standing.worker} the ${side} is ${own}, and not ${wanted}`, 'Give it the same variables');
+  }
+  if (to.kind === 'file' && !existsSync(join(to.path, '.bulkhaul', plan.run))) throw unshared(standing.worker, to.path);
+  const explainFiles = (error: unknown): never => {
+    const unseen = from.kind === 'file' && [SNAPSHOT_LOST, 'file_not_found'].includes(codeOf(error));
+    throw unseen ? unshared(standing.worker, from.path) : error;
+  };
+  return job
+    .withConnectors(signal, async (source, target) => {
+      await source.join?.(plan, chunk).catch(explainFiles);
+      return attemptChunk(
+        chunk,
+        { ...trial, after: after && errorOf(after) },
+        {
+          plan,
+          options: job.options,
+          source,
+          staging: target.staging(plan),
+          rejects: new HandedRejects(plan, job, shift),
+          signal,
+          emit: (event) => event.type === 'warning' && standing.warnings.push(event.message),
+          count(rows, bytes) {
+            standing.rows += rows;
+            standing.bytes += bytes;
+          },
+        },
+      );
+    })
+    .catch((error) => (codeOf(error) === 'file_not_found' ? explainFiles(error) : Promise.reject(error)));
+}
+
+/** Runs until the signal aborts. */
+export async function runWorker(settings: Omit<WorkerSettings<Task>, 'attempt' | 'name'>, signal: AbortSignal): Promise<void> {
+  const { work } = await import('../queue/worker.js');
+  await work({ ...settings, name: `${hostname()}:${process.pid}`, attempt }, signal);
+}

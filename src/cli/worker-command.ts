@@ -1,0 +1,45 @@
+import { runWorker } from '../app/workers.js';
+import { usageError } from '../core/errors.js';
+import { failureOf } from '../core/report.js';
+import { parseSeconds } from '../core/units.js';
+import { defaultParallel } from '../plan/parallel.js';
+import { EXIT, interruptSignal } from './exit.js';
+import { createLogger } from './log.js';
+import { printable } from './text.js';
+
+interface WorkerOptions {
+  queue: string;
+  parallel?: string;
+  lockTimeout?: string;
+  logLevel?: string;
+  json?: boolean;
+}
+
+export async function workerCommand({ queue, lockTimeout = '30s', logLevel = 'info', json, ...given }: WorkerOptions) {
+  const log = createLogger(logLevel);
+  try {
+    const [parallel, seconds] = [Number(given.parallel ?? defaultParallel()), Number(lockTimeout) || parseSeconds(lockTimeout)];
+    if (!Number.isInteger(parallel) || parallel < 1 || parallel > 256) throw usageError('--parallel must be a whole number from 1 to 256');
+    if (!(seconds >= 1 && seconds <= 3600)) throw usageError('--lock-timeout must be a duration from 1s to 1h');
+    await runWorker(
+      {
+        url: queue,
+        parallel,
+        lockMs: seconds * 1000,
+        onReady: (shown) => log.info({ queue: shown, parallel }, 'ready'),
+        onOutcome({ plan, chunk }, outcome) {
+          const about = { run: plan.run, table: plan.name, chunk: chunk.index };
+          if ('fault' in outcome) log.warn(about, outcome.fault.problem);
+          else log.info({ ...about, rows: outcome.receipt.rows }, 'staged');
+        },
+      },
+      interruptSignal(),
+    );
+    return EXIT.done;
+  } catch (thrown) {
+    const error = failureOf(thrown);
+    console.error(`error: ${printable(error.message)}`);
+    if (json) console.log(JSON.stringify({ status: 'failed', error }, null, 2));
+    return error.side === 'usage' ? EXIT.usage : EXIT.failed;
+  }
+}
