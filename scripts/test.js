@@ -4,6 +4,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { startMariadb } from './servers/mariadb.js';
 import { startPostgres } from './servers/postgres.js';
+import { findRedis } from './servers/redis.js';
 import { startS3 } from './servers/s3.js';
 import { Throwaway } from './servers/throwaway.js';
 import { root } from './shell.js';
@@ -19,7 +20,7 @@ let vitest;
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => vitest?.kill(signal));
 
 try {
-  const env = { ...process.env };
+  const env = { ...findRedis(), ...process.env };
   for (const [variable, start] of Object.entries(STARTERS)) {
     if (env[variable]) continue;
     servers.push(new Throwaway());

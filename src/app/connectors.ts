@@ -1,5 +1,5 @@
 // The one place that knows every connector. Each is imported on first use, with its driver.
-import type { Address } from '../core/address.js';
+import type { Address, LocalAddress } from '../core/address.js';
 import type { Source, Target } from '../core/connector.js';
 import { type Side, usageError } from '../core/errors.js';
 import { isServerSide, type Options } from '../core/options.js';
@@ -7,6 +7,9 @@ import type { SourceDatabase, TargetDatabase } from '../tables/database.js';
 import type { Server } from '../tables/server-errors.js';
 import { TableSource } from '../tables/table-source.js';
 import { TableTarget } from '../tables/table-target.js';
+
+/** On this machine or in a store. */
+export const isFiles = (address: Address): address is LocalAddress => 'path' in address && address.kind !== 'duckdb';
 
 export function serverOf({ shown }: Address, side: Side, { timeout }: Options): Server {
   return { shown, side, timeoutMs: timeout * 1000 };
@@ -50,11 +53,11 @@ export async function openSource(
   signal: AbortSignal,
   local = false,
 ): Promise<Source> {
-  if ((address.kind === 'file' || address.kind === 's3') && isServerSide(options)) {
+  if (isFiles(address) && isServerSide(options)) {
     const { ServerFiles } = await import('../connectors/files/server-files.js');
     return new ServerFiles(address.path, options);
   }
-  if (address.kind === 'file') return (await import('./file-sources.js')).openFiles(address.path, options, signal);
+  if (isFiles(address)) return (await import('./file-sources.js')).openFiles(address.path, options, signal);
   const database = await openSourceDatabase(address, options);
   return around(database, () => new TableSource(database, options, signal, { address, local }));
 }

@@ -8,7 +8,7 @@ import { hideVariables, isSafeTemplate, substitute, substituteAddress } from '..
 import type { Identity } from '../run/make-plan.js';
 import type { Role, Task } from '../state/history.js';
 import { withSession } from '../tables/database.js';
-import { openDatabase, openRawTable, openSource, openTarget, serverOf } from './connectors.js';
+import { isFiles, openDatabase, openRawTable, openSource, openTarget, serverOf } from './connectors.js';
 import { optionsOfStep } from './steps.js';
 
 const fingerprint = (parts: unknown[]) => createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
@@ -54,7 +54,7 @@ export class Job {
     const { source, target } = this.addresses;
     const { into, table } = this.options;
     if (this.role.exec) return fingerprint([identityOf(target), this.role.exec]);
-    return fingerprint([identityOf(target), target.kind === 'file' ? '' : (into ?? table ?? identityOf(source))]);
+    return fingerprint([identityOf(target), isFiles(target) ? '' : (into ?? table ?? identityOf(source))]);
   }
 
   identity(run: string): Identity {
@@ -92,7 +92,7 @@ export class Job {
   /** Several statements share a transaction. One alone has none, so that it may be a VACUUM. */
   async execute(templates: string[], signal: AbortSignal): Promise<void> {
     const { target } = this.addresses;
-    if ('path' in target && target.kind !== 'duckdb') throw usageError('exec needs a database as its target');
+    if (isFiles(target)) throw usageError('exec needs a database as its target');
     const database = await openDatabase(target, serverOf(target, 'target', this.options), true);
     const statements = templates.map((template) => substitute(template));
     // Vertica's sessions are always in a transaction.

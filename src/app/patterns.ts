@@ -5,7 +5,7 @@ import type { TableName } from '../core/plan.js';
 import { parseTableName, quoteName, showTable } from '../statements/quoting.js';
 import { sqlFile } from '../statements/sql-file.js';
 import { withSession } from '../tables/database.js';
-import { openSourceDatabase } from './connectors.js';
+import { isFiles, openSourceDatabase } from './connectors.js';
 import { type Entry, entryOf } from './entry.js';
 import { Job } from './job.js';
 
@@ -19,8 +19,6 @@ function matches(pattern: string, name: string): boolean {
   return new RegExp(`^${source.replaceAll('*', '.*').replaceAll('?', '.')}$`, 'isu').test(name);
 }
 
-const isFileTarget = ({ addresses: { target } }: Job) => 'path' in target && target.kind !== 'duckdb';
-
 /** Refuses a pattern whose tables would all go to one place, and `--exclude` without a pattern. */
 export function checkPattern(job: Job): void {
   const { table, into } = job.options;
@@ -28,12 +26,13 @@ export function checkPattern(job: Job): void {
     refuseOptions(job.options, ['exclude'], 'without a pattern in --table');
     return;
   }
-  if ('path' in job.addresses.source && job.addresses.source.kind !== 'duckdb') return;
-  const place = isFileTarget(job) ? job.given.target : into;
+  if (isFiles(job.addresses.source)) return;
+  const toFiles = isFiles(job.addresses.target);
+  const place = toFiles ? job.given.target : into;
   if (place === undefined || place.includes('{table}')) return;
   throw usageError(
     `Every table of ${table} would go to one place`,
-    `Put {table} in ${isFileTarget(job) ? 'the target' : '--into'}`,
+    `Put {table} in ${toFiles ? 'the target' : '--into'}`,
   );
 }
 
@@ -100,7 +99,7 @@ export async function expandPatterns(given: Entry[], signal: AbortSignal, claime
   const taken = new Set([...given.map(({ job }) => job), ...claimed].map((job) => job.route));
   for (const [position, { job }] of given.entries()) {
     const { source } = job.addresses;
-    if (!isPattern(job.options.table) || ('path' in source && source.kind !== 'duckdb')) continue;
+    if (!isPattern(job.options.table) || isFiles(source)) continue;
     try {
       const jobs = (await listMatching(job, signal)).map((table) => {
         const name = showTable(table.visible && !job.options.table?.includes('.') ? { name: table.name } : table);

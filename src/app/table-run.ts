@@ -121,7 +121,17 @@ export class TableRun {
       const rejects = new Rejects(plan, options, this.history.folder, this.position);
       const dispatcher = await openDispatcher(job);
       const { emit, count } = this;
-      const context = { plan, options, source, staging: target.staging(plan), rejects, dispatcher, signal, emit, count };
+      const context = {
+        plan,
+        options,
+        source,
+        staging: target.staging(plan),
+        rejects,
+        dispatcher,
+        signal,
+        emit,
+        count,
+      };
       await execute(context, from).finally(() => dispatcher?.close());
     });
   }

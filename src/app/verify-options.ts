@@ -14,6 +14,7 @@ import {
 import type { TableName } from '../core/plan.js';
 import { selectColumns } from '../core/selection.js';
 import { parseTableName, showTable } from '../statements/quoting.js';
+import { isFiles } from './connectors.js';
 
 const SELECTING = ['source', 'target', 'table', 'sql', 'where', 'columns', 'rename', 'into', 'key'] as const;
 const READING = ['split', 'chunks', 'parallel', 'snapshot'] as const;
@@ -37,7 +38,7 @@ function pick(options: Options, keys: readonly (keyof Options)[]) {
   return Object.fromEntries(keys.map((key) => [key, options[key]]));
 }
 
-const isCsv = async (address: Address) => address.kind === 'file' && !(await isSegmentFolder(address.path));
+const isCsv = async (address: Address) => isFiles(address) && !(await isSegmentFolder(address.path));
 
 /** The target's options lack its table, which may come from the source. */
 export async function optionsOfSides(options: Options, from: Address, to: Address) {
@@ -45,14 +46,14 @@ export async function optionsOfSides(options: Options, from: Address, to: Addres
   const [fromCsv, toCsv] = [await isCsv(from), await isCsv(to)];
   if (!fromCsv && !toCsv) refuseOptions(options, [...FILES_IN], 'when neither side is a CSV file');
   if (!toCsv) refuseOptions(options, [...FILES_OUT], 'unless the target is a CSV file');
-  if (to.kind === 'file') refuseOptions(options, ['into'], 'on a file target');
-  if (from.kind === 'file' && to.kind === 'file') refuseOptions(options, ['chunks', 'parallel'], 'between files');
+  if (isFiles(to)) refuseOptions(options, ['into'], 'on a file target');
+  if (isFiles(from) && isFiles(to)) refuseOptions(options, ['chunks', 'parallel'], 'between files');
 
   const side = (address: Address, own: object) =>
-    parseOptions({ ...pick(options, ['source', 'target', ...(address.kind === 'file' ? [] : READING)]), ...own });
+    parseOptions({ ...pick(options, ['source', 'target', ...(isFiles(address) ? [] : READING)]), ...own });
   const filesIn = pick(options, FILES_IN);
   const source = side(from, { ...pick(options, ['table', 'sql', 'where', 'columns']), ...(fromCsv && filesIn) });
-  const target = side(to, to.kind === 'file' ? { ...(!fromCsv && filesIn) } : { where: options.where });
+  const target = side(to, isFiles(to) ? { ...(!fromCsv && filesIn) } : { where: options.where });
   target.delimiter = options.outDelimiter ?? target.delimiter;
   target.null = options.outNull ?? target.null;
   target.header = options.outHeader ?? target.header;

@@ -7,7 +7,7 @@ import { type Failure, failureOf, INTERRUPTED } from '../core/report.js';
 import { renameColumns } from '../core/selection.js';
 import { compare, type Rows } from '../verify/compare.js';
 import type { SampleKey } from '../verify/samples.js';
-import { openSource } from './connectors.js';
+import { isFiles, openSource } from './connectors.js';
 import { readSource } from './read-source.js';
 import type { Hooks } from './table-run.js';
 import { keyPositions, optionsOfSides, parseVerifyOptions, targetTable, type VerifyOptions } from './verify-options.js';
@@ -91,7 +91,7 @@ async function verifyTable(options: Options, sides: Sides, table: VerifiedTable)
   const names = renamed.map(({ name }) => name);
   const key = keyPositions(options.key, source.shape.columns, renamed);
 
-  if (to.kind !== 'file') own.target.table = targetTable(options, source.shape.table);
+  if (!isFiles(to)) own.target.table = targetTable(options, source.shape.table);
   const target = await sides
     .open(to, own.target)
     .catch((error) => {

@@ -20,9 +20,13 @@ const WITHOUT = 'Leave --queue out';
 export function checkQueueable({ addresses: { source, target }, task }: Job): void {
   const either = (test: (address: Address) => boolean) => test(source) || test(target);
   if (either(({ kind }) => kind === 'duckdb')) throw usageError('A DuckDB file cannot be opened by workers', WITHOUT);
-  if (either(({ shown }) => shown === '-')) throw usageError('Workers have no share in standard input or output', WITHOUT);
+  if (either(({ shown }) => shown === '-'))
+    throw usageError('Workers have no share in standard input or output', WITHOUT);
   if (task.stripped.length > 0) {
-    throw usageError('A password that is typed in an address would enter Redis', 'Give the address as env:NAME, or with a variable');
+    throw usageError(
+      'A password that is typed in an address would enter Redis',
+      'Give the address as env:NAME, or with a variable',
+    );
   }
 }
 
@@ -37,7 +41,11 @@ export function checkShareable({ load, snapshot }: Plan, source: Source): void {
 export async function openDispatcher({ options, task }: Job): Promise<Dispatcher | undefined> {
   if (!options.queue) return undefined;
   const { RedisDispatcher } = await import('../queue/dispatcher.js');
-  return RedisDispatcher.open(options.queue, { ...task, options: { ...task.options, queue: undefined } }, options.timeout * 1000);
+  return RedisDispatcher.open(
+    options.queue,
+    { ...task, options: { ...task.options, queue: undefined } },
+    options.timeout * 1000,
+  );
 }
 
 class HandedRejects extends Rejects {
@@ -68,7 +76,11 @@ async function attempt(task: Task, { plan, chunk, after, ...trial }: Order, shif
   const { source: from, target: to } = job.addresses;
   for (const side of ['source', 'target'] as const) {
     const [wanted, own] = [task.identities[side], job.task.identities[side]];
-    if (own !== wanted) throw usageError(`To worker ${standing.worker} the ${side} is ${own}, and not ${wanted}`, 'Give it the same variables');
+    if (own !== wanted)
+      throw usageError(
+        `To worker ${standing.worker} the ${side} is ${own}, and not ${wanted}`,
+        'Give it the same variables',
+      );
   }
   if (to.kind === 'file' && !existsSync(join(to.path, '.bulkhaul', plan.run))) throw unshared(standing.worker, to.path);
   const explainFiles = (error: unknown): never => {
@@ -100,7 +112,10 @@ async function attempt(task: Task, { plan, chunk, after, ...trial }: Order, shif
 }
 
 /** Runs until the signal aborts. */
-export async function runWorker(settings: Omit<WorkerSettings<Task>, 'attempt' | 'name'>, signal: AbortSignal): Promise<void> {
+export async function runWorker(
+  settings: Omit<WorkerSettings<Task>, 'attempt' | 'name'>,
+  signal: AbortSignal,
+): Promise<void> {
   const { work } = await import('../queue/worker.js');
   await work({ ...settings, name: `${hostname()}:${process.pid}`, attempt }, signal);
 }

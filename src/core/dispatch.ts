@@ -43,7 +43,10 @@ export type Outcome = Standing & ({ receipt: Receipt } | { fault: Fault });
 
 export interface Dispatcher {
   /** Resolves when a worker has answered. It throws, and withdraws the order, where none will. */
-  send(order: Order, watch: { signal: AbortSignal; onStanding(standing: Standing): void; warn(message: string): void }): Promise<Outcome>;
+  send(
+    order: Order,
+    watch: { signal: AbortSignal; onStanding(standing: Standing): void; warn(message: string): void },
+  ): Promise<Outcome>;
   /** The records that an attempt rejected, which it handed in before its receipt was stored. */
   rejectsOf(attempt: string): AsyncIterable<Buffer>;
   close(): Promise<void>;

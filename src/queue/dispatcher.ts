@@ -92,7 +92,8 @@ export class RedisDispatcher implements Dispatcher {
       if (!job) throw lost('Redis has lost the chunk', 'Run it again');
       if (state === 'completed') return job.returnvalue;
       if (state === 'failed') throw lost(`Worker ${standing?.worker ?? ''} stopped answering`, 'Check its machine');
-      if (JSON.stringify(job.progress) !== heard.last) Object.assign(heard, { fromWorker: performance.now(), last: JSON.stringify(job.progress) });
+      if (JSON.stringify(job.progress) !== heard.last)
+        Object.assign(heard, { fromWorker: performance.now(), last: JSON.stringify(job.progress) });
       const silence = performance.now() - heard.fromWorker;
       const remedy = 'Start some with bulkhaul worker --queue';
       if (silence > this.timeoutMs) throw lost(`No worker has answered for ${this.timeoutMs / 1000} s`, remedy);

@@ -27,7 +27,9 @@ export function queueLost(shown: string, cause: unknown): BulkhaulError {
 }
 
 function parseUrl(given: string): URL {
-  const text = given.startsWith('env:') ? substituteAddress(`\${${given.slice('env:'.length)}}`) : substituteAddress(given);
+  const text = given.startsWith('env:')
+    ? substituteAddress(`\${${given.slice('env:'.length)}}`)
+    : substituteAddress(given);
   if (/^rediss?:\/\//.test(text) && URL.canParse(text)) return new URL(text);
   throw usageError('--queue is not a Redis address', 'Use redis://:password@host:6379, or rediss:// for TLS');
 }

@@ -25,15 +25,22 @@ export interface WorkerSettings<Task> {
   onOutcome(order: Order, outcome: Outcome): void;
 }
 
-const stopped = (problem: string) => new BulkhaulError(problem, { code: 'worker_lost', side: 'target', retryable: true });
+const stopped = (problem: string) =>
+  new BulkhaulError(problem, { code: 'worker_lost', side: 'target', retryable: true });
 
-async function take<Task>(job: Job, { redis }: Link, settings: WorkerSettings<Task>, closing: AbortSignal): Promise<Outcome> {
+async function take<Task>(
+  job: Job,
+  { redis }: Link,
+  settings: WorkerSettings<Task>,
+  closing: AbortSignal,
+): Promise<Outcome> {
   const { task, order } = job.data as { task: Task; order: Order };
   const standing: Standing = { worker: settings.name, rows: 0, bytes: 0, warnings: [] };
   const stop = new AbortController();
   const onClosing = () => stop.abort(stopped(`Worker ${settings.name} was stopped`));
   async function beat(): Promise<void> {
-    if (!(await redis.exists(leaseKey(String(job.id))))) stop.abort(stopped('The run no longer waits for this attempt'));
+    if (!(await redis.exists(leaseKey(String(job.id)))))
+      stop.abort(stopped('The run no longer waits for this attempt'));
     await job.updateProgress({ ...standing, at: Date.now() });
   }
   async function handIn(attempt: string, rejects: Buffer): Promise<void> {

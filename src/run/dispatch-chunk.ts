@@ -6,11 +6,18 @@ import type { LoadContext, Trial } from './context.js';
 
 /** A plan may have thousands of chunks, of which a worker needs only the number, unless it reads all their keys. */
 function slimmed(plan: Plan, { keysOnly }: Chunk): Plan {
-  return keysOnly ? plan : { ...plan, split: { ...plan.split, chunks: plan.split.chunks.slice(0, 2).map(({ index }) => ({ index })) } };
+  return keysOnly
+    ? plan
+    : { ...plan, split: { ...plan.split, chunks: plan.split.chunks.slice(0, 2).map(({ index }) => ({ index })) } };
 }
 
 /** Has a worker make one attempt, and accounts for it as if it were made here. */
-export async function dispatchChunk(chunk: Chunk, { number, screen, after }: Trial, dispatcher: Dispatcher, context: LoadContext): Promise<Receipt> {
+export async function dispatchChunk(
+  chunk: Chunk,
+  { number, screen, after }: Trial,
+  dispatcher: Dispatcher,
+  context: LoadContext,
+): Promise<Receipt> {
   const { plan, signal, emit, count, rejects } = context;
   const warn = (message: string) => emit({ type: 'warning', message });
   let last: Partial<Standing> = {};
@@ -23,7 +30,13 @@ export async function dispatchChunk(chunk: Chunk, { number, screen, after }: Tri
   }
   const ended = () => {
     const seconds = (performance.now() - started) / 1000;
-    return { type: 'chunk', chunk: chunk.index, attempt: number, seconds, ...(last.worker && { worker: last.worker }) } as const;
+    return {
+      type: 'chunk',
+      chunk: chunk.index,
+      attempt: number,
+      seconds,
+      ...(last.worker && { worker: last.worker }),
+    } as const;
   };
   try {
     const order = { plan: slimmed(plan, chunk), chunk, number, screen, after: after && faultOf(after) };

@@ -68,7 +68,8 @@ async function stageAndPublish(context: LoadContext, state: State): Promise<void
   const rowsRead = totalRows(ofRows) + sum('rejected');
   if (!staged) await retrying('the source', context, async () => source.confirm?.(plan, rowsRead));
   // A receipt that was found in the target may be of a worker whose answer never came.
-  for (const receipt of ofRows) await retrying('the queue', context, () => rejects.collect(receipt, context.dispatcher));
+  for (const receipt of ofRows)
+    await retrying('the queue', context, () => rejects.collect(receipt, context.dispatcher));
   const rejectsFile = await rejects.finish(ofRows, rowsRead);
   if (options.verify && !staged) await retrying('to verify', context, () => verifyStaged(ofRows, context));
   signal.throwIfAborted();

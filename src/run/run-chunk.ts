@@ -39,4 +39,3 @@ export function attemptChunk(chunk: Chunk, trial: Trial, context: LoadContext): 
   if (context.dispatcher) return dispatchChunk(chunk, trial, context.dispatcher, context);
   return context.plan.load.pull ? pullChunk(chunk, trial.number, context) : streamChunk(chunk, trial, context);
 }
-

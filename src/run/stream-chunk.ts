@@ -10,11 +10,7 @@ import { Digester } from '../verify/digest.js';
 import type { LoadContext, Trial } from './context.js';
 
 /** One attempt at a chunk whose rows pass through this process. */
-export async function streamChunk(
-  chunk: Chunk,
-  { number, ...given }: Trial,
-  context: LoadContext,
-): Promise<Receipt> {
+export async function streamChunk(chunk: Chunk, { number, ...given }: Trial, context: LoadContext): Promise<Receipt> {
   const { source, staging, options, signal, emit } = context;
   const { keysOnly } = chunk;
   const plan = planFor(context.plan, chunk);

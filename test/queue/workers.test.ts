@@ -17,7 +17,8 @@ const PATIENCE = { timeout: 30_000, interval: 50 };
 async function startRedis() {
   const args = ['--port', redis.port, '--bind', '127.0.0.1', '--save', '', '--requirepass', 'queue-secret'];
   redis.child = spawn(process.env.BULKHAUL_TEST_REDIS_SERVER, args);
-  for await (const line of redis.child.stdout.iterator({ destroyOnReturn: false })) if (/ready to accept/i.test(line)) return;
+  for await (const line of redis.child.stdout.iterator({ destroyOnReturn: false }))
+    if (/ready to accept/i.test(line)) return;
 }
 
 async function stopRedis() {
@@ -28,7 +29,9 @@ async function stopRedis() {
 beforeAll(async () => {
   redis.port = await freePort();
   await startRedis();
-  vi.stubEnv('QUEUE', `redis://:queue-secret@127.0.0.1:${redis.port}`).stubEnv('FROM', source.url).stubEnv('TO', target.url);
+  vi.stubEnv('QUEUE', `redis://:queue-secret@127.0.0.1:${redis.port}`)
+    .stubEnv('FROM', source.url)
+    .stubEnv('TO', target.url);
   await source.sql('CREATE TABLE numbers AS SELECT n AS id, md5(n::text) AS word FROM generate_series(1, 6000) AS n');
   // Each staging table gets a trigger that holds its COPY, with the rows written, while a test has the gate closed.
   await target.sql(
@@ -43,7 +46,9 @@ beforeAll(async () => {
 afterAll(stopRedis);
 
 async function startWorker(env = {}) {
-  const { child, done } = startCli(['worker', '--queue', 'env:QUEUE', '--parallel', '1', '--lock-timeout', '2s'], { env });
+  const { child, done } = startCli(['worker', '--queue', 'env:QUEUE', '--parallel', '1', '--lock-timeout', '2s'], {
+    env,
+  });
   const worker = { child, done, log: '' };
   child.stderr.on('data', (text) => {
     worker.log += text;
@@ -60,7 +65,15 @@ async function closeGate() {
   await client.query('SELECT pg_advisory_lock(1)');
   return {
     holds: (chunks) =>
-      expect.poll(() => target.value("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'advisory' AND datname = current_database()"), PATIENCE).toBe(String(chunks)),
+      expect
+        .poll(
+          () =>
+            target.value(
+              "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'advisory' AND datname = current_database()",
+            ),
+          PATIENCE,
+        )
+        .toBe(String(chunks)),
     open: () => client.end(),
   };
 }
@@ -83,7 +96,9 @@ test('of three workers one is killed, and one frozen past its lock and released'
   frozen.child.kill('SIGSTOP');
 
   const client = new Redis(process.env.QUEUE);
-  const stored = await Promise.all((await client.keys('*')).map(async (key) => ((await client.type(key)) === 'hash' ? client.hgetall(key) : key)));
+  const stored = await Promise.all(
+    (await client.keys('*')).map(async (key) => ((await client.type(key)) === 'hash' ? client.hgetall(key) : key)),
+  );
   client.disconnect();
   expect(JSON.stringify(stored)).toContain('env:FROM');
   expect(JSON.stringify(stored)).not.toMatch(new RegExp(`${new URL(source.url).password}|queue-secret`));
@@ -123,7 +138,15 @@ test("workers' rejects reach the run, and workers write segments", async () => {
   await startWorker();
   await target.sql('CREATE TABLE small (id INT CHECK (id <> 7))');
   const file = scratchFile(`id\n${[...Array(100).keys()].join('\n')}\nx\n`);
-  const report = await copied({ source: file, target: 'env:TO', into: 'small', queue: 'env:QUEUE', chunks: 2, maxRejects: 2, verify: true });
+  const report = await copied({
+    source: file,
+    target: 'env:TO',
+    into: 'small',
+    queue: 'env:QUEUE',
+    chunks: 2,
+    maxRejects: 2,
+    verify: true,
+  });
   expect(report).toMatchObject({ rowsRead: 101, rowsLoaded: 99, rowsRejected: 2 });
   expect(readFileSync(report.rejectsFile, 'utf8')).toMatch(/line 9.*,7\n.*line 102.*,x\n$/);
 
@@ -136,7 +159,10 @@ test('a worker that sees another source, or not the same files, moves no row', a
   await startWorker({ FROM: target.url });
   expect((await refused({ ...numbers(), ...queued })).message).toMatch(/To worker .* the source is/);
   const file = scratchFile('id\n1\n');
-  const report = await copy({ source: file, target: 'env:TO', into: fresh(), queue: 'env:QUEUE' }, { onEvent: ({ type }) => type === 'planned' && rmSync(file) });
+  const report = await copy(
+    { source: file, target: 'env:TO', into: fresh(), queue: 'env:QUEUE' },
+    { onEvent: ({ type }) => type === 'planned' && rmSync(file) },
+  );
   expect(report.error.code).toBe('files_not_shared');
 });
 

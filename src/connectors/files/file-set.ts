@@ -4,6 +4,7 @@ import { mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join, relative, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { isStorePath } from '../../core/address.js';
 import type { Checkpoint } from '../../core/connector.js';
 import { BulkhaulError, usageError } from '../../core/errors.js';
 import { fileChanged } from '../../core/guards.js';
@@ -133,7 +134,7 @@ export class FileSet {
   }
 
   private get remote(): boolean {
-    return this.given.includes('://');
+    return isStorePath(this.given);
   }
 
   /** After an outage, the days between the last load and the window would never be read. */

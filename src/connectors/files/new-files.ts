@@ -1,4 +1,5 @@
 // Which files a target has yet to see.
+import { isStorePath } from '../../core/address.js';
 import { BulkhaulError } from '../../core/errors.js';
 import type { Delivery, LoadedFile } from '../../core/plan.js';
 import { sha256 } from '../../segments/gzip-file.js';
@@ -21,7 +22,7 @@ export async function newFiles(listed: DatedFile[], earlier: Delivery[], appendi
   for (const { name, size, stamp, day, modified } of listed) {
     const known = loaded.get(name);
     if (known?.size === size && known.stamp === stamp) continue;
-    const checksum = name.includes('://') ? undefined : await sha256(name);
+    const checksum = isStorePath(name) ? undefined : await sha256(name);
     if (checksum && known?.sha256 === checksum) continue;
     if (known && known.size > 0 && appending) {
       throw new BulkhaulError(`${name} has changed since it was loaded, so appending it would double its rows`, {

@@ -3,7 +3,7 @@ import { type Column, parseTypeName } from '../../core/columns.js';
 import type { Batch, ReadAttempt, Shape, Source } from '../../core/connector.js';
 import { snapshotLost } from '../../core/guards.js';
 import { DIALECT_OPTIONS, NOTATION_OPTIONS, type Options, refuseOptions } from '../../core/options.js';
-import type { Chunk, Load, Plan, Reading, Warned } from '../../core/plan.js';
+import type { Chunk, FilePart, Load, Plan, Reading, Warned } from '../../core/plan.js';
 import { selectColumns } from '../../core/selection.js';
 import type { SegmentEntry } from '../../segments/manifest.js';
 import { ColumnTypes, withGivenTypes } from './column-types.js';
@@ -74,12 +74,23 @@ export class SegmentSource implements Source {
     );
   }
 
+  /** The manifest is read by each process, and each file is checked against it. */
+  join(plan: Plan, chunk: Chunk): Promise<void> {
+    return this.checkListed(partsOf(plan, chunk));
+  }
+
   async confirm(_plan: Plan, rowsRead: number): Promise<void> {
     if (rowsRead !== (await this.manifest()).rows) throw snapshotLost(`${this.folder} holds another export`);
   }
 
   /** No file stays open between reads. */
   async close(): Promise<void> {}
+
+  private async checkListed(parts: FilePart[]): Promise<void> {
+    const listed = new Set((await this.manifest()).files.map(({ name, sha256 }) => name + sha256));
+    if (!parts.every(({ name, stamp }) => listed.has(name + stamp)))
+      throw snapshotLost(`${this.folder} holds another export`);
+  }
 
   private manifest(): Promise<SegmentFolder> {
     this.opening ??= openManifest(this.folder, this.signal);
