@@ -65,7 +65,7 @@ export async function openSource(
 /** The raw table of a target, as the source of the merge that follows. */
 export async function openRawTable(address: Address, options: Options, signal: AbortSignal): Promise<Source> {
   const { RawSource } = await import('../connectors/files/raw-source.js');
-  return new RawSource(await openSourceDatabase(address, options), options, signal);
+  return new RawSource(await openDatabase(address, serverOf(address, 'source', options), false), options, signal);
 }
 
 export async function openTarget(address: Address, options: Options, signal: AbortSignal): Promise<Target> {

@@ -43,6 +43,8 @@ export interface Delivery {
   /** A timestamp in UTC, later than that of any earlier delivery to the table. */
   at: string;
   files: LoadedFile[];
+  /** Semicolons divided their fields, which bears on how a raw table's numbers are read. */
+  semicolons?: boolean;
 }
 
 export interface Chunk {

@@ -28,12 +28,12 @@ export type Event =
 export type Entry = Event & { seq: number; load: string };
 
 /** Divides a delivery so that each entry fits the log's column. */
-export function* fileEvents({ at, files }: Delivery): Generator<Event> {
+export function* fileEvents({ files, ...rest }: Delivery): Generator<Event> {
   for (let next = 0; next < files.length; ) {
     const from = next;
     for (let bytes = 0; next < files.length && bytes < FILES_BYTES; )
       bytes += Buffer.byteLength(JSON.stringify(files[next++]));
-    yield { kind: 'files', at, files: files.slice(from, next) };
+    yield { kind: 'files', ...rest, files: files.slice(from, next) };
   }
 }
 

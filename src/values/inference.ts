@@ -13,8 +13,6 @@ export interface Evidence {
   given: Conventions;
   /** The file has signs of a place where a point groups thousands. */
   pointMayGroup: boolean;
-  /** Nothing is known of the file, so neither is taken for granted. */
-  formUnknown: boolean;
 }
 
 export const isNumeric = ({ kind }: ColumnType) => ['integer', 'decimal', 'float'].includes(kind);
@@ -37,11 +35,10 @@ function separatorDoubt(evidence: Evidence, example: Example): BulkhaulError {
 }
 
 function settleDecimal(evidence: Evidence): '.' | ',' {
-  const { profile, given, pointMayGroup, formUnknown } = evidence;
+  const { profile, given, pointMayGroup } = evidence;
   const { needed, twofold } = profile.numbers;
   if (given.decimal) return given.decimal;
-  const open =
-    needed.length === 2 || (needed.length === 0 && (pointMayGroup || formUnknown || profile.decimalCommas > 0));
+  const open = needed.length === 2 || (needed.length === 0 && (pointMayGroup || profile.decimalCommas > 0));
   if (open && twofold) throw separatorDoubt(evidence, twofold);
   return commoner(profile.numbers);
 }

@@ -43,8 +43,8 @@ export interface Fields {
   all(columns: Column[]): AsyncIterable<Batch>;
   /** Reads them only from the start of each. */
   starts(columns: Column[], bytes: number): AsyncIterable<Batch>;
-  /** Semicolons divide fields where commas divide numbers. Undefined where the fields come from no file. */
-  semicolons: boolean | undefined;
+  /** Semicolons divide fields where commas divide numbers. */
+  semicolons: boolean;
 }
 
 /** Finds the types and notations of a file source's columns, reading each column once at most. */
@@ -107,11 +107,7 @@ export class ColumnTypes {
       unsettled.filter((column) => {
         const { dates, numbers, values } = starts.get(column.name) as ColumnProfile;
         if (isDated(typeOf(column))) return dates.local || values === 0;
-        return (
-          numbers.local ||
-          values === 0 ||
-          ((pointMayGroup || this.fields.semicolons === undefined) && numbers.needed.length === 0)
-        );
+        return numbers.local || values === 0 || (pointMayGroup && numbers.needed.length === 0);
       }),
     );
     const adapted = columns.map((column) => {
@@ -121,7 +117,7 @@ export class ColumnTypes {
       const doubt = settledElsewhere(evidence, typeOf(column));
       if (doubt) this.warnings.push(doubt);
       const { local } = profile.numbers;
-      if (notation && 'decimal' in notation && !given.decimal && local && this.fields.semicolons === false) {
+      if (notation && 'decimal' in notation && !given.decimal && local && !this.fields.semicolons) {
         this.warnings.push(
           `Column "${column.name}" is read as numbers with "${notation.decimal}" before the decimals, from values such as ${excerpt(local.text)}. --decimal-separator or --type says otherwise.`,
         );
@@ -137,7 +133,6 @@ export class ColumnTypes {
       profile,
       given: this.given,
       pointMayGroup: this.pointMayGroup(),
-      formUnknown: this.fields.semicolons === undefined,
     };
   }
 

@@ -57,7 +57,7 @@ export class CsvSource extends FileSource {
     return {
       table: this.files.table,
       columns,
-      delivery,
+      delivery: delivery && { ...delivery, semicolons },
       positional: options.header === false && !options.columns && !options.rename,
       volume: await this.estimate(files),
       measure: (positions) => types.measure(positions.map((at) => columns[at] as Column)),

@@ -9,8 +9,9 @@ import { parseTableName, quoteTable, showTable } from '../../statements/quoting.
 import { lacksRawColumns, RAW_COLUMNS, winningRows } from '../../statements/raw.js';
 import { type Selection, select, subquery } from '../../statements/selection.js';
 import { findTable } from '../../tables/catalogue.js';
-import { type SourceDatabase, withSession } from '../../tables/database.js';
+import { type TargetDatabase, withSession } from '../../tables/database.js';
 import { estimateVolume } from '../../tables/estimate.js';
+import { Ledger } from '../../tables/ledger.js';
 import { Reader } from '../../tables/reader.js';
 import { ColumnTypes, withGivenTypes } from './column-types.js';
 import { rewriteValues } from './local-values.js';
@@ -21,6 +22,7 @@ interface Found {
   table: string;
   own: Column[];
   meta: Column[];
+  semicolons: boolean;
 }
 
 /** The rows that win in a raw table, read back as a file's fields would be, so that each value is checked. */
@@ -30,7 +32,7 @@ export class RawSource implements Source {
   private types: ColumnTypes | undefined;
 
   constructor(
-    private readonly database: SourceDatabase,
+    private readonly database: TargetDatabase,
     private readonly options: Options,
     private readonly signal: AbortSignal,
   ) {
@@ -39,7 +41,7 @@ export class RawSource implements Source {
 
   async describe(checkpoint?: Checkpoint): Promise<Shape> {
     const { database, options, signal } = this;
-    const { selection, table, own, meta } = await this.find();
+    const { selection, table, own, meta, semicolons } = await this.find();
     const { dialect } = database;
     const loadedAt = meta[3] as Column;
     const name = dialect.quote(loadedAt.name);
@@ -53,7 +55,7 @@ export class RawSource implements Source {
       options,
     );
     const all = (some: Column[]) => this.batches(some, filter, signal);
-    const types = new ColumnTypes({ all, starts: all, semicolons: undefined }, options);
+    const types = new ColumnTypes({ all, starts: all, semicolons }, options);
     this.types = types;
     return {
       columns,
@@ -120,7 +122,9 @@ export class RawSource implements Source {
       const { dialect } = database;
       const quoted = quoteTable(table, dialect.quote);
       const query = winningRows({ quoted, columns: namesOf(own), key: namesOf(key), meta: namesOf(meta) }, dialect);
-      return { selection: { dialect, from: subquery(query), columns: table.columns }, table: quoted, own, meta };
+      const { deliveries } = await new Ledger(database, table, options.workSchema ?? table.schema).read(session);
+      const selection = { dialect, from: subquery(query), columns: table.columns };
+      return { selection, table: quoted, own, meta, semicolons: deliveries.some((each) => each.semicolons) };
     }).catch((error) => {
       this.finding = undefined;
       throw error;

@@ -163,7 +163,7 @@ describe('ddl', () => {
     ['postgres', '"Qté" numeric(18,1)'],
     ['vertica', '"Qté_3" varchar(1)'],
     ['duckdb', '"Sold on" DATE'],
-    ['snowflake', '"Order No." NUMBER(19,0)'],
+    ['snowflake', '"Order No." NUMBER(38,0)'],
   ])('prints a table for %s', async (dialect, column) => {
     const { stdout } = await cli(['ddl', scratchFile(content), '--for', dialect, '--into', 's.t']);
     expect(stdout).toMatch(/^CREATE TABLE "s"."t" \(\n.*\n\);\n$/is);
