@@ -2,7 +2,7 @@ import { copyInto } from './copy.js';
 import { alterTable, create, drop } from './ddl.js';
 import { deleteFrom, insert, merge, truncate, update } from './dml.js';
 import { compileError, lacks, SqlError } from './errors.js';
-import { defaultParameters, type Execution, type Session, samePath, status } from './session.js';
+import { defaultParameters, type Execution, report, type Session, samePath, status } from './session.js';
 import { describeStage, get, list, put, removeFiles } from './stages.js';
 import type { Result } from './store.js';
 import { zoneOffset } from './times.js';
@@ -12,7 +12,12 @@ import { Translator } from './translate.js';
 export type Outcome = Result | { transfer: object };
 type Handler = (cursor: Cursor, execution: Execution) => Promise<Outcome>;
 
-const UNCHANGEABLE = ['QUOTED_IDENTIFIERS_IGNORE_CASE', 'TRANSACTION_ABORT_ON_ERROR', 'TIMESTAMP_TYPE_MAPPING'];
+const UNCHANGEABLE = [
+  'ROWS_PER_RESULTSET',
+  'QUOTED_IDENTIFIERS_IGNORE_CASE',
+  'TRANSACTION_ABORT_ON_ERROR',
+  'TIMESTAMP_TYPE_MAPPING',
+];
 
 export function setParameter(session: Session, name: string, value: string): void {
   if (!(name in session.parameters)) throw compileError('001006', '22023', `invalid parameter '${name}'`);
@@ -54,9 +59,25 @@ const use: Handler = async (cursor, { session }) => {
 
 const begin: Handler = async (cursor, { session }) => {
   cursor.accept('TRANSACTION', 'WORK');
+  const name = cursor.accept('NAME') ? cursor.identifier() : undefined;
   cursor.end();
-  await session.atomically(async () => session.begin());
+  await session.atomically(async () => session.begin(name));
   return status();
+};
+
+const showTransactions: Handler = async (cursor, { session }) => {
+  cursor.end();
+  const rows = session.account.sessions.flatMap(({ transaction, record }) =>
+    transaction ? [[transaction.id, record.user.toUpperCase(), record.id, transaction.name, null, 'running', 0]] : [],
+  );
+  return report(['#id', 'user', '#session', 'name', 'started_on', 'state', '#scope'], rows);
+};
+
+const abortSession: Handler = async (cursor, { session }) => {
+  const id = Number(cursor.next('group').inner[0].text);
+  cursor.end();
+  await session.account.sessions.find(({ record }) => record.id === id)?.close();
+  return report([`SYSTEM$ABORT_SESSION(${id})`], [[`session [${id}] terminated.`]]);
 };
 
 const finish =
@@ -81,6 +102,8 @@ const HANDLERS: Record<string, Handler> = {
   USE: use,
   BEGIN: begin,
   'START TRANSACTION': begin,
+  'SHOW TRANSACTIONS': showTransactions,
+  'SELECT SYSTEM$ABORT_SESSION': abortSession,
   COMMIT: finish('COMMIT'),
   ROLLBACK: finish('ROLLBACK'),
   CREATE: ddl(create),

@@ -44,6 +44,12 @@ const REWRITTEN: Record<string, (args: string[], session: Session) => string> = 
   TO_CHAR: ([a, format]) => text(a, format),
   TO_VARCHAR: ([a, format]) => text(a, format),
   TO_BINARY: ([a, format]) => (format ? `from_hex(${applied('sf_binary', a, format)})` : cast(a, named('BINARY'))),
+  // A zoned value keeps no offset here, and is shown in the session's zone.
+  CONVERT_TIMEZONE([zone, value, other], { parameters }) {
+    if (other || zone !== literal(parameters.TIMEZONE))
+      throw lacks("CONVERT_TIMEZONE to a zone other than the session's");
+    return cast(value, named('TIMESTAMP_TZ'));
+  },
   PARSE_JSON: ([a]) => `json(${a})`,
   TO_JSON: ([a]) => `(${a})::VARCHAR`,
   UUID_STRING: () => 'uuid()::VARCHAR',

@@ -47,6 +47,7 @@ export async function startSnowflake(options: SnowflakeOptions = {}) {
     schemas: [['DB', 'PUBLIC']],
     objects: { Table: [], Stage: [], 'File format': [] },
     openTransactions: new Set(),
+    sessions: [],
     nextId: () => ++lastId,
     readExternal: options.readExternal,
     listExternal: options.listExternal,

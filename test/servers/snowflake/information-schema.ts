@@ -5,17 +5,26 @@ import { catalogName } from './types.js';
 
 /** Headings are `NAME` or `NAME:TYPE`. Those beyond the end of a row are NULL. */
 function relation(headings: string, rows: (string | undefined)[][]): string {
-  const select = (row: (string | undefined)[]) =>
-    `SELECT ${headings.split(/\s+/).map((heading, i) => {
-      const [name, type = 'VARCHAR'] = heading.split(':');
-      return `CAST(${row[i] ?? 'NULL'} AS ${type}) AS "${name}"`;
-    })}`;
-  return `(${[`${select([])} WHERE false`, ...rows.map(select)].join(' UNION ALL ')})`;
+  const columns = headings.split(/\s+/).map((heading) => heading.split(':'));
+  const casts = columns.map(([name, type = 'VARCHAR'], i) => `CAST(v[${i + 1}] AS ${type}) AS "${name}"`);
+  // One constant binds much faster than a SELECT for each row.
+  return `(SELECT ${casts} FROM (SELECT unnest(from_json(${literal(JSON.stringify(rows))}, '[["VARCHAR"]]')) AS v))`;
 }
-const constants = (...values: unknown[]) => values.map((value) => (value == null ? undefined : literal(String(value))));
+const constants = (...values: unknown[]) => values.map((value) => (value == null ? undefined : String(value)));
 const yesNo = (value: unknown) => (value ? 'YES' : 'NO');
 
 export function informationView(session: Session, database: string, view: string): string {
+  const sql = storedView(session, database, view);
+  // Counting every table's rows is slow, so it is done only for a statement that can show the counts.
+  if (view !== 'TABLES' || !/row_count|\*/i.test(session.record.statements.at(-1))) return sql;
+  const counts = session.account.objects.Table.map(
+    (table) =>
+      `WHEN ["TABLE_SCHEMA", "TABLE_NAME"] = [${table.path.slice(1).map(literal)}] THEN (SELECT count(*) FROM ${session.view(table)})`,
+  );
+  return `(SELECT CASE WHEN false THEN 0 ${counts.join(' ')} END AS "ROW_COUNT", * FROM ${sql})`;
+}
+
+function storedView(session: Session, database: string, view: string): string {
   const { objects, schemas } = session.account;
   const { role } = session.record;
   const tables = objects.Table.filter(({ path, owner = session }) => path[0] === database && owner === session);
@@ -29,12 +38,12 @@ export function informationView(session: Session, database: string, view: string
     );
   if (view === 'TABLES')
     return relation(
-      `ROW_COUNT:BIGINT TABLE_CATALOG TABLE_SCHEMA TABLE_NAME TABLE_OWNER TABLE_TYPE IS_TRANSIENT IS_TEMPORARY COMMENT
+      `TABLE_CATALOG TABLE_SCHEMA TABLE_NAME TABLE_OWNER TABLE_TYPE IS_TRANSIENT IS_TEMPORARY COMMENT
       CREATED:TIMESTAMPTZ LAST_ALTERED:TIMESTAMPTZ RETENTION_TIME:INT BYTES:BIGINT CLUSTERING_KEY`,
       tables.map((table) => {
         const { path, owner, transient, comment, created } = table;
         const kind = owner ? 'TEMPORARY TABLE' : 'BASE TABLE';
-        const facts = constants(
+        return constants(
           ...path,
           role,
           kind,
@@ -45,7 +54,6 @@ export function informationView(session: Session, database: string, view: string
           created.toJSON(),
           1,
         );
-        return [`(SELECT count(*) FROM ${session.view(table)})`, ...facts];
       }),
     );
   if (view !== 'COLUMNS') throw lacks(`INFORMATION_SCHEMA.${view}`);

@@ -113,6 +113,7 @@ export class Service {
       if (name in session.parameters) setParameter(session, name, String(value));
     const token = randomUUID();
     this.sessions.set(token, session);
+    account.sessions.push(session);
     records.push(record);
     this.peakSessions = Math.max(this.peakSessions, open + 1);
     return success({

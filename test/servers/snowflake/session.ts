@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { cancelled, missing, SqlError } from './errors.js';
 import type { Fault, FaultOptions } from './faults.js';
 import type { Quirk } from './quirks.js';
@@ -38,6 +39,7 @@ interface Objects {
 }
 export interface Transaction {
   id: number;
+  name: string;
   touched: Set<Table>;
   ended: Promise<void>;
   end(): void;
@@ -50,6 +52,7 @@ export interface Account {
   schemas: string[][];
   objects: { [Kind in keyof Objects]: Objects[Kind][] };
   openTransactions: Set<number>;
+  sessions: Session[];
   nextId(): number;
   readExternal?(url: string): Promise<Buffer | undefined>;
   /** The whole URLs of the objects whose URL starts with the prefix. */
@@ -79,6 +82,7 @@ const DEFAULTS: Parameters = {
   STATEMENT_TIMEOUT_IN_SECONDS: '172800',
   ABORT_DETACHED_QUERY: 'FALSE',
   CLIENT_SESSION_KEEP_ALIVE: 'FALSE',
+  ROWS_PER_RESULTSET: '0',
   USE_CACHED_RESULT: 'TRUE',
   ERROR_ON_NONDETERMINISTIC_MERGE: 'TRUE',
   ERROR_ON_NONDETERMINISTIC_UPDATE: 'FALSE',
@@ -173,13 +177,13 @@ export class Session {
     return this.account.store.atomically(this.parameters, work);
   }
 
-  begin(): void {
+  begin(name: string = randomUUID()): void {
     if (this.transaction) return;
     let end: () => void;
     const ended = new Promise<void>((resolve) => {
       end = resolve;
     });
-    this.transaction = { id: this.account.nextId(), touched: new Set(), ended, end };
+    this.transaction = { id: this.account.nextId(), name, touched: new Set(), ended, end };
     this.account.openTransactions.add(this.transaction.id);
   }
 

@@ -40,6 +40,16 @@ export function toBinary(text: string, format: string): string {
   return hex ? text : Buffer.from(text, 'base64').toString('hex');
 }
 
+/** The one numeric format here is a sign, fixed digits and an exponent. NaN and the infinities overflow it. */
+function scientific(text: string, from: Type, format: string): string {
+  const [, places] = /^S0\.(0+)EE$/.exec(format) ?? [];
+  if (!places || from.kind !== 'real') throw lacks('other number formats');
+  const value = Number(text);
+  if (!Number.isFinite(value)) return format.replace(/[^.]/g, '#');
+  const digits = Math.abs(value).toExponential(places.length).replace(/e\+?/, 'E');
+  return ((value < 0 ? '-' : '+') + digits).padEnd(places.length + 10);
+}
+
 export function display(text: string, from: Type, parameters: Parameters, format?: string): string {
   if (isTemporal(from)) {
     const moment = readMoment(text, from.kind);
@@ -51,7 +61,7 @@ export function display(text: string, from: Type, parameters: Parameters, format
     const encoding = (format ?? parameters.BINARY_OUTPUT_FORMAT).toLowerCase() as BufferEncoding;
     return encoding === 'hex' ? text.toUpperCase() : Buffer.from(text, 'hex').toString(encoding);
   }
-  if (format) throw lacks('number formats');
+  if (format) return scientific(text, from, format);
   if (from.kind === 'variant' && text.startsWith('"')) return JSON.parse(text);
   if (from.kind === 'fixed') return text.replace(/^(-?)\./, '$10.');
   return from.kind === 'real' ? text.replace(/\.0$/, '').replace(/-?nan/, 'NaN') : text;
