@@ -2,7 +2,7 @@
 import type { Address, LocalAddress } from '../core/address.js';
 import type { Source, Target } from '../core/connector.js';
 import { type Side, usageError } from '../core/errors.js';
-import { isServerSide, type Options } from '../core/options.js';
+import { isServerSide, type Options, refuseOptions } from '../core/options.js';
 import type { SourceDatabase, TargetDatabase } from '../tables/database.js';
 import type { Server } from '../tables/server-errors.js';
 import { TableSource } from '../tables/table-source.js';
@@ -15,8 +15,15 @@ export function serverOf({ shown }: Address, side: Side, { timeout }: Options): 
   return { shown, side, timeoutMs: timeout * 1000 };
 }
 
-export async function openDatabase(address: Address, server: Server, writes: boolean): Promise<TargetDatabase> {
+export async function openDatabase(
+  address: Address,
+  server: Server,
+  writes: boolean,
+  options: Partial<Options> = {},
+): Promise<TargetDatabase> {
   switch (address.kind) {
+    case 'snowflake':
+      return (await import('../connectors/snowflake/index.js')).openDatabase(address, server, options);
     case 'vertica':
       return (await import('../connectors/vertica/index.js')).openDatabase(address, server);
     case 'postgres':
@@ -33,7 +40,7 @@ export async function openDatabase(address: Address, server: Server, writes: boo
 export async function openSourceDatabase(address: Address, options: Options): Promise<SourceDatabase> {
   const server = serverOf(address, 'source', options);
   if (address.kind === 'mysql') return (await import('../connectors/mysql/index.js')).openDatabase(address, server);
-  return openDatabase(address, server, false);
+  return openDatabase(address, server, false, options);
 }
 
 /** Closes the database again if its options are refused. */
@@ -69,8 +76,9 @@ export async function openRawTable(address: Address, options: Options, signal: A
 }
 
 export async function openTarget(address: Address, options: Options, signal: AbortSignal): Promise<Target> {
+  if (address.kind !== 'snowflake') refuseOptions(options, ['snowflakeStage'], 'on a target other than Snowflake');
   if (address.kind !== 'file') {
-    const database = await openDatabase(address, serverOf(address, 'target', options), !options.dryRun);
+    const database = await openDatabase(address, serverOf(address, 'target', options), !options.dryRun, options);
     return around(database, () => new TableTarget(database, options, signal));
   }
   if (/[/\\]$/.test(address.path)) {

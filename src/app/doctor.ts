@@ -32,6 +32,7 @@ export interface DoctorReport {
 async function probesFor(address: Address): Promise<Probe<Bench>[]> {
   if (address.kind === 'vertica') return (await import('../connectors/vertica/probes/index.js')).probesFor(address);
   if (address.kind === 'postgres') return (await import('../connectors/postgres/probes.js')).probes;
+  if (address.kind === 'snowflake') return (await import('../connectors/snowflake/probes.js')).probes;
   if (address.kind !== 'duckdb') throw usageError('doctor takes the address of a database, not of files');
   // Opening it would create it.
   if (!existsSync(address.path)) {

@@ -3,7 +3,7 @@ import { resolve, sep } from 'node:path';
 import { usageError } from './errors.js';
 
 export interface ServerAddress {
-  kind: 'vertica' | 'postgres' | 'mysql';
+  kind: 'vertica' | 'postgres' | 'mysql' | 'snowflake';
   host: string;
   port: number | undefined;
   user: string;
@@ -29,10 +29,11 @@ const SERVERS = new Map<string, ServerAddress['kind']>([
   ['postgresql', 'postgres'],
   ['mysql', 'mysql'],
   ['mariadb', 'mysql'],
+  ['snowflake', 'snowflake'],
 ]);
 const SECRET = /pass|pwd|secret|token/i;
 const FORMS =
-  'Use vertica://, postgres:// or mysql:// with user:password@host/db, or duckdb:PATH, s3://, azure:// or a file';
+  'Use vertica://, postgres://, mysql:// or snowflake:// with user:password@host/db, or duckdb:PATH, s3://, azure:// or a file';
 const STORES = {
   s3: { root: /^s3:\/\/[\w.-]+\//, form: 's3://bucket/path' },
   azure: { root: /^azure:\/\/[a-z\d]+\/[a-z\d$-]+\//, form: 'azure://account/container/path' },

@@ -6,7 +6,7 @@ import type { Plan, QualifiedName } from '../core/plan.js';
 import { ByteSink, COMMA, LF } from '../csv/bytes.js';
 import { writeText } from '../csv/canonical.js';
 import { quoteTable } from '../statements/quoting.js';
-import { findTable } from '../tables/catalogue.js';
+import { findTable, schemaNamed } from '../tables/catalogue.js';
 import type { Loaded, Row, Session } from '../tables/database.js';
 import { createTable } from '../tables/work-tables.js';
 import type { Bench } from './bench.js';
@@ -25,13 +25,15 @@ export async function targetOf<S extends Session>(bench: Bench<S>): Promise<Qual
   const session = await bench.session();
   const { schema, name } = (await findTable(database, session, subject.into, false)) ?? subject.into;
   const home = await database.home(session);
-  return { ...home, schema: schema ?? home.schema, name };
+  return { ...home, schema: (await schemaNamed(database, session, schema)) ?? home.schema, name };
 }
 
 /** Where a load would stage. */
 export async function workPlace<S extends Session>(bench: Bench<S>): Promise<Omit<QualifiedName, 'name'>> {
-  const home = await bench.database.home(await bench.session());
-  return { ...home, schema: bench.subject.workSchema ?? (await targetOf(bench))?.schema ?? home.schema };
+  const session = await bench.session();
+  const home = await bench.database.home(session);
+  const named = await schemaNamed(bench.database, session, bench.subject.workSchema);
+  return { ...home, schema: named ?? (await targetOf(bench))?.schema ?? home.schema };
 }
 
 /** Takes each column's name and declared type. A type may end in NOT NULL. */

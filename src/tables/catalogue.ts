@@ -1,7 +1,8 @@
 import type { Column } from '../core/columns.js';
 import type { QualifiedName, TableName } from '../core/plan.js';
+import { newName } from '../statements/dialect.js';
 import { quoteTable } from '../statements/quoting.js';
-import type { Database, Row, Session } from './database.js';
+import type { Database, Row, Session, TargetDatabase } from './database.js';
 
 export interface TableColumn extends Column {
   /** What an INSERT that leaves the column out does. A computed column can only be left out. */
@@ -66,6 +67,16 @@ export async function findTable(
     matching((real, given) => real === given || real === folded(given))[0] ??
     ((lenient || database.dialect.ignoresCase) && alike.length === 1 ? alike[0] : undefined)
   );
+}
+
+/** The schema that a user means by a name, whether or not it exists yet. */
+export async function schemaNamed(
+  database: TargetDatabase,
+  session: Session,
+  name: string | undefined,
+): Promise<string | undefined> {
+  if (name === undefined || !database.dialect.foldsUp || (await database.hasSchema(session, name))) return name;
+  return (await database.hasSchema(session, name.toUpperCase())) ? name.toUpperCase() : newName(name, database.dialect);
 }
 
 export async function hasRows(session: Session, table: TableName): Promise<boolean> {

@@ -1,5 +1,5 @@
 import type { Column } from '../core/columns.js';
-import type { Attempt, Batch, Layout, Shape } from '../core/connector.js';
+import type { Attempt, Batch, Layout, Shape, Staging } from '../core/connector.js';
 import { BulkhaulError } from '../core/errors.js';
 import type { Offer } from '../core/offer.js';
 import { type Options, refuseOptions } from '../core/options.js';
@@ -94,6 +94,10 @@ export interface TargetDatabase<S extends Session = Session> extends SourceDatab
   settle?(table: QualifiedName, plan: Plan, rows: number, signal: AbortSignal): Promise<void>;
   /** Loads the staging table inside the session's open transaction. */
   load(session: S, staging: TableName, plan: Plan, batches: AsyncIterable<Batch>, attempt: Attempt): Promise<Loaded>;
+  /** For a database that loads gzip segments from a stage, in place of a stream into each chunk's transaction. */
+  staging?(plan: Plan, options: Options, signal: AbortSignal): Staging;
+  /** Where keys are not enforced: takes an entry's number in the open transaction, or gives false if it is taken. */
+  takeNumber?(session: S, log: QualifiedName, subject: string, seq: number): Promise<boolean>;
   /** Readies a new table for parallel loads, of all its columns unless some are named. */
   prime?(session: S, table: TableName, columns?: Column[]): Promise<void>;
   claims: Claims<S>;
@@ -107,6 +111,8 @@ export interface TargetDatabase<S extends Session = Session> extends SourceDatab
   enforcedKey?: string;
   /** Only where DDL commits by itself: an id that stays with a table through a rename. */
   tableId?(session: S, table: QualifiedName): Promise<string | undefined>;
+  /** A new name without a schema would move the table to the session's. */
+  renamesAcrossSchemas?: boolean;
   /** Throws where deleting the table's rows would reach into other tables. */
   checkReplace?(session: S, table: TableName): Promise<void>;
   /** Aggregates over staging that show whether the server understood our encoding, each with its column's name. */

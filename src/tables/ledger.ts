@@ -1,6 +1,7 @@
 import { BulkhaulError } from '../core/errors.js';
 import type { Delivery, QualifiedName } from '../core/plan.js';
-import { quoteTable, quoteText, showTable } from '../statements/quoting.js';
+import { newName } from '../statements/dialect.js';
+import { quoteTable, showTable } from '../statements/quoting.js';
 import { findTable } from './catalogue.js';
 import type { Session, TargetDatabase } from './database.js';
 import { ROW_REFUSED } from './server-errors.js';
@@ -104,7 +105,7 @@ export class Ledger {
     private readonly target: QualifiedName,
     workSchema: string,
   ) {
-    this.table = { ...target, schema: workSchema, name: 'bulkhaul_log' };
+    this.table = { ...target, schema: workSchema, name: newName('bulkhaul_log', database.dialect) };
     this.subject = database.dialect.ignoresCase ? showTable(target).toLowerCase() : showTable(target);
   }
 
@@ -126,7 +127,7 @@ export class Ledger {
 
   async read(session: Session): Promise<History> {
     const sql = `SELECT version, seq, load_id, event FROM ${quoteTable(this.table)}
-      WHERE target = ${quoteText(this.subject)} ORDER BY seq`;
+      WHERE target = ${this.database.dialect.string(this.subject)} AND seq > 0 ORDER BY seq`;
     const rows = (await this.exists(session)) ? await session.query(sql).catch(this.explainRights) : [];
     if (rows.some(([version]) => Number(version) > VERSION)) {
       const details = { code: 'newer_format', side: 'target', remedy: 'Upgrade bulkhaul' } as const;
@@ -140,14 +141,19 @@ export class Ledger {
 
   /** Part of the session's transaction. */
   async add(session: Session, after: History, ids: { load: string; run: string }, event: Event): Promise<void> {
-    const values = [quoteText(this.subject), after.nextSeq(), VERSION, quoteText(ids.load), quoteText(ids.run)];
-    const sql = `INSERT INTO ${quoteTable(this.table)} VALUES (${values.join(', ')}, CURRENT_TIMESTAMP, ${quoteText(JSON.stringify(event))})`;
+    const { string } = this.database.dialect;
+    const seq = after.nextSeq();
+    const taken = await this.database.takeNumber?.(session, this.table, this.subject, seq).catch(this.explainRights);
+    if (taken === false) throw lostRace();
+    const values = [string(this.subject), seq, VERSION, string(ids.load), string(ids.run)];
+    const sql = `INSERT INTO ${quoteTable(this.table)} VALUES (${values.join(', ')}, CURRENT_TIMESTAMP, ${string(JSON.stringify(event))})`;
     await session.execute(sql).catch(asLostRace).catch(this.explainRights);
   }
 
   private readonly explainRights = (error: unknown): never => {
     if (!(error instanceof BulkhaulError) || error.code !== 'permission_denied') throw error;
-    const remedy = `Grant the user SELECT and INSERT on ${showTable(this.table)}, or check --work-schema`;
+    const rights = this.database.takeNumber ? 'SELECT, INSERT and UPDATE' : 'SELECT and INSERT';
+    const remedy = `Grant the user ${rights} on ${showTable(this.table)}, or check --work-schema`;
     throw new BulkhaulError(error.problem, { code: error.code, side: 'target', remedy, cause: error });
   };
 
@@ -159,10 +165,14 @@ export class Ledger {
 /** Our own key was taken first, perhaps by an attempt that we took for dead. A retry looks at what happened. */
 export function asLostRace(error: unknown): never {
   if (!(error instanceof BulkhaulError) || error.code !== ROW_REFUSED) throw error;
-  throw new BulkhaulError('Another session got there first', {
+  throw lostRace(error);
+}
+
+function lostRace(cause?: unknown): BulkhaulError {
+  return new BulkhaulError('Another session got there first', {
     code: 'lost_race',
     side: 'target',
     retryable: true,
-    cause: error,
+    cause,
   });
 }

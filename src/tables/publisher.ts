@@ -269,7 +269,8 @@ export class Publisher {
     if (!asItIs) await this.insert(`SELECT ${nameList(this.columns)} FROM ${staged(rows)}`, table);
     // Only where DDL commits, so that the rows are in by then.
     if (tables.form?.finishing) await session.execute(`ALTER TABLE ${quoteTable(table)} ${tables.form.finishing}`);
-    const rename = `ALTER TABLE ${quoteTable(table)} RENAME TO ${quoteName(tables.target.name)}`;
+    const renamed = database.renamesAcrossSchemas ? this.target : quoteName(tables.target.name);
+    const rename = `ALTER TABLE ${quoteTable(table)} RENAME TO ${renamed}`;
     if (database.tableId) {
       await this.logPublish({ kind: 'rename', tableId: String(await database.tableId(session, table)), ...published });
       await session.execute('COMMIT');

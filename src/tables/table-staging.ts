@@ -5,7 +5,7 @@ import { overtaken, runInProgress } from '../core/guards.js';
 import type { Offer } from '../core/offer.js';
 import type { Options } from '../core/options.js';
 import { type Chunk, type Plan, planFor, type QualifiedName } from '../core/plan.js';
-import { quoteName, quoteTable, quoteText } from '../statements/quoting.js';
+import { quoteName, quoteTable } from '../statements/quoting.js';
 import { findTable } from './catalogue.js';
 import { rejectConflicts } from './conflicts.js';
 import { type Session, type TargetDatabase, withSession } from './database.js';
@@ -32,16 +32,17 @@ const RECEIPT_VERSION = 1;
 /** Each chunk's rows and its receipt are committed together, and the receipts' key lets only one attempt do so. */
 export class TableStaging implements Staging {
   cursor: string | undefined;
-  private readonly tables: WorkTables;
+  protected readonly tables: WorkTables;
   private readonly ledger: Ledger;
+  protected readonly receiptType: string = 'VARCHAR(65000)';
   /** Stays open while we load: to other runs, it is the sign that this one is alive. */
   private owner: Session | undefined;
 
   constructor(
-    private readonly database: TargetDatabase,
-    private readonly plan: Plan,
-    private readonly options: Options,
-    private readonly signal: AbortSignal,
+    protected readonly database: TargetDatabase,
+    protected readonly plan: Plan,
+    protected readonly options: Options,
+    protected readonly signal: AbortSignal,
   ) {
     this.tables = workTables(plan);
     this.ledger = new Ledger(database, this.tables.target, this.tables.workSchema);
@@ -111,7 +112,7 @@ export class TableStaging implements Staging {
     });
   }
 
-  read(): AsyncIterable<Batch> {
+  read(_receipts: Receipt[]): AsyncIterable<Batch> {
     const { columns } = this.plan.load;
     const sql = `SELECT ${this.database.dialect.selectList(columns)} FROM ${quoteTable(this.tables.staging)}`;
     return readOnce(this.database, sql, columns, this.signal);
@@ -132,6 +133,7 @@ export class TableStaging implements Staging {
         const history = await ledger.read(session);
         if (this.isPublished(history)) return;
         if (history.owner?.load !== tables.id) throw overtaken(plan.load.into);
+        await this.seal?.(session, receipts);
         if (!tables.exists) await this.ensureSchema(session, tables.target.schema);
         const publisher = new Publisher(database, session, plan, this.options, (event) =>
           ledger.add(session, history, { load: tables.id, run: plan.run }, event),
@@ -157,12 +159,24 @@ export class TableStaging implements Staging {
       await this.database.claims.endSessions(session, labelOf(this.tables.id));
       await this.drop(session, inDroppingOrder(this.tables));
       if (this.plan.load.pull) await this.drop(session, await this.landings(session, this.tables.id));
+      await this.clearFiles?.(session, this.tables.id);
     });
   }
 
   async close(): Promise<void> {
     await this.owner?.close();
     this.owner = undefined;
+  }
+
+  /** Where chunks stage files: fills the staging tables from them. */
+  protected seal?(session: Session, receipts: Receipt[]): Promise<void>;
+  protected clearFiles?(session: Session, load: string): Promise<void>;
+
+  protected async store(session: Session, receipt: Receipt): Promise<void> {
+    const values = [receipt.chunk, RECEIPT_VERSION, this.database.dialect.string(JSON.stringify(receipt))];
+    await session
+      .execute(`INSERT INTO ${quoteTable(this.tables.receipts)} VALUES (${values.join(', ')})`)
+      .catch(asLostRace);
   }
 
   /** `fill` leaves its rows in an open transaction, which then takes the receipt. */
@@ -176,10 +190,7 @@ export class TableStaging implements Staging {
     return withSession(database, signal, async (session) => {
       await database.claims.label(session, labelOf(tables.id, `chunk ${chunk.index}`) + id);
       const receipt = await fill(session);
-      const values = [chunk.index, RECEIPT_VERSION, quoteText(JSON.stringify(receipt))];
-      await session
-        .execute(`INSERT INTO ${quoteTable(tables.receipts)} VALUES (${values.join(', ')})`)
-        .catch(asLostRace);
+      await this.store(session, receipt);
       await session.execute('COMMIT');
       return receipt;
     });
@@ -197,7 +208,7 @@ export class TableStaging implements Staging {
     return !!entry;
   }
 
-  private async hold(): Promise<Session> {
+  protected async hold(): Promise<Session> {
     const session = await this.database.connect(this.signal);
     this.owner = session;
     for (let tries = 1; !(await this.database.claims.hold(session, this.ledger.lockName)); tries++) {
@@ -228,6 +239,7 @@ export class TableStaging implements Staging {
       // Another user's tables are not ours to drop, and they are in nobody's way.
       if (!(error instanceof BulkhaulError) || error.code !== 'permission_denied') throw error;
     });
+    await this.clearFiles?.(session, load);
   }
 
   private async create(session: Session): Promise<void> {
@@ -238,11 +250,11 @@ export class TableStaging implements Staging {
     await database.prime?.(session, tables.staging, tables.flex);
     if (plan.keysChunk) await session.execute(createTable(tables.keys, planFor(plan, plan.keysChunk).load.columns));
     await session.execute(`CREATE TABLE ${quoteTable(tables.receipts)} (chunk INT NOT NULL, version INT NOT NULL,
-      receipt VARCHAR(65000) NOT NULL, PRIMARY KEY (chunk)${database.enforcedKey ?? ''})`);
+      receipt ${this.receiptType} NOT NULL, PRIMARY KEY (chunk)${database.enforcedKey ?? ''})`);
     await database.prime?.(session, tables.receipts);
   }
 
-  private async drop(session: Session, tables: QualifiedName[]): Promise<void> {
+  protected async drop(session: Session, tables: QualifiedName[]): Promise<void> {
     for (const table of tables) {
       if (await findTable(this.database, session, table, false))
         await session.execute(`DROP TABLE IF EXISTS ${quoteTable(table)}`);

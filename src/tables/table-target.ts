@@ -7,8 +7,9 @@ import { type Options, refuseOptions } from '../core/options.js';
 import type { Plan, QualifiedName, TableForm, TableLoad, TableName, Warned } from '../core/plan.js';
 import { requireColumn, selectColumns, splitNames } from '../core/selection.js';
 import { canBeCursor, windowOf } from '../plan/cursor.js';
+import { newName } from '../statements/dialect.js';
 import { parseTableName, quoteTable, showTable } from '../statements/quoting.js';
-import { findTable, hasRows, type Table } from './catalogue.js';
+import { findTable, hasRows, schemaNamed, type Table } from './catalogue.js';
 import { checkName, fitNames, type Matched, matchColumns, newColumns } from './columns.js';
 import { type Method, type Session, type TargetDatabase, withSession } from './database.js';
 import { type History, Ledger } from './ledger.js';
@@ -34,11 +35,8 @@ export class TableTarget implements Target {
     private readonly options: Options,
     private readonly signal: AbortSignal,
   ) {
-    refuseOptions(
-      options,
-      ['segmentSize', 'gzipLevel', 'outDelimiter', 'outNull', 'outHeader', 'excel'],
-      'on a database target',
-    );
+    refuseOptions(options, ['outDelimiter', 'outNull', 'outHeader', 'excel'], 'on a database target');
+    if (!database.staging) refuseOptions(options, ['segmentSize', 'gzipLevel'], 'on a database target');
     if (!database.flexColumns) refuseOptions(options, ['flex'], 'on a target other than Vertica');
     this.into = options.into ? parseTableName(options.into, '--into') : undefined;
   }
@@ -111,7 +109,8 @@ export class TableTarget implements Target {
   }
 
   staging(plan: Plan): Staging {
-    return new TableStaging(this.database, plan, this.options, this.signal);
+    const { database, options, signal } = this;
+    return database.staging?.(plan, options, signal) ?? new TableStaging(database, plan, options, signal);
   }
 
   async close(): Promise<void> {
@@ -129,10 +128,10 @@ export class TableTarget implements Target {
     const home = await database.home(session);
     const target = {
       ...home,
-      schema: existing?.schema ?? wanted.schema ?? home.schema,
-      name: existing?.name ?? wanted.name,
+      schema: existing?.schema ?? (await schemaNamed(database, session, wanted.schema)) ?? home.schema,
+      name: existing?.name ?? newName(wanted.name, database.dialect),
     };
-    const workSchema = options.workSchema ?? target.schema;
+    const workSchema = (await schemaNamed(database, session, options.workSchema)) ?? target.schema;
     this.found = {
       target,
       existing,

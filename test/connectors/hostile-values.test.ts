@@ -1,11 +1,11 @@
 // Sources are filled, and targets are checked, by each database's own driver or by csv-parse.
 import fc from 'fast-check';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { createTable, quoted, useDatabases, useMysql } from '../support/databases.js';
+import { createTable, quoted, useDatabases, useMysql, useSnowflake } from '../support/databases.js';
 import { readRecords, startNode } from '../support/run.js';
 import { fresh, scratchFile, scratchPath } from '../support/scratch.js';
 
-const databases = useDatabases();
+const databases = [...useDatabases(), useSnowflake()];
 const mysql = useMysql();
 const ROWS = 70;
 
@@ -111,10 +111,14 @@ const BINARY = {
   postgres: ['BYTEA', (hex) => `decode('${hex}', 'hex')`],
   duckdb: ['BLOB', (hex) => `unhex('${hex}')`],
   vertica: ['VARBINARY(50)', (hex) => `HEX_TO_BINARY('${hex}')`],
+  snowflake: ['BINARY(50)', (hex) => `TO_BINARY('${hex}', 'HEX')`],
 };
 const typesOn = ({ kind }) => [
   'INT',
-  ...Object.values(COLUMNS).map(({ type }) => (type === 'binary' ? BINARY[kind][0] : type)),
+  ...Object.values(COLUMNS).map(({ type }) => {
+    if (type === 'UUID' && kind === 'snowflake') return 'VARCHAR(36)';
+    return type === 'binary' ? BINARY[kind][0] : type;
+  }),
 ];
 const definition = (database) => ['id', ...names].map((name, at) => `${name} ${typesOn(database)[at]}`).join(', ');
 
@@ -124,7 +128,8 @@ function literals(database, row) {
   return row
     .map((value, at) => {
       if (value !== null && types[at] === binaryType) return binary(value);
-      return `CAST(${value === null ? 'NULL' : quoted(value)} AS ${types[at]})`;
+      const text = database.kind === 'snowflake' ? value?.replaceAll('\\', '\\\\') : value;
+      return `CAST(${value === null ? 'NULL' : quoted(text)} AS ${types[at]})`;
     })
     .join(', ');
 }
@@ -172,7 +177,13 @@ async function mysqlSources(rows) {
 
 const SOURCES = ['postgres', 'duckdb', 'vertica', 'mysql', 'csv'];
 const TARGETS = ['postgres', 'duckdb', 'vertica insert', 'vertica copy-direct', '.csv', '.csv.gz', '/'];
-const PAIRS = SOURCES.flatMap((source) => TARGETS.map((target) => [source, target]));
+const PAIRS = [
+  ...SOURCES.flatMap((source) => TARGETS.map((target) => [source, target])),
+  // Every source gives the same canonical text, so two stand for all before a target that is slow to test.
+  ['postgres', 'snowflake'],
+  ['csv', 'snowflake'],
+  ['snowflake', '.csv'],
+];
 const databaseOf = (label) => databases.find(({ kind }) => label.startsWith(kind));
 
 describe.each([
@@ -242,7 +253,7 @@ describe.each([
         name === 'approximate' && cell(row, name) ? Number(cell(row, name)) : cell(row, name);
       const comparable = (all) =>
         all.map((row) => [row[0], ...compared.map((name) => value(row, name))]).sort((a, b) => a[0] - b[0]);
-      expect(header).toEqual(['id', ...names]);
+      expect(header).toEqual(['id', ...names].map((name) => (source === 'snowflake' ? name.toUpperCase() : name)));
       return expect(comparable(records)).toEqual(comparable(rows));
     }
     const same = (name) =>

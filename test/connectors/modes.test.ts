@@ -1,12 +1,20 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { createTable, proxyTo, useDatabases, useDuckdb, useMysql, usePostgres } from '../support/databases.js';
+import {
+  createTable,
+  proxyTo,
+  useDatabases,
+  useDuckdb,
+  useMysql,
+  usePostgres,
+  useSnowflake,
+} from '../support/databases.js';
 import { copied, refused } from '../support/run.js';
 import { fresh, scratchFile, scratchPath } from '../support/scratch.js';
 
 const databases = useDatabases();
 const [origin, embedded, mysql] = [usePostgres(), useDuckdb(), useMysql()];
 
-describe.each(databases)('$kind', (database) => {
+describe.each([...databases, useSnowflake()])('$kind', (database) => {
   const load = (csv, into, more) => ({ source: scratchFile(csv), target: database.url, into, ...more });
   const rowsOf = async (table, columns = '*') =>
     (await database.sql(`SELECT ${columns} FROM ${table}`)).map((row) => row.map(String).join(' ')).sort();
@@ -31,9 +39,9 @@ describe.each(databases)('$kind', (database) => {
     const csv = 'k,v,c\n7,nine,9\n7,ten,10\n7,none,\n8,twin,1\n8,twin,1\n';
     expect(await refused(load(csv, table, merge))).toMatchObject({
       code: 'duplicate_key',
-      message: expect.stringMatching(/k = "[78]"/),
+      message: expect.stringMatching(/k = "[78]"/i),
     });
-    expect((await refused(load(`${csv}7,rival,10\n`, table, { ...merge, cursor: 'c' }))).message).toContain('k = "7"');
+    expect((await refused(load(`${csv}7,rival,10\n`, table, { ...merge, cursor: 'c' }))).message).toMatch(/k = "7"/i);
     expect(await rowsOf(table)).toEqual(['1 old 1']);
     await copied(load(csv, table, { ...merge, cursor: 'c' }));
     await copied(load('k,v,c\n7,stale,9\n', table, { ...merge, cursor: 'c' }));

@@ -7,6 +7,7 @@ import pg from 'pg';
 import vertica from 'vertica-nodejs';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { startProxy } from '../servers/proxy.js';
+import { startSnowflake } from '../servers/snowflake/index.js';
 import { startVertica } from '../servers/vertica/index.js';
 import { scratchPath } from './scratch.js';
 
@@ -37,7 +38,7 @@ function withHelpers(database) {
     qualify: (name) => (database.schema ? `${database.schema}.${name}` : name),
     value: async (sql) => (await database.sql(sql))[0][0],
     async stagingTables() {
-      return (await database.sql(database.tablesSql)).flat().filter((name) => name.startsWith('bulkhaul_staging'));
+      return (await database.sql(database.tablesSql)).flat().filter((name) => /^bulkhaul_staging/i.test(name));
     },
   });
 }
@@ -141,6 +142,75 @@ export function useVertica(simulatorOptions?) {
     await database.sql(`CREATE SCHEMA ${schema}`);
   });
   afterAll(() => (database.simulator ? database.simulator.close() : database.sql(`DROP SCHEMA ${schema} CASCADE`)));
+  return database;
+}
+
+async function connectToSnowflake(address) {
+  // Without this, importing the driver calls cloud metadata addresses.
+  process.env.SNOWFLAKE_DISABLE_PLATFORM_DETECTION = 'true';
+  const { default: sdk } = await import('snowflake-sdk');
+  sdk.configure({ logLevel: 'OFF' });
+  const { hostname, username, password, pathname, searchParams } = new URL(address);
+  const given = Object.fromEntries(searchParams);
+  const implied = (given.private_key_file && 'SNOWFLAKE_JWT') || (given.token && 'PROGRAMMATIC_ACCESS_TOKEN');
+  const options = {
+    account: hostname,
+    username: decodeURIComponent(username),
+    password: decodeURIComponent(password),
+    database: decodeURIComponent(pathname.split('/')[1]),
+    accessUrl: given.access_url,
+    warehouse: given.warehouse,
+    role: given.role,
+    token: given.token,
+    authenticator: given.authenticator ?? implied,
+    privateKeyPath: given.private_key_file,
+    privateKeyPass: given.private_key_file_pwd,
+  };
+  const connection = sdk.createConnection({
+    ...Object.fromEntries(Object.entries(options).filter(([, value]) => value)),
+    representNullAsStringNull: false,
+  });
+  await new Promise((resolve, reject) => {
+    connection.connectAsync((error) => (error ? reject(error) : resolve(0))).catch(reject);
+  });
+  return connection;
+}
+
+/** The account of BULKHAUL_TEST_SNOWFLAKE_URL, or else a simulator. Options ask for a simulator in any case. */
+export function useSnowflake(simulatorOptions?) {
+  const schema = uniqueName().toUpperCase();
+  let connection;
+  const run = (sqlText) =>
+    new Promise<unknown[][]>((resolve, reject) => {
+      const complete = (error, _, rows) => (error ? reject(error) : resolve(rows));
+      connection.execute({ sqlText, rowMode: 'array', fetchAsString: ['Number'], complete });
+    });
+  const database = withHelpers({
+    kind: 'snowflake',
+    url: simulatorOptions ? undefined : process.env.BULKHAUL_TEST_SNOWFLAKE_URL,
+    schema,
+    simulator: undefined,
+    tablesSql: `SELECT table_name FROM information_schema.tables WHERE table_schema = '${schema}'`,
+    /** All calls share one session, in which the tests' schema is the current one. */
+    async sql(...statements) {
+      let rows;
+      for (const sql of statements) rows = await run(sql);
+      return rows.map((row) => row.map((value) => (value === null ? null : String(value))));
+    },
+  });
+  beforeAll(async () => {
+    if (!database.url) {
+      database.simulator = await startSnowflake(simulatorOptions);
+      database.url = database.simulator.url;
+    }
+    connection = await connectToSnowflake(database.url);
+    await database.sql("ALTER SESSION SET TIMEZONE = 'UTC'", `CREATE SCHEMA ${schema}`, `USE SCHEMA ${schema}`);
+  });
+  afterAll(async () => {
+    await database.sql(`DROP SCHEMA ${schema}`);
+    await new Promise((resolve) => connection.destroy(resolve));
+    await database.simulator?.close();
+  });
   return database;
 }
 

@@ -1,0 +1,52 @@
+import type { QualifiedName } from '../../core/plan.js';
+import { quoteTable } from '../../statements/quoting.js';
+import { quoteString } from '../../statements/snowflake/dialect.js';
+import { type Claims, optionalRow } from '../../tables/database.js';
+import type { SnowflakeSession } from './session.js';
+
+const held = new Set<string>();
+
+/**
+ * No lock of Snowflake's ends with the process that took it. So a run is known to be alive only within its own
+ * process, and from any other the later run takes the table over.
+ */
+export function claims(database: string): Claims<SnowflakeSession> {
+  return {
+    async hold(session, table) {
+      const name = `${database}/${table}`;
+      if (held.has(name)) return false;
+      held.add(name);
+      session.onClose = () => held.delete(name);
+      return true;
+    },
+
+    async label(session, label) {
+      session.label = label;
+    },
+
+    async endSessions(session, prefix) {
+      for (const { name, session: id } of await session.records('SHOW TRANSACTIONS')) {
+        if (name?.startsWith(prefix)) await optionalRow(session, `SELECT SYSTEM$ABORT_SESSION(${BigInt(String(id))})`);
+      }
+    },
+  };
+}
+
+/**
+ * Keys are not enforced, so each target has a control row in the log, numbered 0, that holds the number of its last
+ * entry. Changing it takes the log's lock until the transaction ends, so only one run can move it on.
+ */
+export async function takeNumber(
+  session: SnowflakeSession,
+  log: QualifiedName,
+  subject: string,
+  seq: number,
+): Promise<boolean> {
+  const control = (last: number) => quoteString(JSON.stringify({ kind: 'control', last }));
+  const changed = await session.execute(`MERGE INTO ${quoteTable(log)} AS ours
+    USING (SELECT ${quoteString(subject)} AS subject) AS given ON ours.target = given.subject AND ours.seq = 0
+    WHEN MATCHED AND ours.event = ${control(seq - 1)} THEN UPDATE SET event = ${control(seq)}
+    WHEN NOT MATCHED THEN INSERT (target, seq, version, load_id, run, logged_at, event)
+      VALUES (given.subject, 0, 1, '', '', CURRENT_TIMESTAMP, ${control(seq)})`);
+  return changed === 1;
+}

@@ -1,0 +1,93 @@
+import { identityOf, type ServerAddress } from '../../core/address.js';
+import { BulkhaulError } from '../../core/errors.js';
+import type { Options } from '../../core/options.js';
+import { formatBytes } from '../../core/units.js';
+import { Compressor } from '../../segments/compressor.js';
+import { DEFAULT_SEGMENT_SIZE } from '../../segments/cutter.js';
+import { dialect, quoteString } from '../../statements/snowflake/dialect.js';
+import { sqlFile } from '../../statements/sql-file.js';
+import { onlyMethod, queryValue, type TargetDatabase } from '../../tables/database.js';
+import type { Server } from '../../tables/server-errors.js';
+import { describeQuery, findTables } from './catalogue.js';
+import { claims, takeNumber } from './claims.js';
+import { connectionOptions } from './driver.js';
+import { Link } from './link.js';
+import { loadSmall } from './load.js';
+import { DEFAULT_MAX_SESSIONS, Pool } from './pool.js';
+import { streamRows } from './read.js';
+import { SnowflakeSession } from './session.js';
+import { Stage } from './stage.js';
+import { SnowflakeStaging } from './staging.js';
+
+/** Snowflake lets a login succeed without the database or schema that it named. */
+async function homeSchema(session: SnowflakeSession, named: boolean, { shown, side }: Server): Promise<string> {
+  const [[database, schema] = []] = await session.query('SELECT CURRENT_DATABASE(), CURRENT_SCHEMA()');
+  if (database && (schema || !named)) return schema ?? 'PUBLIC';
+  throw new BulkhaulError(`Cannot open ${shown}: the role sees no such ${database ? 'schema' : 'database'}`, {
+    code: 'database_not_found',
+    side,
+    remedy: 'Check its name, and that the role has USAGE on it',
+  });
+}
+
+export function openDatabase(
+  address: ServerAddress,
+  server: Server,
+  { warehouse, maxSessions = DEFAULT_MAX_SESSIONS, gzipLevel }: Partial<Options>,
+): TargetDatabase<SnowflakeSession> {
+  const login = connectionOptions(address, warehouse);
+  const account = String(login.account).toLowerCase();
+  const pool = new Pool(account, maxSessions, (signal) => Link.open(login, server, signal));
+  const compressor = new Compressor(gzipLevel);
+  let home = '';
+  const database: TargetDatabase<SnowflakeSession> = {
+    dialect,
+    shown: address.shown,
+
+    async connect(signal) {
+      const session = new SnowflakeSession(pool, server, signal);
+      home ||= await homeSchema(session, !!login.schema, server);
+      return session;
+    },
+
+    async close() {
+      await Promise.all([pool.close(), compressor.close()]);
+    },
+
+    findTables: (session, name) => findTables(session, name, home),
+    describeQuery,
+    stream: streamRows,
+    storage: async () => ({ pruning: [] }),
+    holders: 0,
+    pin: async () => "Snowflake's statements each see a moment of their own",
+
+    home: async () => ({ schema: home }),
+
+    async hasSchema(session, name) {
+      const sql = `SELECT 1 FROM information_schema.schemata WHERE schema_name = ${quoteString(name)}`;
+      return (await session.query(sql)).length > 0;
+    },
+
+    async tablesLike(session, schema, prefix) {
+      const sql = `SELECT table_name FROM information_schema.tables
+        WHERE table_schema = ${quoteString(schema)} AND STARTSWITH(table_name, ${quoteString(prefix)})`;
+      return (await session.query(sql)).map(String);
+    },
+
+    renamesAcrossSchemas: true,
+    tableId: (session, { schema, name }) =>
+      queryValue(session, sqlFile('snowflake/created.sql', { schema, name }, quoteString)),
+
+    async chooseMethod(session, _shape, options) {
+      const { min, max } = options.segmentSize ?? DEFAULT_SEGMENT_SIZE;
+      const { shown } = await Stage.find(session, options.snowflakeStage);
+      return onlyMethod(`gzip files of ${formatBytes(min)} to ${formatBytes(max)} go through ${shown}`, options);
+    },
+
+    claims: claims(identityOf({ ...address, database: String(login.database) }).toLowerCase()),
+    takeNumber,
+    load: loadSmall,
+    staging: (plan, options, signal) => new SnowflakeStaging(database, compressor, plan, options, signal),
+  };
+  return database;
+}

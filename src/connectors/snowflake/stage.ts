@@ -1,0 +1,98 @@
+import type { Column } from '../../core/columns.js';
+import { BulkhaulError } from '../../core/errors.js';
+import type { TableName } from '../../core/plan.js';
+import { formatCount } from '../../core/units.js';
+import { newName } from '../../statements/dialect.js';
+import { parseTableName, quoteTable } from '../../statements/quoting.js';
+import { dialect } from '../../statements/snowflake/dialect.js';
+import { CANONICAL, copyInto, fileFormat, inCopies, putFile, stagePath } from '../../statements/snowflake/loading.js';
+import { inFolder, objectStoreFor } from '../../stores/index.js';
+import type { ObjectStore } from '../../stores/object-store.js';
+import type { SnowflakeSession } from './session.js';
+import { fieldsOf } from './values.js';
+
+export interface StagedFile {
+  name: string;
+  rows: number;
+}
+
+const failure = (problem: string, code: string, remedy: string) =>
+  new BulkhaulError(problem, { code, side: 'target', remedy });
+
+/** Where files wait for COPY. Each load has a folder of its own there. */
+export class Stage {
+  private constructor(
+    private readonly name: string,
+    readonly shown: string,
+    private readonly external?: { url: string; store: ObjectStore },
+  ) {}
+
+  /** Every user has this one, and needs no right to use it. */
+  static readonly ofUser = new Stage('~', "the user's stage");
+
+  static async find(session: SnowflakeSession, given: string | undefined): Promise<Stage> {
+    if (given === undefined) return Stage.ofUser;
+    const { schema, name } = parseTableName(given.replace(/^@/, ''), '--snowflake-stage');
+    const quoted = quoteTable({ schema: schema && newName(schema, dialect), name: newName(name, dialect) });
+    const properties = await session.records(`DESC STAGE ${quoted}`);
+    const location = properties.find(({ property }) => property === 'URL')?.property_value;
+    const [listed]: string[] = location?.startsWith('[') ? JSON.parse(location) : [location];
+    if (!listed) return new Stage(quoted, `the stage ${given}`);
+    const url = listed.replace(/^(azure:\/\/\w+)\.blob\.[^/]+/, '$1').replace(/^s3(gov|china|compat):/, 's3:');
+    if (!/^(s3|azure):\/\//.test(url))
+      throw failure(
+        `The stage ${given} is at ${listed}`,
+        'stage_refused',
+        'Name one that is internal, or on S3 or Azure',
+      );
+    return new Stage(quoted, `the stage ${given}, at ${url}`, { url, store: await objectStoreFor(url, 'target') });
+  }
+
+  /** A PUT can end without an error and without having sent the file. */
+  async put(session: SnowflakeSession, folder: string, path: string, name: string, signal: AbortSignal): Promise<void> {
+    const { external } = this;
+    if (external) return external.store.upload(path, inFolder(external.url, folder + name), signal);
+    const results = await session.records(putFile(path, stagePath(this.name, folder)));
+    const status = results.map((result) => result.status).join() || 'no status';
+    if (status === 'UPLOADED') return;
+    const remedy = 'Nothing was published: run the copy again';
+    throw failure(`The PUT of ${name} to ${this.shown} ended with ${status}`, 'put_failed', remedy);
+  }
+
+  /** A COPY can succeed while it skips a file or a row. */
+  async copy(
+    session: SnowflakeSession,
+    folder: string,
+    files: StagedFile[],
+    { table, columns }: { table: TableName; columns: Column[] },
+  ): Promise<void> {
+    const copy = { table: quoteTable(table), from: this.path(folder), fields: fieldsOf(columns) };
+    for (const some of inCopies(files)) {
+      // Whether a rollback takes back the load history is not documented, so that history must have no say.
+      const sql = `${copyInto({ ...copy, files: some, format: fileFormat(CANONICAL) })} FORCE = TRUE`;
+      const results = new Map((await session.records(sql)).map((result) => [result.file?.split('/').at(-1), result]));
+      for (const { name, rows } of some) {
+        const { status = 'no result', rows_loaded: loaded, first_error: why } = results.get(name) ?? {};
+        const remedy = 'Nothing was published: run the copy again, and report this if it recurs';
+        if (status?.toUpperCase() !== 'LOADED')
+          throw failure(`COPY gave ${status} for ${name}${why ? `: ${why}` : ''}`, 'file_skipped', remedy);
+        if (Number(loaded) !== rows) {
+          const counts = `${formatCount(Number(loaded))} rows of ${name}, which holds ${formatCount(rows)}`;
+          throw failure(`COPY loaded ${counts}`, 'count_mismatch', remedy);
+        }
+      }
+    }
+  }
+
+  path(folder: string): string {
+    return stagePath(this.name, folder);
+  }
+
+  async clear(session: SnowflakeSession, folder: string): Promise<void> {
+    const { external } = this;
+    if (!external) return void (await session.execute(`REMOVE ${this.path(folder)}`));
+    const prefix = inFolder(external.url, folder);
+    await external.store.abortUploads(prefix);
+    await external.store.remove((await external.store.startingWith(prefix, true)).map(({ name }) => name));
+  }
+}

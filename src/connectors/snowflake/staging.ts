@@ -1,0 +1,165 @@
+import { rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { Attempt, Batch, Receipt } from '../../core/connector.js';
+import { codeOf } from '../../core/errors.js';
+import { overtaken, totalRows } from '../../core/guards.js';
+import type { Options } from '../../core/options.js';
+import { type Chunk, type Plan, planFor, type QualifiedName } from '../../core/plan.js';
+import { OutputFormatter } from '../../csv/output-style.js';
+import type { Compressor } from '../../segments/compressor.js';
+import { DEFAULT_SEGMENT_SIZE } from '../../segments/cutter.js';
+import { SegmentShipper } from '../../segments/shipper.js';
+import { shipmentOf } from '../../segments/tails.js';
+import { quoteTable } from '../../statements/quoting.js';
+import { findTable } from '../../tables/catalogue.js';
+import { queryValue, type Session, type TargetDatabase, withSession } from '../../tables/database.js';
+import { TableStaging } from '../../tables/table-staging.js';
+import { labelOf } from '../../tables/work-tables.js';
+import type { SnowflakeSession } from './session.js';
+import { Stage, type StagedFile } from './stage.js';
+import { loadable } from './values.js';
+
+const folderOf = (load: string) => `bulkhaul_staging_${load}/`;
+const scratchOf = (load: string) => join(tmpdir(), `bulkhaul-${load}`);
+
+/**
+ * Chunks only put files on a stage, each attempt under names of its own, so they need no claim and may run anywhere.
+ * The coordinator then loads the staging table from exactly the files of the receipts.
+ */
+export class SnowflakeStaging extends TableStaging {
+  /** A receipt lists every block of its chunk's tail. */
+  protected override readonly receiptType = 'VARCHAR';
+  private readonly rows: SegmentShipper;
+  /** Never opened, so that it keeps no tail back. */
+  private readonly keys: SegmentShipper;
+  private found: Stage | undefined;
+
+  constructor(
+    private readonly snowflake: TargetDatabase<SnowflakeSession>,
+    compressor: Compressor,
+    plan: Plan,
+    options: Options,
+    signal: AbortSignal,
+  ) {
+    super(snowflake, plan, options, signal);
+    const { id } = this.tables;
+    const settings = {
+      run: plan.run,
+      scratch: scratchOf(id),
+      formatter: new OutputFormatter([], { delimiter: ',', null: '', header: false, excel: false }),
+      range: options.segmentSize ?? DEFAULT_SEGMENT_SIZE,
+      compressor,
+      put: (path: string, name: string, stop: AbortSignal) =>
+        withSession(snowflake, stop, async (session) =>
+          (await this.fileStage(session)).put(session, folderOf(id), path, name, stop),
+        ),
+    };
+    this.rows = new SegmentShipper(settings);
+    this.keys = new SegmentShipper(settings);
+  }
+
+  override async open(): Promise<Receipt[] | 'published'> {
+    const stored = await super.open();
+    if (stored === 'published' || this.plan.load.pull) return stored;
+    // No key keeps a chunk from having two receipts, and either will do.
+    return this.rows.open([...new Map(stored.map((receipt) => [receipt.chunk, receipt])).values()]);
+  }
+
+  override write(chunk: Chunk, batches: AsyncIterable<Batch>, attempt: Attempt): Promise<Receipt> {
+    const rows = loadable(batches, planFor(this.plan, chunk).load.columns, attempt);
+    const keep = (receipt: Receipt) =>
+      withSession(this.snowflake, attempt.signal, (session) => this.store(session, receipt));
+    return this.unlessOvertaken((chunk.keysOnly ? this.keys : this.rows).write(chunk, rows, attempt, keep));
+  }
+
+  /** A failed attempt has handed back the tails that it took in, so its receipt must not be used. */
+  override async recover(chunk: Chunk): Promise<Receipt | undefined> {
+    return this.plan.load.pull ? super.recover(chunk) : undefined;
+  }
+
+  override async *read(receipts: Receipt[]): AsyncGenerator<Batch> {
+    const sealing = withSession(this.snowflake, this.signal, async (session) => {
+      await this.snowflake.claims.endSessions(session, labelOf(this.tables.id));
+      await this.snowflake.claims.label(session, labelOf(this.tables.id, 'copy'));
+      await this.seal(session, receipts);
+    });
+    await this.unlessOvertaken(sealing);
+    yield* super.read(receipts);
+  }
+
+  override publish(receipts: Receipt[]): Promise<void> {
+    return this.unlessOvertaken(super.publish(receipts));
+  }
+
+  protected override async seal(session: SnowflakeSession, receipts: Receipt[]): Promise<void> {
+    const { plan, tables } = this;
+    if (plan.load.pull) return;
+    const ofKeys = receipts.filter(({ chunk }) => chunk === plan.keysChunk?.index);
+    const ofRows = receipts.filter((receipt) => !ofKeys.includes(receipt));
+    await this.fill(session, tables.staging, plan, ofRows, () => this.rows.seal(ofRows, this.signal));
+    if (!plan.keysChunk) return;
+    await this.fill(session, tables.keys, planFor(plan, plan.keysChunk), ofKeys, async () =>
+      ofKeys.flatMap((receipt) => shipmentOf(receipt).segments),
+    );
+  }
+
+  protected override async hold(): Promise<Session> {
+    const session = await super.hold();
+    await this.database.claims.label(session, labelOf(this.tables.id, 'claim'));
+    return session;
+  }
+
+  /** Each look at the catalogue is a query on the warehouse, so one serves a whole schema. */
+  protected override async drop(session: Session, tables: QualifiedName[]): Promise<void> {
+    for (const schema of new Set(tables.map((table) => table.schema))) {
+      const present = await this.database.tablesLike(session, schema, 'bulkhaul_staging_');
+      for (const table of tables.filter((each) => each.schema === schema && present.includes(each.name)))
+        await session.execute(`DROP TABLE IF EXISTS ${quoteTable(table)}`);
+    }
+  }
+
+  protected override async clearFiles(session: SnowflakeSession, load: string): Promise<void> {
+    // An abandoned load's id comes from the log, which is a table like any other.
+    if (!/^[\da-f]+$/.test(load)) return;
+    await rm(scratchOf(load), { recursive: true, force: true });
+    const stages = [await this.fileStage(session), ...(load === this.tables.id ? [] : [Stage.ofUser])];
+    for (const stage of new Set(stages)) await stage.clear(session, folderOf(load));
+  }
+
+  /** The rows are committed only once every file is accounted for, so a table that has them all is done. */
+  private async fill(
+    session: SnowflakeSession,
+    table: QualifiedName,
+    { load: { columns } }: Plan,
+    receipts: Receipt[],
+    finishFiles: () => Promise<StagedFile[]>,
+  ): Promise<void> {
+    if (Number(await queryValue(session, `SELECT COUNT(*) FROM ${quoteTable(table)}`)) === totalRows(receipts)) return;
+    const files = await finishFiles();
+    const stage = await this.fileStage(session);
+    await session.execute('BEGIN');
+    await session.execute(`DELETE FROM ${quoteTable(table)}`);
+    await stage.copy(session, folderOf(this.tables.id), files, { table, columns });
+    await session.execute('COMMIT');
+  }
+
+  private async fileStage(session: SnowflakeSession): Promise<Stage> {
+    this.found ??= await Stage.find(session, this.options.snowflakeStage);
+    return this.found;
+  }
+
+  /** A run that takes the table over removes our tables and files, and their absence is the first that we see of it. */
+  private async unlessOvertaken<T>(work: Promise<T>): Promise<T> {
+    try {
+      return await work;
+    } catch (error) {
+      if (!['table_not_found', 'statement_failed', 'file_missing'].includes(codeOf(error))) throw error;
+      const { snowflake, signal, tables, plan } = this;
+      const kept = await withSession(snowflake, signal, (session) =>
+        findTable(snowflake, session, tables.receipts, false),
+      );
+      throw kept ? error : overtaken(plan.load.into);
+    }
+  }
+}
