@@ -80,7 +80,8 @@ export function loadScript(exported: Export): string {
     `SELECT COUNT(*) AS loaded, ${totalRows(files)} AS exported FROM ${table}`,
   ];
   const heading = note(
-    'Loads this export into a new table. Run it in a session with a warehouse, database and schema.',
+    'Loads this export into a new table. Run it in a session with a warehouse, database and schema,',
+    'and stop at the first error: where the table exists, going on would add these rows to it.',
   );
   return heading + statements.map((statement) => `\n${statement};\n`).join('');
 }

@@ -89,6 +89,27 @@ describe('rows arrive once', () => {
     expect(await idsOf(into)).toBe('0,1');
   });
 
+  test('when a run that has staged some chunks is resumed', async () => {
+    const [into, state, target] = [await existing(), scratchPath(), snowflake.url];
+    const options = {
+      ...(await numbered(postgres, 2000)),
+      target,
+      into,
+      mode: 'replace',
+      snapshot: 'none',
+      parallel: 1,
+    };
+    fault({ on: /^INSERT INTO \S*_receipts/, action: 'fail', skip: 2 });
+    await refused({ ...options, state });
+    const before = snowflake.simulator.statements.length;
+    expect((await resume({ state, source: postgres.url, target })).error).toBeNull();
+    const receipts = snowflake.simulator.statements
+      .slice(before)
+      .filter((sql) => /^INSERT INTO \S*_receipts/.test(sql));
+    expect(receipts).toHaveLength(2);
+    expect(await snowflake.sql(`SELECT COUNT(*), COUNT(DISTINCT id) FROM ${into}`)).toEqual([['2000', '2000']]);
+  });
+
   test('when chunks are written by processes that never opened the staging area', async () => {
     const options = append(await existing());
     const planned = JSON.parse(JSON.stringify(await plan(options)));
