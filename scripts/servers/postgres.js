@@ -4,9 +4,11 @@ import { requirePrograms } from './programs.js';
 import { freePort } from './throwaway.js';
 
 const PASSWORD = 'throwaway-secret';
+/** Defaults by which a session that forgets to set its own is caught. */
+const UNFRIENDLY = { timezone: 'Asia/Kathmandu', datestyle: 'SQL, DMY', extra_float_digits: 0, bytea_output: 'escape' };
 
 /** Gives the environment variables by which the tests find it. */
-export async function startPostgres(server) {
+export async function startPostgres(server, { friendly = false } = {}) {
   const packages = { title: 'PostgreSQL', debian: ['postgresql'], conda: 'postgresql' };
   const [initdb, postgres, psql] = requirePrograms(packages, ['initdb', 'postgres', 'psql']);
   const [data, passwordFile] = ['data', 'password'].map((name) => join(server.folder, name));
@@ -20,11 +22,7 @@ export async function startPostgres(server) {
     unix_socket_directories: '',
     fsync: 'off',
     max_wal_size: '4GB',
-    // Unfriendly defaults, so that a session that forgets to set its own is caught.
-    timezone: 'Asia/Kathmandu',
-    datestyle: 'SQL, DMY',
-    extra_float_digits: 0,
-    bytea_output: 'escape',
+    ...(friendly ? { timezone: 'UTC' } : UNFRIENDLY),
   };
   const flags = Object.entries(settings).flatMap(([name, value]) => ['-c', `${name}=${value}`]);
   await server.start(postgres, ['-D', data, ...flags], 'ready to accept connections', 'SIGQUIT');

@@ -10,6 +10,7 @@ import { Rejects } from '../run/rejects.js';
 import { isTransient } from '../run/retry.js';
 import type { RunHistory, TableRecord } from '../state/history.js';
 import type { Job } from './job.js';
+import { openThreads } from './threads.js';
 import { checkQueueable, checkShareable, openDispatcher } from './workers.js';
 
 export interface Hooks {
@@ -119,7 +120,10 @@ export class TableRun {
       this.emit({ type: 'planned', plan });
       if (from === 'new') for (const message of plan.warnings) this.warn(message);
       const rejects = new Rejects(plan, options, this.history.folder, this.position);
-      const dispatcher = await openDispatcher(job);
+      const place = { stateFolder: this.history.folder, position: this.position };
+      const dispatcher = await (options.queue
+        ? openDispatcher(job, options.queue)
+        : openThreads(job, plan, source, place));
       const { emit, count } = this;
       const context = {
         plan,

@@ -4,14 +4,14 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import type { Address } from '../core/address.js';
 import type { Receipt, Source } from '../core/connector.js';
-import { type Dispatcher, errorOf, type Order } from '../core/dispatch.js';
+import type { Dispatcher, Order } from '../core/dispatch.js';
 import { BulkhaulError, codeOf, usageError } from '../core/errors.js';
 import { SNAPSHOT_LOST } from '../core/guards.js';
 import type { Plan } from '../core/plan.js';
 import type { Shift, WorkerSettings } from '../queue/worker.js';
 import { Rejects } from '../run/rejects.js';
-import { attemptChunk } from '../run/run-chunk.js';
 import type { Task } from '../state/history.js';
+import { attemptOrder } from './attempt-order.js';
 import { Job } from './job.js';
 
 const WITHOUT = 'Leave --queue out';
@@ -38,14 +38,9 @@ export function checkShareable({ load, snapshot }: Plan, source: Source): void {
   }
 }
 
-export async function openDispatcher({ options, task }: Job): Promise<Dispatcher | undefined> {
-  if (!options.queue) return undefined;
+export async function openDispatcher({ options, task }: Job, url: string): Promise<Dispatcher> {
   const { RedisDispatcher } = await import('../queue/dispatcher.js');
-  return RedisDispatcher.open(
-    options.queue,
-    { ...task, options: { ...task.options, queue: undefined } },
-    options.timeout * 1000,
-  );
+  return RedisDispatcher.open(url, { ...task, options: { ...task.options, queue: undefined } }, options.timeout * 1000);
 }
 
 class HandedRejects extends Rejects {
@@ -70,8 +65,8 @@ function unshared(worker: string, path: string): BulkhaulError {
   });
 }
 
-async function attempt(task: Task, { plan, chunk, after, ...trial }: Order, shift: Shift): Promise<Receipt> {
-  const { signal, standing } = shift;
+async function attempt(task: Task, order: Order, shift: Shift): Promise<Receipt> {
+  const [{ plan }, { standing }] = [order, shift];
   const job = new Job(task.options, { step: task.step });
   const { source: from, target: to } = job.addresses;
   for (const side of ['source', 'target'] as const) {
@@ -83,32 +78,11 @@ async function attempt(task: Task, { plan, chunk, after, ...trial }: Order, shif
       );
   }
   if (to.kind === 'file' && !existsSync(join(to.path, '.bulkhaul', plan.run))) throw unshared(standing.worker, to.path);
-  const explainFiles = (error: unknown): never => {
+  return attemptOrder(job, order, shift, new HandedRejects(plan, job, shift)).catch((error) => {
+    // A worker cannot tell a file that has changed from another that has its name.
     const unseen = from.kind === 'file' && [SNAPSHOT_LOST, 'file_not_found'].includes(codeOf(error));
     throw unseen ? unshared(standing.worker, from.path) : error;
-  };
-  return job
-    .withConnectors(signal, async (source, target) => {
-      await source.join?.(plan, chunk).catch(explainFiles);
-      return attemptChunk(
-        chunk,
-        { ...trial, after: after && errorOf(after) },
-        {
-          plan,
-          options: job.options,
-          source,
-          staging: target.staging(plan),
-          rejects: new HandedRejects(plan, job, shift),
-          signal,
-          emit: (event) => event.type === 'warning' && standing.warnings.push(event.message),
-          count(rows, bytes) {
-            standing.rows += rows;
-            standing.bytes += bytes;
-          },
-        },
-      );
-    })
-    .catch((error) => (codeOf(error) === 'file_not_found' ? explainFiles(error) : Promise.reject(error)));
+  });
 }
 
 /** Runs until the signal aborts. */

@@ -35,6 +35,8 @@ export const COPY_FLAGS: Record<string, [flag: string, help: string][]> = {
     ['--values-from <TABLE:EXPR>', 'read only the values found in another table'],
     ['--values-sql <query>', 'read only the values that a query gives'],
     ['--parallel <n>', 'how many chunks at a time (default: the cores, from 2 to 4)'],
+    ['--threads', 'give each stream a thread, where one can have it (default: for a large load that is transcoded)'],
+    ['--no-threads', 'keep every stream on one thread, which takes less memory'],
     ['--snapshot <rule>', 'one moment for all chunks: auto (default), required or none'],
   ],
   'Loading:': [

@@ -97,6 +97,7 @@ export const optionSchema = z.strictObject({
   valuesFrom: text.regex(/^("[^"]*"|[^":])+:.*\S/s, 'must be TABLE:EXPRESSION').optional(),
   valuesSql: text.optional(),
   parallel: wholeNumber(1, 256).optional(),
+  threads: z.boolean('must be true or false').optional(),
   snapshot: oneOf('auto', 'required', 'none').default('auto'),
 
   method: oneOf('auto', 'insert', 'copy-auto', 'copy-trickle', 'copy-direct', 'server', 'server-pull').default('auto'),

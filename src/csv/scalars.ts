@@ -39,8 +39,8 @@ export function offsetText(seconds: number): string {
   return (seconds < 0 ? '-' : '+') + timeText(Math.abs(seconds) * 1e6).replace(/(:00)+$/, '');
 }
 
-/** A day of the proleptic Gregorian calendar, counted from 2000-01-01. `time` goes before the era. */
-export function dateText(days: number, time = ''): string {
+/** A day of the proleptic Gregorian calendar, counted from 2000-01-01, as 512 times its year, 32 times its month and its day. */
+export function civilDate(days: number): number {
   // Years that start on 1 March end with their leap day, and repeat every 400.
   const sinceMarch = days - 60;
   const cycle = Math.floor(sinceMarch / 146_097);
@@ -54,8 +54,16 @@ export function dateText(days: number, time = ''): string {
   const monthFromMarch = Math.floor((5 * inYear + 2) / 153);
   const day = inYear - Math.floor((153 * monthFromMarch + 2) / 5) + 1;
   const year = 2000 + cycle * 400 + century * 100 + group * 4 + yearInGroup + (monthFromMarch >= 10 ? 1 : 0);
+  return year * 512 + (((monthFromMarch + 2) % 12) + 1) * 32 + day;
+}
+
+/** `time` goes before the era. */
+export function dateText(days: number, time = ''): string {
+  const packed = civilDate(days);
+  const year = Math.floor(packed / 512);
+  const inYear = packed - year * 512;
   const shownYear = String(year > 0 ? year : 1 - year).padStart(4, '0');
-  return `${shownYear}-${two(((monthFromMarch + 2) % 12) + 1)}-${two(day)}${time}${year > 0 ? '' : ' BC'}`;
+  return `${shownYear}-${two(inYear >> 5)}-${two(inYear & 31)}${time}${year > 0 ? '' : ' BC'}`;
 }
 
 /** Microseconds since 2000-01-01 00:00:00. */

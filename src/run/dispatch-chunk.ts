@@ -23,7 +23,7 @@ export async function dispatchChunk(
   let last: Partial<Standing> = {};
   let started = performance.now();
   function onStanding(standing: Standing): void {
-    if (!last.worker) started = performance.now();
+    if (last.worker === undefined && standing.worker) started = performance.now();
     count(standing.rows - (last.rows ?? 0), standing.bytes - (last.bytes ?? 0));
     for (const message of standing.warnings.slice(last.warnings?.length)) warn(message);
     last = standing;

@@ -96,14 +96,14 @@ export class TableSource implements Source {
 
   async *read(plan: Plan, chunk: Chunk, { signal }: ReadAttempt): AsyncGenerator<Batch> {
     const { selection } = await this.resolved();
-    if (plan.parallel > 1) await this.database.spread?.(this.signal);
+    if (plan.parallel > 1) await this.database.spread?.(this.signal, chunk.index);
     const sql = selectRows(narrow(selection, plan, chunk), plan.columns, chunk.predicate);
     yield* this.reader.read(sql, plan.columns, signal);
   }
 
   async offer(plan: Plan, chunk: Chunk): Promise<OfferedRows> {
     const resolved = await this.resolved();
-    if (plan.parallel > 1) await this.database.spread?.(this.signal);
+    if (plan.parallel > 1) await this.database.spread?.(this.signal, chunk.index);
     return this.offerOf(resolved, narrow(resolved.selection, plan, chunk), plan.columns, chunk.predicate);
   }
 

@@ -46,9 +46,9 @@ export function verticaCluster(address: ServerAddress, server: Server) {
       return session;
     },
 
-    async spread(signal: AbortSignal): Promise<void> {
+    async spread(signal: AbortSignal, chunk = 0): Promise<void> {
       if (/false|0/i.test(balance)) return;
-      discovery ??= nodes.discover(open, signal).catch((error) => {
+      discovery ??= nodes.discover(open, chunk, signal).catch((error) => {
         discovery = undefined;
         throw error;
       });

@@ -2,6 +2,7 @@
 import { BACKSLASH } from '../../csv/bytes.js';
 import { writeField } from '../../csv/canonical.js';
 import { type Decoder, hex, verbatim, viaText } from '../../csv/decoding.js';
+import { isCommonDay, writeDate, writeInt32, writeTimestamp } from '../../csv/digits.js';
 import {
   dateText,
   decimalText,
@@ -12,6 +13,7 @@ import {
   timestampText,
   timeText,
 } from '../../csv/scalars.js';
+import { int32 } from './frames.js';
 import type { Field } from './messages.js';
 import { OID } from './types.js';
 
@@ -20,7 +22,10 @@ const DAY_SECONDS = 86_400;
 /** No finite timestamp comes this close to the ends of 64 bits. */
 const INFINITE = 2n ** 63n - 3n;
 
-const boolean = (truth: number) => viaText((bytes, start) => (bytes[start] === truth ? 'true' : 'false'));
+const boolean =
+  (truth: number): Decoder =>
+  (sink, bytes, start) =>
+    sink.ascii(bytes[start] === truth ? 'true' : 'false');
 
 /** In text, a binary value is literal bytes, `\\` and `\ooo`. */
 const unescapedHex = viaText((bytes, start, end) => {
@@ -42,23 +47,32 @@ const zonedTimestamp: Decoder = (sink, bytes, start, end) => {
   else sink.copy(bytes, start, end);
 };
 
-/** Exact for dates and times of day, which stay far below 2^53. */
-const smallInteger = (bytes: Buffer, start: number) =>
-  bytes.readInt32BE(start) * 2 ** 32 + bytes.readUInt32BE(start + 4);
+/** Exact below 2^53, which dates and times of day always are. */
+const smallInteger = (bytes: Buffer, start: number) => int32(bytes, start) * 2 ** 32 + (int32(bytes, start + 4) >>> 0);
 
-const integer = viaText((bytes, start) => {
-  const high = bytes.readInt32BE(start);
-  return String(
-    high === bytes.readInt32BE(start + 4) >> 31 ? bytes.readInt32BE(start + 4) : bytes.readBigInt64BE(start),
-  );
-});
+const integer: Decoder = (sink, bytes, start) => {
+  const value = smallInteger(bytes, start);
+  if (Math.abs(value) < 2 ** 31) writeInt32(sink, value);
+  else sink.ascii(String(Number.isSafeInteger(value) ? value : bytes.readBigInt64BE(start)));
+};
 
-const timestamp = (offset: string) =>
-  viaText((bytes, start) => {
+const date: Decoder = (sink, bytes, start) => {
+  const days = smallInteger(bytes, start) - JULIAN_2000;
+  if (isCommonDay(days)) writeDate(sink, days);
+  else sink.ascii(dateText(days));
+};
+
+const timestamp =
+  (offset: string): Decoder =>
+  (sink, bytes, start) => {
+    const near = smallInteger(bytes, start);
+    if (Math.abs(near) < 2 ** 52) {
+      writeTimestamp(sink, near);
+      return sink.ascii(offset);
+    }
     const micros = bytes.readBigInt64BE(start);
-    if (micros >= INFINITE) return 'infinity';
-    return micros <= -INFINITE ? '-infinity' : timestampText(micros, offset);
-  });
+    sink.ascii(micros >= INFINITE ? 'infinity' : micros <= -INFINITE ? '-infinity' : timestampText(micros, offset));
+  };
 
 const zonedTime = viaText((bytes, start) => {
   const offset = DAY_SECONDS - bytes.readUIntBE(start + 5, 3);
@@ -96,7 +110,7 @@ const BINARY: Record<number, Decoder> = {
   [OID.boolean]: boolean(1),
   [OID.int]: integer,
   [OID.float]: viaText((bytes, start) => floatText(bytes.readDoubleBE(start))),
-  [OID.date]: viaText((bytes, start) => dateText(smallInteger(bytes, start) - JULIAN_2000)),
+  [OID.date]: date,
   [OID.time]: viaText((bytes, start) => timeText(smallInteger(bytes, start))),
   [OID.timetz]: zonedTime,
   [OID.timestamp]: timestamp(''),

@@ -34,8 +34,11 @@ export class Nodes {
     this.found = this.found.filter((each) => !silent.includes(each));
   }
 
-  /** Finds the nodes that are UP and that we can reach at their own addresses. */
-  async discover(open: Open, signal: AbortSignal): Promise<void> {
+  /**
+   * Finds the nodes that are UP and that we can reach at their own addresses. Threads and workers do not know each
+   * other's sessions, so each starts from the node that its `first` chunk's number gives.
+   */
+  async discover(open: Open, first: number, signal: AbortSignal): Promise<void> {
     const session = await open(this.given, signal);
     try {
       const up = await session.query(
@@ -49,7 +52,8 @@ export class Nodes {
       const nodes = up.map(([address]) => ({ host: String(address), port, certified: host }));
       const ours = await Promise.all(nodes.map((node) => sees(mark, node, open, signal)));
       // One node alone would take all the streams that a load balancer could spread.
-      if (ours.filter(Boolean).length > 1) this.found = nodes.filter((_, at) => ours[at]);
+      const usable = nodes.filter((_, at) => ours[at]);
+      if (usable.length > 1) this.found = [...usable.splice(first % usable.length), ...usable];
     } catch (error) {
       if (!(error instanceof BulkhaulError) || error.retryable) throw error;
     } finally {

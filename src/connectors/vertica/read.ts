@@ -4,7 +4,7 @@ import { BulkhaulError } from '../../core/errors.js';
 import { ByteSink, COMMA, LF } from '../../csv/bytes.js';
 import { checkUtf8, type Decoder } from '../../csv/decoding.js';
 import { decoderFor } from './decoders.js';
-import { type FrameReader, HEADER } from './frames.js';
+import { type FrameReader, HEADER, int32 } from './frames.js';
 import { type Field, parseRowDescription } from './messages.js';
 import type { VerticaSession } from './session.js';
 
@@ -26,11 +26,6 @@ function decodersFor(fields: Field[]): Decoder[] {
       remedy: 'Cast it in --sql, or leave it out with --columns',
     });
   });
-}
-
-function int32(bytes: Buffer, at: number): number {
-  const high = ((bytes[at] as number) << 24) | ((bytes[at + 1] as number) << 16);
-  return high | ((bytes[at + 2] as number) << 8) | (bytes[at + 3] as number);
 }
 
 /** Appends the whole DataRow frames at hand as records, until a batch is full. Gives how many. */

@@ -1,0 +1,63 @@
+// What is measured. Each command runs in bash, in an empty folder. `digest` is a command that sums up what it made.
+const COPY_OUT = `psql -X "$PG" -c 'COPY sales TO STDOUT (FORMAT csv)'`;
+const GZIPS = 'find . -name "*.gz" -exec gzip -dc {} + | $DIGEST';
+
+const INTO_POSTGRES = {
+  reset: `psql -Xq "$PG_TARGET" -c 'DROP TABLE IF EXISTS sales' -c CHECKPOINT`,
+  digest: `psql -XAt "$PG_TARGET" -c 'SELECT count(*), sum(hashtextextended(s::text, 0)) FROM sales s'`,
+};
+
+/** A peer's `target` is how many times as fast we must be. One without is only reported. */
+export const JOBS = {
+  'postgres-segments': {
+    title: 'PostgreSQL to segments',
+    ours: '$BULKHAUL copy env:PG out/ --table sales',
+    digest: GZIPS,
+    peers: [
+      { name: 'psql | pigz', command: `${COPY_OUT} | pigz > out.gz`, target: 1.8, mostLarger: 1.05 },
+      { name: 'psql | pigz -1', command: `${COPY_OUT} | pigz -1 > out.gz` },
+      { name: 'psql | igzip -1', command: `${COPY_OUT} | igzip -1 -c > out.gz` },
+    ],
+  },
+  'csv-segments': {
+    title: 'CSV file to segments',
+    ours: '$BULKHAUL copy "$CSV" out/',
+    digest: GZIPS,
+    peers: [
+      { name: 'split --filter=pigz', command: `split -C 400MB --filter='pigz > $FILE.gz' "$CSV"`, target: 1.8 },
+      { name: 'DuckDB', command: '$PEER duckdb "$CSV" out', target: 3 },
+    ],
+  },
+  'postgres-postgres': {
+    title: 'PostgreSQL to a new table',
+    ours: '$BULKHAUL copy env:PG env:PG_TARGET --table sales',
+    ...INTO_POSTGRES,
+    peers: [
+      {
+        name: 'psql | psql',
+        command: `psql -X "$PG" -c 'COPY sales TO STDOUT' | psql -X "$PG_TARGET" -c "$CREATE_SALES" -c 'COPY sales FROM STDIN'`,
+        target: 1,
+      },
+      {
+        // We make no index either. With its default prefetch it runs out of heap.
+        name: 'pgloader',
+        command: `pgloader --root-dir "$PWD" --with 'prefetch rows = 10000' --with 'create no indexes' "$PG" "$PG_TARGET"`,
+        target: 4,
+      },
+    ],
+  },
+  'vertica-read': {
+    title: 'Vertica read (client only)',
+    ours: '$BULKHAUL copy env:VERTICA out.csv --table sales',
+    digest: '$DIGEST < out.csv',
+    peers: [{ name: 'vertica-nodejs, csv-stringify', command: '$PEER verticaRead "$VERTICA" out.csv', target: 5 }],
+  },
+  'vertica-load': {
+    title: 'CSV file to Vertica (client only)',
+    ours: '$BULKHAUL copy "$CSV" env:VERTICA --into discard',
+    digest: 'cat kept/* | $DIGEST',
+    /** The server saves what it is sent only in a run of its own, which is not timed. */
+    beforeCheck: 'mkdir kept',
+    peers: [{ name: 'fast-csv, csv-stringify, copyStream', command: '$PEER verticaLoad "$CSV" "$VERTICA"', target: 5 }],
+  },
+};

@@ -1,0 +1,125 @@
+// Runs bulkhaul and each peer in turn, checks that they made the same, and prints how they compare.
+import '../build.js';
+import { spawnSync } from 'node:child_process';
+import { parseArgs } from 'node:util';
+import { root } from '../shell.js';
+import { JOBS } from './jobs.js';
+import { openSetting, STORED_ROWS } from './setting.js';
+
+const MOST_MB = 250;
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    rows: { type: 'string', default: '3000000' },
+    runs: { type: 'string', default: '3' },
+    'no-scale': { type: 'boolean' },
+  },
+});
+const [rows, runs] = [Number(values.rows), Number(values.runs)];
+const names = positionals.length > 0 ? positionals : Object.keys(JOBS);
+if (!(rows > 0) || rows % STORED_ROWS !== 0 || !(runs >= 1) || names.some((name) => !JOBS[name])) {
+  throw new Error(
+    `--rows is a multiple of ${STORED_ROWS}, --runs is 1 or more, and the jobs are ${Object.keys(JOBS).join(', ')}`,
+  );
+}
+
+const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
+const printRow = (...cells) =>
+  console.log(`| ${cells.map((cell) => String(cell).replaceAll('|', '\\|')).join(' | ')} |`);
+
+function printHead(...cells) {
+  console.log();
+  printRow(...cells);
+  printRow(...cells.map(() => '-'));
+}
+
+function verdict(target, met) {
+  if (!met) process.exitCode = 1;
+  return `${target}: ${met ? 'met' : 'missed'}`;
+}
+
+/** CPU is the command's own, without the servers'. Memory is the peak of its largest process. */
+function measure({ shell, time }, job, command, before = '') {
+  shell(`rm -rf ./*; ${job.reset ?? 'true'}; sync; ${before}`);
+  const quoted = `'${command.replaceAll("'", "'\\''")}'`;
+  const result = shell(`${time} -o ../time -f '%e %U %S %M' bash -eo pipefail -c ${quoted} >/dev/null; cat ../time`);
+  const [seconds, user, system, kilobytes] = result.split(' ').map(Number);
+  const bytes = Number(shell(`find . -name '*.gz' -printf '%s\\n' | awk '{ sum += $1 } END { printf "%.0f", sum }'`));
+  return { seconds, cpu: user + system, megabytes: (kilobytes * 1024) / 1e6, bytes };
+}
+
+function compare(setting, job) {
+  const entrants = [{ name: 'bulkhaul', command: job.ours }, ...job.peers].map((entrant) => ({
+    ...entrant,
+    results: [],
+  }));
+  const [ours] = entrants;
+  // The first round is the check. It also warms the caches, and is not counted.
+  for (const entrant of entrants) {
+    measure(setting, job, entrant.command, job.beforeCheck);
+    entrant.digest = setting.shell(job.digest);
+    if (entrant.digest !== ours.digest || Number.parseInt(entrant.digest, 10) !== rows) {
+      throw new Error(`${job.title}: ${entrant.name} made ${entrant.digest}, and bulkhaul ${ours.digest}`);
+    }
+  }
+  for (let run = 0; run < runs; run++) {
+    for (const { command, results } of entrants) results.push(measure(setting, job, command));
+  }
+  const of = ({ results }, figure) => median(results.map((result) => result[figure]));
+  for (const entrant of entrants) {
+    const { name, results, target, mostLarger } = entrant;
+    const ratio = median(results.map(({ seconds }, run) => seconds / ours.results[run].seconds));
+    const smallEnough = !mostLarger || of(ours, 'bytes') <= mostLarger * of(entrant, 'bytes');
+    printRow(
+      entrant === ours ? job.title : '',
+      name,
+      ...['seconds', 'cpu'].map((figure) => of(entrant, figure).toFixed(1)),
+      Math.max(...results.map(({ megabytes }) => megabytes)).toFixed(0),
+      of(entrant, 'bytes') ? (of(entrant, 'bytes') / 1e6).toFixed(0) : '',
+      entrant === ours ? '' : ratio.toFixed(2),
+      target ? verdict(target, ratio >= target && smallEnough) : '',
+    );
+  }
+  return of(ours, 'seconds');
+}
+
+function compareStart() {
+  const time = (args) => {
+    const started = performance.now();
+    spawnSync(process.execPath, args, { cwd: root });
+    return performance.now() - started;
+  };
+  const pairs = Array.from({ length: 21 }, () => [time(['dist/cli/main.js', '--help']), time(['-e', '0'])]);
+  const [ours, bare] = [0, 1].map((side) => median(pairs.map((pair) => pair[side])));
+  const result = verdict('At most 3', ours <= 3 * bare);
+  console.log(
+    `\`bulkhaul --help\` takes ${ours.toFixed(0)} ms, ${(ours / bare).toFixed(1)} times \`node -e 0\`. ${result}.`,
+  );
+}
+
+async function withSetting(count, use) {
+  console.error(`Building ${count.toLocaleString('en')} rows`);
+  const setting = await openSetting(count);
+  try {
+    return use(setting);
+  } finally {
+    await setting.close();
+  }
+}
+
+compareStart();
+const seconds = await withSetting(rows, (setting) => {
+  printHead('Job', 'Tool', 'Seconds', 'CPU seconds', 'Peak MB', 'Output MB', 'We are faster by', 'Target');
+  return names.map((name) => compare(setting, JOBS[name]));
+});
+if (!values['no-scale']) {
+  await withSetting(10 * rows, (setting) => {
+    printHead('At ten times the rows', 'Seconds', 'Times as long', 'Target', 'Peak MB', 'Target');
+    for (const [at, job] of names.map((name) => JOBS[name]).entries()) {
+      const large = measure(setting, job, job.ours);
+      const ratio = large.seconds / seconds[at];
+      const figures = [large.seconds.toFixed(0), ratio.toFixed(1), verdict(11, ratio <= 11)];
+      printRow(job.title, ...figures, large.megabytes.toFixed(0), verdict(MOST_MB, large.megabytes < MOST_MB));
+    }
+  });
+}

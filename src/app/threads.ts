@@ -1,0 +1,68 @@
+// One thread transcodes some 100 MB a second, so a large load gives each of its streams a thread.
+import { statSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
+import { MessageChannel } from 'node:worker_threads';
+import type { Source } from '../core/connector.js';
+import type { Dispatcher, Outcome } from '../core/dispatch.js';
+import type { Plan } from '../core/plan.js';
+import type { Job } from './job.js';
+import type { ThreadTask } from './thread.js';
+
+/** Below this, starting threads costs more than they save. */
+const WORTHWHILE_BYTES = 64e6;
+
+/** Whether a thread can open the source and the target for itself. */
+function possible({ addresses: { source, target } }: Job, { load, snapshot }: Plan, reader: Source): boolean {
+  const found = source.kind === 'file' ? statSync(source.path, { throwIfNoEntry: false }) : undefined;
+  const piped = source.shown === '-' || (found && !found.isFile() && !found.isDirectory());
+  // Away from its run, a chunk would have to send the tail of its segments to the store and back.
+  const staged = ['postgres', 'vertica', 'file'].includes(target.kind) && !load.ordered && !load.pull;
+  return staged && !!reader.join && !piped && source.kind !== 'duckdb' && snapshot.kind !== 'sessions';
+}
+
+function worthwhile({ addresses: { source, target }, options }: Job, { parallel, volume }: Plan): boolean {
+  // PostgreSQL writes our CSV itself, and gzip has threads of its own.
+  const passedOn = source.kind === 'postgres' && target.kind !== 'vertica' && !options.verify;
+  return !passedOn && parallel > 1 && availableParallelism() > 1 && (volume.bytes ?? Infinity) >= WORTHWHILE_BYTES;
+}
+
+export async function openThreads(
+  job: Job,
+  plan: Plan,
+  reader: Source,
+  place: Pick<ThreadTask, 'stateFolder' | 'position'>,
+): Promise<Dispatcher | undefined> {
+  if (!(job.options.threads ?? worthwhile(job, plan)) || !possible(job, plan, reader)) return undefined;
+  const { Piscina } = await import('piscina');
+  const pool = new Piscina<ThreadTask, Outcome>({
+    // A thread can run only the built file, even where this module runs from source.
+    filename: new URL('../../dist/app/thread.js', import.meta.url).href,
+    minThreads: plan.parallel,
+    maxThreads: plan.parallel,
+    // Batches are freed only by a collection, which a small nursery brings on sooner.
+    resourceLimits: { maxYoungGenerationSizeMb: 4 },
+  });
+  return {
+    async send(order, { signal, onStanding }) {
+      const { port1: ours, port2: port } = new MessageChannel();
+      const stop = () => ours.postMessage('stop');
+      ours.on('message', onStanding);
+      signal.throwIfAborted();
+      signal.addEventListener('abort', stop);
+      try {
+        const outcome = await pool.run(
+          { ...place, options: job.given, role: job.role, order, port },
+          { transferList: [port] },
+        );
+        if ('fault' in outcome) signal.throwIfAborted();
+        return outcome;
+      } finally {
+        signal.removeEventListener('abort', stop);
+        ours.removeAllListeners().close();
+      }
+    },
+    // A thread writes its rejects where the run looks for them.
+    async *rejectsOf() {},
+    close: () => pool.destroy(),
+  };
+}
