@@ -5,6 +5,7 @@ import { emptySource, reconcile, stalePlan, targetNotEmpty, totalRows } from '..
 import type { Options } from '../core/options.js';
 import { type Plan, planFor, type QualifiedName } from '../core/plan.js';
 import { distinctRows, keyMatch, latestRows, newRows, repeatedKeys, staged } from '../statements/keyed.js';
+import { isPlaceholder, placeholderValues } from '../statements/placeholder.js';
 import { nameList, quoteName, quoteTable } from '../statements/quoting.js';
 import { findTable, hasRows } from './catalogue.js';
 import { queryValue, type Session, type TargetDatabase } from './database.js';
@@ -72,6 +73,7 @@ export class Publisher {
     await session.execute('BEGIN');
     if (!this.database.tableId) await this.addColumns();
     await this.change(rows, totalRows(ofRows));
+    await this.addPlaceholder(tables.target);
     await this.logPublish({ kind: 'publish', ...published });
     return { last: 'COMMIT', cursor };
   }
@@ -134,7 +136,13 @@ export class Publisher {
       // A key that came with the rows stays, even if it arrived after the keys were read.
       const absent = (from: string, on: string) => `NOT EXISTS (SELECT 1 FROM ${staged(from)} WHERE ${on})`;
       const unlisted = absent(quoteTable(tables.keys), await this.matchOn(tables.keys));
-      await session.execute(`DELETE FROM ${target} WHERE ${unlisted} AND ${absent(quoteTable(tables.staging), match)}`);
+      const conditions = [unlisted, absent(quoteTable(tables.staging), match)];
+      if (plan.placeholder) {
+        conditions.push(
+          `CASE WHEN ${isPlaceholder(plan.placeholder, columns, this.database.dialect)} THEN 1 ELSE 0 END = 0`,
+        );
+      }
+      await session.execute(`DELETE FROM ${target} WHERE ${conditions.join(' AND ')}`);
     }
     const settings = settingsOf(columns.filter((column) => !this.key.includes(column)));
     if (mode !== 'append' && settings) {
@@ -152,6 +160,15 @@ export class Publisher {
   private insert(select: string, table = this.tables.target): Promise<number> {
     const { database, session, plan } = this;
     return insertSelect({ database, session, plan }, table, this.columns, select);
+  }
+
+  private async addPlaceholder(table: QualifiedName): Promise<void> {
+    const { placeholder } = this.plan;
+    if (!placeholder) return;
+    const { columns, database, session } = this;
+    const present = `SELECT 1 FROM ${quoteTable(table)} WHERE ${isPlaceholder(placeholder, columns, database.dialect)} LIMIT 1`;
+    if (!(await queryValue(session, present)))
+      await this.insert(placeholderValues(placeholder, columns, database.dialect), table);
   }
 
   private async insertCounted(select: string): Promise<void> {
@@ -258,8 +275,8 @@ export class Publisher {
 
   private async prepareRename(rows: string, published: Published): Promise<string> {
     const { database, session, tables } = this;
-    const asItIs =
-      rows === quoteTable(tables.staging) && tables.workSchema === tables.target.schema && stagingHasForm(this.plan);
+    const unchanged = rows === quoteTable(tables.staging) && !this.plan.placeholder;
+    const asItIs = unchanged && tables.workSchema === tables.target.schema && stagingHasForm(this.plan);
     const table = asItIs ? tables.staging : tables.finished;
     if (!asItIs) {
       await session.execute(`DROP TABLE IF EXISTS ${quoteTable(table)}`);
@@ -267,6 +284,7 @@ export class Publisher {
     }
     await session.execute('BEGIN');
     if (!asItIs) await this.insert(`SELECT ${nameList(this.columns)} FROM ${staged(rows)}`, table);
+    await this.addPlaceholder(table);
     // Only where DDL commits, so that the rows are in by then.
     if (tables.form?.finishing) await session.execute(`ALTER TABLE ${quoteTable(table)} ${tables.form.finishing}`);
     const renamed = database.renamesAcrossSchemas ? this.target : quoteName(tables.target.name);

@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import type { Attempt, Batch } from '../core/connector.js';
 import { BulkhaulError, excerpt } from '../core/errors.js';
-import { recordStarts, removeRows } from '../csv/records.js';
+import { placeOf, recordStarts, removeRows } from '../csv/records.js';
 import { type Loaded, type Session, type TargetDatabase, withSession } from './database.js';
 import { ROW_REFUSED } from './server-errors.js';
 
@@ -65,7 +65,7 @@ export async function loadScreened(
         return search((from + to) >> 1, to);
       }
       refused.add(from);
-      const line = batch.origin && `${batch.origin.file}, line ${batch.origin.lines[from]}`;
+      const line = batch.origin && placeOf(batch, 0, '')(from);
       const problem = `${line ?? 'A row'} (${excerpt(record.toString().trimEnd())}) was refused by ${result.problem}`;
       attempt.reject({
         record,

@@ -186,7 +186,7 @@ export class TableStaging implements Staging {
     fill: (session: Session) => Promise<Receipt>,
   ): Promise<Receipt> {
     const { database, tables } = this;
-    if (this.plan.parallel > 1) await database.spread?.(this.signal);
+    if (this.plan.parallel > 1) await database.spread?.(this.signal, chunk.index);
     return withSession(database, signal, async (session) => {
       await database.claims.label(session, labelOf(tables.id, `chunk ${chunk.index}`) + id);
       const receipt = await fill(session);
