@@ -23,7 +23,7 @@ export interface Database<S extends Session = Session> {
   /** Absent for a database that has no server. */
   capacity?(session: S): Promise<Capacity>;
   /** Readies a cluster for parallel streams, which from then on go to different nodes. */
-  spread?(signal: AbortSignal, chunk: number): Promise<void>;
+  spread?(signal: AbortSignal, chunk?: number): Promise<void>;
   close?(): Promise<void>;
 }
 
