@@ -2,6 +2,7 @@
 import './build.js';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { startAzure } from './servers/azure.js';
 import { startMariadb } from './servers/mariadb.js';
 import { startPostgres } from './servers/postgres.js';
 import { findRedis } from './servers/redis.js';
@@ -13,6 +14,7 @@ const STARTERS = {
   BULKHAUL_TEST_POSTGRES_URL: startPostgres,
   BULKHAUL_TEST_MYSQL_URL: startMariadb,
   BULKHAUL_TEST_S3_URL: startS3,
+  BULKHAUL_TEST_AZURE_CONNECTION_STRING: startAzure,
 };
 
 const servers = [];

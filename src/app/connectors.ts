@@ -77,6 +77,13 @@ export async function openRawTable(address: Address, options: Options, signal: A
 
 export async function openTarget(address: Address, options: Options, signal: AbortSignal): Promise<Target> {
   if (address.kind !== 'snowflake') refuseOptions(options, ['snowflakeStage'], 'on a target other than Snowflake');
+  if (address.kind === 's3' || address.kind === 'azure') {
+    if (!address.path.endsWith('/'))
+      throw usageError(`${address.shown} is not a folder, and a store takes only segments`, 'End it in /');
+    const { SegmentTarget } = await import('../connectors/files/segment-target.js');
+    const { objectStoreFor } = await import('../stores/index.js');
+    return new SegmentTarget(address.path, options, signal, await objectStoreFor(address.path, 'target'));
+  }
   if (address.kind !== 'file') {
     const database = await openDatabase(address, serverOf(address, 'target', options), !options.dryRun, options);
     return around(database, () => new TableTarget(database, options, signal));

@@ -7,12 +7,19 @@ import { type Bucket, unquoted } from './bucket.js';
 
 /** The SDK's own pauses start at 4 seconds, and the run retries too. */
 const OPTIONS = { retryOptions: { maxTries: 4, retryDelayInMs: 200 } };
+const REQUEST_MS = 300_000;
 
 const md5 = (bytes: Buffer) => createHash('md5').update(bytes).digest();
-const until = (signal: AbortSignal | undefined) => (signal ? { abortSignal: signal } : {});
 const blockId = (number: number) => btoa(String(number).padStart(6, '0'));
 /** An account with a hierarchical namespace shows its folders as empty blobs. */
 const isFolder = (metadata: Record<string, string> | undefined) => metadata?.hdi_isfolder === 'true';
+
+/** The SDK would wait for ever on a silent connection. A download that is stopped goes on from where it was. */
+function until(signal?: AbortSignal) {
+  const late = new AbortController();
+  setTimeout(() => late.abort(), REQUEST_MS).unref();
+  return { abortSignal: signal ? AbortSignal.any([signal, late.signal]) : late.signal };
+}
 
 function filesOf(blobs: BlobItem[]) {
   return blobs
@@ -70,15 +77,22 @@ export async function openContainer(account: string, name: string): Promise<Buck
     },
 
     async head(key) {
-      const { contentLength = 0, etag, lastModified, metadata } = await blob(key).getProperties();
+      const { contentLength = 0, etag, lastModified, metadata } = await blob(key).getProperties(until());
       if (isFolder(metadata)) return undefined;
       return { name: key, size: contentLength, stamp: unquoted(etag), modified: lastModified?.toISOString() };
     },
 
     async *list(prefix, deep) {
-      const options = { prefix, includeMetadata: true };
-      const listing = deep ? container.listBlobsFlat(options) : container.listBlobsByHierarchy('/', options);
-      for await (const { segment } of listing.byPage({ maxPageSize: 1000 })) yield* filesOf(segment.blobItems);
+      let continuationToken = '';
+      do {
+        const options = { prefix, includeMetadata: true, ...until() };
+        const listing = deep ? container.listBlobsFlat(options) : container.listBlobsByHierarchy('/', options);
+        const { value: page } = await listing
+          .byPage({ maxPageSize: 1000, ...(continuationToken && { continuationToken }) })
+          .next();
+        yield* filesOf(page.segment.blobItems);
+        continuationToken = page.continuationToken;
+      } while (continuationToken);
     },
 
     async get(key, { start, end, stamp }, signal) {
@@ -112,13 +126,17 @@ export async function openContainer(account: string, name: string): Promise<Buck
     },
 
     async abortUploads(prefix) {
-      for await (const { name, properties } of container.listBlobsFlat({ prefix, includeUncommitedBlobs: true })) {
+      for await (const { name, properties } of container.listBlobsFlat({
+        prefix,
+        includeUncommitedBlobs: true,
+        ...until(),
+      })) {
         if (!properties.contentLength) await dropBlocks(name);
       }
     },
 
     async remove(key) {
-      await blob(key).deleteIfExists({ deleteSnapshots: 'include' });
+      await blob(key).deleteIfExists({ deleteSnapshots: 'include', ...until() });
     },
   };
 

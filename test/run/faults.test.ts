@@ -81,7 +81,7 @@ async function prepare(target, old) {
       readdirSync(path, { recursive: true })
         .flatMap((name) => /receipt-(\d+)\.json$/.exec(name)?.[1] ?? [])
         .map(Number);
-    return { address: path, flags: [], read, receipted, leftovers: async () => readdirSync(path).slice(2) };
+    return { address: path, flags: [], read, receipted, leftovers: async () => readdirSync(path).slice(3) };
   }
   const name = fresh();
   if (old) await createTable(target, name, 'id INT, t VARCHAR(9)', values(old));

@@ -237,7 +237,7 @@ describe('segments', () => {
     const run = await stopped({ ...(await six(file)), target }, afterSecondChunk);
     expect(readdirSync(target)).toEqual(['.bulkhaul']);
     expect((await resumed(run)).chunks).toEqual([2]);
-    expect([readRecords(target).flat(), readdirSync(target).length]).toEqual([['id', ...SIX], 2]);
+    expect([readRecords(target).flat(), readdirSync(target).length]).toEqual([['id', ...SIX], 3]);
   });
 
   test('a full disk is explained, frees what was staged, and leaves the old export', async () => {
@@ -247,7 +247,7 @@ describe('segments', () => {
     const finish = vi.spyOn(GzipFile.prototype, 'finish').mockRejectedValue(full);
     onTestFinished(() => finish.mockRestore());
     expect((await refused(options)).message).toMatch(/no space left on device\. Free some space/);
-    expect([readRecords(options.target).flat(), readdirSync(options.target).length]).toEqual([['id', '1'], 2]);
+    expect([readRecords(options.target).flat(), readdirSync(options.target).length]).toEqual([['id', '1'], 3]);
   });
 });
 

@@ -27,6 +27,7 @@ export class CsvTarget implements Target {
       );
     }
     const gzip = /\.gz$/i.test(path);
+    refuseOptions(options, ['into'], 'on a file target');
     refuseOptions(options, ['segmentSize'], 'on one file', 'End the target in / to get segments');
     if (!gzip) refuseOptions(options, ['gzipLevel'], 'on a target that does not end in .gz');
     if (path === '-') refuseOptions(options, ['verify'], 'on standard output, which cannot be read back');

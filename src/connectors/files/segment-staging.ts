@@ -1,50 +1,42 @@
 import { existsSync } from 'node:fs';
-import { readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
 import type { Attempt, Batch, Receipt, Staging } from '../../core/connector.js';
-import { BulkhaulError } from '../../core/errors.js';
-import { emptySource, overtaken, reconcile, totalRows } from '../../core/guards.js';
+import { overtaken, reconcile, totalRows } from '../../core/guards.js';
 import type { Chunk, Plan } from '../../core/plan.js';
-import { OutputFormatter, type OutputStyle } from '../../csv/output-style.js';
-import type { Compressor } from '../../segments/compressor.js';
-import { type Cut, SegmentCutter, type SizeRange } from '../../segments/cutter.js';
+import { OutputFormatter } from '../../csv/output-style.js';
+import { type Cut, SegmentCutter } from '../../segments/cutter.js';
 import {
   MANIFEST_NAME,
   type Manifest,
   manifestText,
-  parseManifest,
   SEGMENT_NAME,
   type SegmentEntry,
 } from '../../segments/manifest.js';
 import { claimPlace, ifMissing, syncFolder, writing } from './disk.js';
 import { localFile } from './input-file.js';
+import {
+  baselineOf,
+  checkReplaceable,
+  exportOf,
+  isScriptOf,
+  RECEIPT_NAME,
+  SCRIPT_NAME,
+  type SegmentSettings,
+  scriptText,
+  WORK_NAME,
+} from './segment-export.js';
 import { WorkFolder } from './work-folder.js';
 import { readWrittenCsv } from './written-csv.js';
 
-export interface SegmentSettings {
-  style: OutputStyle;
-  range: SizeRange;
-  compressor: Compressor;
-  allowEmpty: boolean;
-}
-
 const SEALED = 'sealed.json';
 const REPLACED = 'replaced.json';
-const RECEIPT = /^receipt-\d+\.json$/;
+const REPLACED_SCRIPT = 'replaced-script.json';
 
-export async function currentExport(folder: string): Promise<Manifest | undefined> {
+async function currentExport(folder: string): Promise<Manifest | undefined> {
   const path = join(folder, MANIFEST_NAME);
-  const text = await readFile(path, 'utf8').catch(ifMissing);
-  const manifest = text === undefined ? undefined : parseManifest(text);
-  if (manifest || text === undefined) return manifest;
-  throw new BulkhaulError(`${path} is not a manifest that this version of bulkhaul wrote`, {
-    code: 'foreign_manifest',
-    side: 'target',
-    remedy: 'Use another folder, or move that file away',
-  });
+  return exportOf(await readFile(path, 'utf8').catch(ifMissing), path);
 }
-
-export const baselineOf = (manifest: Manifest | undefined) => (manifest ? (manifest.run ?? 'unnamed') : '');
 
 /** Segments and their receipts are made in a hidden folder. They move out under new names, and the manifest publishes them. */
 export class SegmentStaging implements Staging {
@@ -57,7 +49,7 @@ export class SegmentStaging implements Staging {
     private readonly settings: SegmentSettings,
     private readonly signal: AbortSignal,
   ) {
-    this.work = new WorkFolder(join(folder, '.bulkhaul'), plan.run, folder);
+    this.work = new WorkFolder(join(folder, WORK_NAME), plan.run, folder);
     this.formatter = new OutputFormatter(plan.load.columns, settings.style);
   }
 
@@ -69,13 +61,15 @@ export class SegmentStaging implements Staging {
       if (current?.run === plan.run) return 'published';
       if (baselineOf(current) !== plan.load.baseline) throw overtaken(folder);
       for (const run of abandoned) await this.clear(run);
-      const names = (await readdir(work.path)).filter((name) => RECEIPT.test(name));
+      const names = (await readdir(work.path)).filter((name) => RECEIPT_NAME.test(name));
       return (await Promise.all(names.map((name) => work.readJson<Receipt>(name)))).flatMap((receipt) => receipt ?? []);
     });
   }
 
   write(chunk: Chunk, batches: AsyncIterable<Batch>, attempt: Attempt): Promise<Receipt> {
     return writing(this.folder, async () => {
+      // A worker writes without having opened.
+      await mkdir(this.work.path, { recursive: true });
       const cutter = await this.cutter();
       const blocks = this.settings.compressor.blocks(cutter.smallEnough(this.formatter.format(batches)));
       const cut = await cutter.cut(`${chunk.index}-${attempt.id}`, blocks);
@@ -103,8 +97,7 @@ export class SegmentStaging implements Staging {
       const staged = await this.seal(receipts);
       await work.checkOwned();
       const old = await currentExport(folder);
-      if (baselineOf(old) !== plan.load.baseline) throw overtaken(folder);
-      if (totalRows(staged) === 0 && old?.rows && !settings.allowEmpty) throw emptySource(folder);
+      checkReplaceable(old, staged, plan, settings);
       // The run's id keeps these names apart from those of the export that is being replaced.
       const nameAt = (at: number) => `part-${plan.run}-${String(at + 1).padStart(5, '0')}.csv.gz`;
       const files = staged.map((file, at) => ({ ...file, name: nameAt(at) }));
@@ -115,6 +108,9 @@ export class SegmentStaging implements Staging {
         const moved = join(folder, nameAt(at));
         if (!existsSync(moved)) await rename(join(work.path, name), moved);
       }
+      const script = await this.script();
+      if (!isScriptOf(script, plan.run)) await work.writeJson(REPLACED_SCRIPT, script ?? null);
+      await this.putScript(scriptText(plan, settings, files, resolve(folder)), plan.run);
       await syncFolder(folder);
       if (old) await rename(...manifest);
       else if (!(await claimPlace(...manifest))) throw overtaken(folder);
@@ -136,10 +132,24 @@ export class SegmentStaging implements Staging {
     const replaced = await work.readJson<string[]>(REPLACED, run);
     if (replaced) {
       const published = (await currentExport(folder))?.run === run;
+      if (!published && isScriptOf(await this.script(), run)) {
+        const earlier = await work.readJson<string | null>(REPLACED_SCRIPT, run);
+        await (earlier ? this.putScript(earlier, run) : rm(join(folder, SCRIPT_NAME)));
+      }
       const names = published ? replaced : (await readdir(folder)).filter((name) => name.startsWith(`part-${run}-`));
       for (const name of names.filter((each) => SEGMENT_NAME.test(each))) await rm(join(folder, name), { force: true });
     }
     await work.remove(run);
+  }
+
+  private script(): Promise<string | undefined> {
+    return readFile(join(this.folder, SCRIPT_NAME), 'utf8').catch(ifMissing);
+  }
+
+  private async putScript(text: string, run: string): Promise<void> {
+    const draft = join(this.folder, WORK_NAME, run, SCRIPT_NAME);
+    await writeFile(draft, text, { flush: true });
+    await rename(draft, join(this.folder, SCRIPT_NAME));
   }
 
   private async cutter(): Promise<SegmentCutter> {

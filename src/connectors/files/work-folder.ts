@@ -2,18 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, readdir, readFile, rename, rm, rmdir, stat, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { overtaken, runInProgress } from '../../core/guards.js';
-import { mayBeAlive, type ProcessId, thisProcess } from '../../core/liveness.js';
+import { thisProcess } from '../../core/liveness.js';
 import { claimPlace, ifMissing } from './disk.js';
-
-const HEARTBEAT_MS = 20_000;
-/** An owner on another machine, or whose process id was given out again, is dead once it stops touching its file. */
-const SILENCE_MS = 6 * HEARTBEAT_MS;
-
-interface Owner extends ProcessId {
-  token: string;
-}
-
-const heldHere = new Set<string>();
+import { HEARTBEAT_MS, heldHere, mayHold, type Owner, SILENCE_MS } from './owner.js';
 
 /** The hidden folder in which a file target is staged. One live run owns it, and each run has a folder within it. */
 export class WorkFolder {
@@ -89,9 +80,8 @@ export class WorkFolder {
   private async removeDeadOwner(): Promise<void> {
     const file = await stat(this.ownerFile).catch(() => undefined);
     if (!file) return;
-    const [owner, here] = [await this.owner(), thisProcess()];
-    const ownProcess = owner?.host === here.host && owner.pid === here.pid;
-    const alive = owner && (ownProcess ? heldHere.has(owner.token) : mayBeAlive(owner));
+    const owner = await this.owner();
+    const alive = owner && mayHold(owner);
     if (!alive || Date.now() - file.mtimeMs > SILENCE_MS) await rm(this.ownerFile, { force: true });
   }
 }

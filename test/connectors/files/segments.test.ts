@@ -15,7 +15,11 @@ const rowsOf = (count, extra = '') => ({
 
 function expectSound(target, count, min, max) {
   const manifest = readManifest(target);
-  expect(readdirSync(target).sort()).toEqual(['manifest.json', ...manifest.files.map(({ name }) => name)]);
+  expect(readdirSync(target).sort()).toEqual([
+    'manifest.json',
+    ...manifest.files.map(({ name }) => name),
+    'snowflake.sql',
+  ]);
   for (const { name, bytes, rows, sha256 } of manifest.files) {
     const file = readFileSync(target + name);
     expect([file.length, createHash('sha256').update(file).digest('hex')]).toEqual([bytes, sha256]);
@@ -92,7 +96,13 @@ test('an export is replaced only when asked, and then only its listed files go',
   expect((await refused({ ...rowsOf(3), target })).code).toBe('target_not_empty');
   const { warnings } = await copied({ ...rowsOf(3), target, mode: 'replace' });
   expect(warnings).toEqual([expect.stringContaining('part-other.csv.gz')]);
-  const expected = ['manifest.json', 'notes.txt', readManifest(target).files[0].name, 'part-other.csv.gz'];
+  const expected = [
+    'manifest.json',
+    'notes.txt',
+    readManifest(target).files[0].name,
+    'part-other.csv.gz',
+    'snowflake.sql',
+  ];
   expect(readdirSync(target).sort()).toEqual(expected);
 });
 

@@ -97,7 +97,7 @@ test('a file that grows meanwhile is read again, and one that arrives is left fo
 test('the bid of a run that was killed while it claimed a folder is removed', async () => {
   const target = `${folder({ '.bulkhaul/owner-dead': '{}' })}/`;
   await copied({ source: scratchFile('id\n1\n'), target });
-  expect(readdirSync(target)).toHaveLength(2);
+  expect(readdirSync(target)).toHaveLength(3);
 });
 
 test('the plan shows what was recognised', async () => {
