@@ -1,0 +1,65 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { loadScript } from '../../../src/statements/snowflake/script.js';
+import { createTable, usePostgres, useSnowflake } from '../../support/databases.js';
+import { copied, exported, parseCsv } from '../../support/run.js';
+import { fresh, scratchFile, scratchPath } from '../../support/scratch.js';
+import { runScript } from './support.js';
+
+const snowflake = useSnowflake();
+const postgres = usePostgres();
+
+/** Exports, runs the script, and gives the records of the table that it made. */
+async function throughScript(options) {
+  const target = scratchPath(" it's/");
+  await copied({ ...options, target });
+  const { table, counts } = await runScript(snowflake, readFileSync(`${target}snowflake.sql`, 'utf8'));
+  expect(counts[0]).toBe(counts[1]);
+  return parseCsv(await exported({ source: snowflake.url, sql: `SELECT * FROM ${table} ORDER BY 1` }));
+}
+
+test.each([{}, { outDelimiter: '\t', outNull: '\\N' }, { outDelimiter: '|', outHeader: false }])(
+  'the script of an export with %j loads its rows unchanged',
+  async (style) => {
+    const table = await createTable(
+      postgres,
+      fresh(),
+      'id INT NOT NULL, "two\nlines" TEXT, f FLOAT8, n NUMERIC, d NUMERIC(5,2), b BYTEA, at TIMESTAMPTZ, ok BOOL',
+      [
+        `1, 'p\\', '-Infinity', 2.8, 1.25, '\\x00ff', '2024-05-01 10:00:00.123456+02', true`,
+        `2, '', 0.30000000000000004, 1e-50, NULL, '', NULL, false`,
+        `3, NULL, 'NaN', NULL, NULL, NULL, NULL, NULL`,
+        `4, E'a|"b"\\t,\\r\\nNULL', NULL, NULL, NULL, NULL, NULL, NULL`,
+      ],
+    );
+    const [header, ...rows] = await throughScript({ source: postgres.url, table, ...style });
+    expect(header).toEqual(['ID', 'two\nlines', 'F', 'N', 'D', 'B', 'AT', 'OK']);
+    expect(rows).toEqual(parseCsv(await exported({ source: postgres.url, table })).slice(1));
+  },
+);
+
+test("a file's columns stay text", async () => {
+  const records = await throughScript({ source: scratchFile('zip,amount\n007,2.80\n') });
+  expect(records[1]).toEqual(['007', '2.80']);
+});
+
+test('a NULL in a single column is loaded, or fails the script, and is never dropped', async () => {
+  const table = await createTable(postgres, fresh(), 'v TEXT', ["'a'", 'NULL']);
+  const records = await throughScript({ source: postgres.url, table }).catch((error) => error.message);
+  expect(typeof records === 'string' ? /end of record/i.test(records) : records.length === 3).toBe(true);
+});
+
+test('each COPY names at most 1,000 files, and a stage on Azure has its host', () => {
+  const files = Array.from({ length: 2001 }, (_, at) => ({ name: `part-${at}.csv.gz`, rows: 1 }));
+  const columns = ['a', 'A', 'A', ''].map((name) => ({ name, type: { kind: 'text' }, nullable: true }));
+  const csv = { delimiter: ',', null: '', header: true };
+  const script = loadScript({ table: undefined, columns, csv, files, location: 'azure://acme/lake/out/' });
+  const named = script
+    .split('COPY INTO')
+    .slice(1)
+    .map((copy) => copy.match(/part-\d+\.csv\.gz/g));
+  expect(named.map(({ length }) => length)).toEqual([1000, 1000, 1]);
+  expect(named.flat()).toEqual(files.map(({ name }) => name));
+  expect(script).toContain("URL = 'azure://acme.blob.core.windows.net/lake/out/'");
+  expect(script.match(/"\w+"(?= VARCHAR)/g)).toEqual(['"a"', '"A"', '"A_3"', '"COLUMN_4"']);
+});
