@@ -80,3 +80,14 @@ services:
     healthcheck:
       <<: *polling
       test: [CMD, mc, ready, local]
+
+  azurite:
+    image: ${AZURITE_IMAGE:-mcr.microsoft.com/azure-storage/azurite:3.35.0}
+    command: [azurite-blob, --blobHost, 0.0.0.0, --disableTelemetry, --skipApiVersionCheck, --silent]
+    environment:
+      # The key is `throwaway-secret` in Base64.
+      AZURITE_ACCOUNTS: tester:dGhyb3dhd2F5LXNlY3JldA==
+    ports: ["127.0.0.1:${AZURITE_PORT:-20000}:10000"]
+    healthcheck:
+      <<: *polling
+      test: [CMD, node, -e, "fetch('http://127.0.0.1:10000/tester')"]

@@ -11,7 +11,9 @@ BULKHAUL_TEST_POSTGRES_URL="postgres://postgres:$secret@$(docker compose port po
 BULKHAUL_TEST_MYSQL_URL="mysql://root:$secret@$(docker compose port mariadb 3306)/mysql"
 BULKHAUL_TEST_REDIS_URL="redis://$(docker compose port redis 6379)"
 BULKHAUL_TEST_S3_URL="http://tester:$secret@$(docker compose port minio 9000)"
+azure_login="DefaultEndpointsProtocol=http;AccountName=tester;AccountKey=$(printf %s "$secret" | base64)"
+BULKHAUL_TEST_AZURE_CONNECTION_STRING="$azure_login;BlobEndpoint=http://$(docker compose port azurite 10000)/tester"
 export BULKHAUL_TEST_VERTICA_URL BULKHAUL_TEST_POSTGRES_URL BULKHAUL_TEST_MYSQL_URL
-export BULKHAUL_TEST_REDIS_URL BULKHAUL_TEST_S3_URL
+export BULKHAUL_TEST_REDIS_URL BULKHAUL_TEST_S3_URL BULKHAUL_TEST_AZURE_CONNECTION_STRING
 
 exec npm test -- "$@"

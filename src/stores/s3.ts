@@ -17,6 +17,8 @@ function fileOf({ Key = '', Size = 0, ETag, LastModified }: _Object) {
 
 export async function openBucket(Bucket: string): Promise<Bucket> {
   const { S3, paginateListObjectsV2 } = await importOptional('@aws-sdk/client-s3', () => import('@aws-sdk/client-s3'));
+  // The notice concerns later versions of the SDK, and would land among the JSON logs.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   const { config: usual } = new S3();
   const client = new S3({
     // Any region will do for a start, since S3 redirects to the bucket's own.

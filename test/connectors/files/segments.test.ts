@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, promises, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
 import { inflateRawSync } from 'node:zlib';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { copy } from '../../../src/app/index.js';
 import { cli, copied, readManifest, readRecords, refused } from '../../support/run.js';
 import { scratchFile, scratchPath } from '../../support/scratch.js';
@@ -104,6 +105,33 @@ test('an export is replaced only when asked, and then only its listed files go',
     'snowflake.sql',
   ];
   expect(readdirSync(target).sort()).toEqual(expected);
+});
+
+test('the script names the table and the files, and is put back if the manifest cannot be written', async () => {
+  const target = scratchPath('/');
+  await copied({ ...rowsOf(3), target, into: 'sales' });
+  const script = readFileSync(`${target}snowflake.sql`, 'utf8');
+  expect(script).toContain('CREATE TABLE "SALES"');
+  expect(script).toContain(target + readManifest(target).files[0].name);
+  const { rename } = promises;
+  const denied = Object.assign(new Error('EACCES: permission denied'), { code: 'EACCES' });
+  const spy = vi
+    .spyOn(promises, 'rename')
+    .mockImplementation((from, to) => (to.endsWith('manifest.json') ? Promise.reject(denied) : rename(from, to)));
+  syncBuiltinESMExports();
+  await refused({ ...rowsOf(5), target, mode: 'replace' }).finally(() => {
+    spy.mockRestore();
+    syncBuiltinESMExports();
+  });
+  expect(readFileSync(`${target}snowflake.sql`, 'utf8')).toBe(script);
+  expectSound(target, 3, 100e6, 250e6);
+});
+
+test("a user's own snowflake.sql is written over only when asked", async () => {
+  const target = scratchPath('/');
+  mkdirSync(target);
+  writeFileSync(`${target}snowflake.sql`, 'SELECT 1');
+  expect((await refused({ ...rowsOf(1), target })).code).toBe('target_not_empty');
 });
 
 test('a manifest that is not ours, or that points elsewhere, is never acted on', async () => {
