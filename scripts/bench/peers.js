@@ -57,7 +57,8 @@ const PEERS = {
     const copyStream = createReadStream(file)
       .pipe(parse({ skipRows: 1 }))
       .pipe(stringify({ delimiter: '|', quote: "'", escape: '\\' }));
-    await client.query("COPY discard FROM LOCAL STDIN DELIMITER '|' ENCLOSED BY '''' ABORT ON ERROR", { copyStream });
+    const text = "COPY discard FROM LOCAL STDIN DELIMITER '|' ENCLOSED BY '''' ABORT ON ERROR";
+    await client.query({ text, copyStream });
     await client.end();
   },
 };
