@@ -1,9 +1,11 @@
 import type Database from 'libsql';
+import { BulkhaulError } from '../core/errors.js';
 import { mayBeAlive, thisProcess } from '../core/liveness.js';
 import type { CopyOptions } from '../core/options.js';
 import type { Plan } from '../core/plan.js';
 import type { Failure, Status, TableReport } from '../core/report.js';
 import { openStateDatabase } from './database.js';
+import { jobLock, type Lock } from './lock.js';
 
 /** A table's part in a run of several. */
 export interface Role {
@@ -72,6 +74,8 @@ const runningHere = new Set<string>();
 /** Runs, their plans and their chunks. What is staged or published is known by the target, never from here. */
 export class RunHistory {
   private readonly database: Database.Database;
+  /** Of the job files whose runs this process has, by run. */
+  private readonly locks = new Map<string, Lock>();
 
   constructor(readonly folder: string) {
     this.database = openStateDatabase(folder);
@@ -80,15 +84,27 @@ export class RunHistory {
   /** Records a new run, or that this process has taken up an old one. */
   start(run: string, job: string): void {
     const { host, pid } = thisProcess();
+    const [old] = this.database.prepare('SELECT file FROM runs WHERE id = ?').all([run]) as Stored[];
+    if (old?.file) this.claim(run, String(old.file));
     runningHere.add(run);
     this.run(
-      `INSERT INTO runs (id, job, status, started_at, host, pid) VALUES (?, ?, 'running', ?, ?, ?) ON CONFLICT (id)
-       DO UPDATE SET status = 'running', error = NULL, ended_at = NULL, host = excluded.host, pid = excluded.pid`,
-      [run, job, now(), host, pid],
+      `INSERT INTO runs (id, job, status, started_at, taken_at, host, pid) VALUES (?, ?, 'running', ?, ?, ?, ?)
+       ON CONFLICT (id) DO UPDATE SET status = 'running', error = NULL, ended_at = NULL, started_by = NULL, cancelled = 0,
+         taken_at = excluded.taken_at, host = excluded.host, pid = excluded.pid`,
+      [run, job, now(), now(), host, pid],
     );
   }
 
+  /** The first table from a job file claims that file, and a run that cannot have it is forgotten. */
   saveTable(run: string, position: number, { task, route, phase, plan, report }: TableRecord): void {
+    if (task.from && !this.locks.has(run)) {
+      try {
+        this.claim(run, task.from.file);
+      } catch (error) {
+        this.run('DELETE FROM runs WHERE id = ? AND id NOT IN (SELECT run FROM run_tables)', [run]);
+        throw error;
+      }
+    }
     const values = [run, position, json(task), route, phase, json(plan), json(report)];
     this.run('INSERT OR REPLACE INTO run_tables VALUES (?, ?, ?, ?, ?, ?, ?)', values);
   }
@@ -113,7 +129,11 @@ export class RunHistory {
 
   finish(run: string, status: Status, error: Failure | null): void {
     runningHere.delete(run);
-    this.run('UPDATE runs SET status = ?, error = ?, ended_at = ? WHERE id = ?', [status, json(error), now(), run]);
+    this.run(
+      `UPDATE runs SET status = ?, error = ?, ended_at = ?,
+         seconds = seconds + unixepoch(?, 'subsec') - unixepoch(taken_at, 'subsec') WHERE id = ?`,
+      [status, json(error), now(), now(), run],
+    );
   }
 
   find(run: string): RunRecord | undefined {
@@ -141,7 +161,25 @@ export class RunHistory {
   }
 
   close(): void {
+    for (const lock of this.locks.values()) lock.release();
     this.database.close();
+  }
+
+  private claim(run: string, file: string): void {
+    const lock = jobLock(this.folder, file);
+    if (!lock.take()) {
+      const details = { code: 'run_in_progress', side: 'target', remedy: 'Wait for it to end' } as const;
+      throw new BulkhaulError(`${file} is already running`, details);
+    }
+    this.locks.set(run, lock);
+    // The lock was free, so these are dead, and would now look alive.
+    this.run("UPDATE runs SET status = 'interrupted' WHERE file = ? AND status = 'running' AND id <> ?", [file, run]);
+    this.run('UPDATE runs SET file = ? WHERE id = ?', [file, run]);
+  }
+
+  private isAlive({ id, file, host, pid }: Stored): boolean {
+    if (file) return jobLock(this.folder, String(file)).isHeld();
+    return pid === process.pid ? runningHere.has(String(id)) : mayBeAlive({ host: String(host), pid: Number(pid) });
   }
 
   private run(sql: string, values: unknown[]): void {
@@ -153,16 +191,14 @@ export class RunHistory {
     const tables = this.database.prepare('SELECT * FROM run_tables WHERE run = ? ORDER BY position');
     return (this.database.prepare(sql).all(values) as Stored[]).map((row) => {
       const run = String(row.id);
-      const owner = { host: String(row.host), pid: Number(row.pid) };
-      const alive = owner.pid === process.pid ? runningHere.has(run) : mayBeAlive(owner);
       return {
         run,
         job: String(row.job),
-        status: row.status === 'running' && !alive ? 'interrupted' : (row.status as RunRecord['status']),
+        status: row.status === 'running' && !this.isAlive(row) ? 'interrupted' : (row.status as RunRecord['status']),
         error: parsed(row.error),
         startedAt: String(row.started_at),
         endedAt: row.ended_at as string | null,
-        local: owner.host === thisProcess().host,
+        local: row.host === thisProcess().host,
         tables: (tables.all([run]) as Stored[]).map(({ task, route, phase, plan, report }) => ({
           task: parsed(task),
           route: String(route),
