@@ -5,6 +5,7 @@ import { once } from 'node:events';
 import { startAzure } from './servers/azure.js';
 import { startMariadb } from './servers/mariadb.js';
 import { startPostgres } from './servers/postgres.js';
+import { requirePrograms } from './servers/programs.js';
 import { findRedis } from './servers/redis.js';
 import { startS3 } from './servers/s3.js';
 import { Throwaway } from './servers/throwaway.js';
@@ -23,6 +24,7 @@ for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => vitest?.kil
 
 try {
   const env = { ...findRedis(), ...process.env };
+  env.BULKHAUL_TEST_CHROMIUM ??= requirePrograms({ title: 'Chromium', debian: ['chromium'] }, ['chromium'])[0];
   for (const [variable, start] of Object.entries(STARTERS)) {
     if (env[variable]) continue;
     servers.push(new Throwaway());

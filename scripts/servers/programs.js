@@ -20,7 +20,7 @@ function find(program, more = []) {
 
 function install({ title, debian, conda }) {
   const apt = debian && find('apt-get');
-  const mamba = find('micromamba') ?? find('mamba') ?? find('conda');
+  const mamba = conda && (find('micromamba') ?? find('mamba') ?? find('conda'));
   if (apt && (isRoot || !mamba)) {
     console.error(`${title} is missing. Installing Debian's ${debian.join(' and ')}${isRoot ? '' : ' with sudo'}.`);
     // RUNLEVEL keeps the package from starting a server of its own.
@@ -32,7 +32,7 @@ function install({ title, debian, conda }) {
     console.error(`${title} is missing. Installing conda-forge's ${conda} into .cache/.`);
     run(mamba, ['create', '-y', '-p', condaPrefix(conda), '--override-channels', '-c', 'conda-forge', conda]);
   } else {
-    const installers = `${debian ? 'apt-get, ' : ''}micromamba or conda`;
+    const installers = conda ? `${debian ? 'apt-get, ' : ''}micromamba or conda` : 'apt-get';
     throw new Error(`${title} is missing, and there is no ${installers}. Install it on the PATH.`);
   }
 }

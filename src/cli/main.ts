@@ -117,6 +117,23 @@ const verify = program
   });
 addFlags(verify, VERIFY_FLAGS);
 
+const serve = program
+  .command('serve')
+  .description("run a folder's jobs on their schedules, with a dashboard and an API")
+  .argument('<dir>', 'a folder of job files')
+  .action(async (folder: string) => {
+    const { serveCommand } = await import('./serve-command.js');
+    process.exitCode = await serveCommand({ ...givenOptions(serve), folder });
+  });
+addFlags(serve, {
+  'Service:': [
+    ['--host <address>', 'where to listen; anywhere but loopback needs BULKHAUL_TOKEN (default: 127.0.0.1)'],
+    ['--port <n>', 'the port, or 0 for any free one (default: 8470)'],
+    ['--allow-host <names>', 'further names by which it is reached, with commas between; needs BULKHAUL_TOKEN'],
+    ['--keep-days <n>', 'how long runs and their rejects are kept (default: 90)'],
+  ],
+});
+
 const worker = program
   .command('worker')
   .description('take chunks from a shared queue')

@@ -1,0 +1,35 @@
+export const count = (number) => number.toLocaleString('en');
+export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? '' : 's'}`;
+
+export function duration(seconds) {
+  if (seconds < 9.95) return `${seconds.toFixed(seconds < 1 ? 2 : 1)} s`;
+  const whole = Math.round(seconds);
+  if (whole < 60) return `${whole} s`;
+  if (whole < 3600) return `${Math.floor(whole / 60)} min ${whole % 60} s`;
+  return `${Math.floor(whole / 3600)} h ${Math.floor((whole % 3600) / 60)} min`;
+}
+
+export function size(bytes) {
+  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), 4);
+  return `${Number((bytes / 1000 ** power).toFixed(1))} ${['B', 'kB', 'MB', 'GB', 'TB'][power]}`;
+}
+
+const NEAR_DAYS = { '-1': 'Yesterday', 0: 'Today', 1: 'Tomorrow' };
+const midnight = (date) => new Date(date).setHours(0, 0, 0, 0);
+
+export function moment(iso) {
+  const [date, now] = [new Date(iso), new Date()];
+  const year = date.getFullYear() === now.getFullYear() ? undefined : 'numeric';
+  const day =
+    NEAR_DAYS[Math.round((midnight(date) - midnight(now)) / 86_400_000)] ??
+    date.toLocaleDateString('en-GB', { day: 'numeric', month: 'short', year });
+  return `${day} ${date.toLocaleTimeString('en-GB', { hour: '2-digit', minute: '2-digit' })}`;
+}
+
+export const STARTED_BY = {
+  command: 'from the command line',
+  schedule: 'on schedule',
+  catch_up: 'to catch up',
+  request: 'on request',
+  restart: 'resumed after a restart',
+};

@@ -1,0 +1,66 @@
+import { readdirSync, statSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { jobsOf } from '../app/run.js';
+import { BulkhaulError, codeOf, messageOf, usageError } from '../core/errors.js';
+import { type Failure, failureOf } from '../core/report.js';
+import { type JobFile, jobName, readJobFile } from '../job/file.js';
+
+export interface ServedJob {
+  name: string;
+  path: string;
+  /** As it last could be read, so that a file that breaks keeps its schedule and its webhook, and fails aloud. */
+  file: JobFile | undefined;
+  problem: Failure | null;
+  stamp: string;
+}
+
+/** With the time of the last change of any kind, so that a file is read again once it is made readable. */
+function stampOf(path: string): string {
+  try {
+    const { ino, size, ctimeNs } = statSync(path, { bigint: true });
+    return `${path}:${ino}:${size}:${ctimeNs}`;
+  } catch (error) {
+    return codeOf(error);
+  }
+}
+
+function read(name: string, [path = '', twin]: string[], stamp: string, earlier: JobFile | undefined): ServedJob {
+  let file = earlier;
+  try {
+    if (twin) {
+      const details = { code: 'bad_job', side: 'usage', remedy: 'Rename one' } as const;
+      throw new BulkhaulError(`${basename(path)} and ${basename(twin)} are both the job ${name}`, details);
+    }
+    file = readJobFile(path);
+    jobsOf(file);
+    return { name, path, stamp, file, problem: null };
+  } catch (error) {
+    const failure = failureOf(error);
+    const message = failure.message.replaceAll(path, () => basename(path));
+    return { name, path, stamp, file, problem: { ...failure, message } };
+  }
+}
+
+function pathsByJob(folder: string): Map<string, string[]> {
+  const paths = new Map<string, string[]>();
+  try {
+    const names = readdirSync(folder, { withFileTypes: true })
+      .filter((entry) => (entry.isFile() || entry.isSymbolicLink()) && /^[^.].*\.ya?ml$/i.test(entry.name))
+      .map(({ name }) => name);
+    for (const name of names.sort())
+      paths.set(jobName(name), [...(paths.get(jobName(name)) ?? []), join(folder, name)]);
+    return paths;
+  } catch (error) {
+    throw usageError(`Cannot list the jobs: ${messageOf(error)}`, 'Name a folder of job files');
+  }
+}
+
+/** The folder's jobs by name. Only the files that have changed since `known` are read. */
+export function readJobFolder(folder: string, known: Map<string, ServedJob>): Map<string, ServedJob> {
+  return new Map(
+    [...pathsByJob(folder)].map(([name, paths]) => {
+      const [stamp, earlier] = [paths.map(stampOf).join(), known.get(name)];
+      return [name, earlier?.stamp === stamp ? earlier : read(name, paths, stamp, earlier?.file)];
+    }),
+  );
+}

@@ -1,0 +1,141 @@
+import type { Logger } from 'pino';
+import { resume } from '../app/resume.js';
+import { run } from '../app/run.js';
+import { newRunId } from '../app/run-tables.js';
+import type { Hooks } from '../app/table-run.js';
+import { messageOf } from '../core/errors.js';
+import type { Report } from '../core/report.js';
+import type { RunHistory } from '../state/history.js';
+import { jobLock } from '../state/lock.js';
+import type { ServiceState, StartedBy } from '../state/service-state.js';
+import type { ServedJob } from './job-folder.js';
+import { Refusal } from './refusal.js';
+import { callWebhook } from './webhook.js';
+
+export type Progress = Map<string, { rows: number; bytes: number }>;
+
+interface Active {
+  /** Absent until the run is in the history. */
+  run?: string;
+  stop: AbortController;
+  /** By table. */
+  progress: Progress;
+}
+
+/** Starts, resumes and cancels runs in this process, one of each job at a time. */
+export class Runner {
+  /** By job, until a call succeeds. */
+  readonly webhookProblems = new Map<string, string>();
+  private readonly active = new Map<string, Active>();
+  private readonly unfinished = new Set<Promise<void>>();
+  private stopping = false;
+
+  constructor(
+    private readonly state: ServiceState,
+    private readonly history: RunHistory,
+    private readonly log: Logger,
+  ) {}
+
+  /** Here, or in a command on the same state. */
+  isBusy({ name, path }: ServedJob): boolean {
+    return this.active.has(name) || jobLock(this.state.folder, path).isHeld();
+  }
+
+  /** Absent for a run that is not going on in this process. */
+  progressOf(run: string): Progress | undefined {
+    return this.find(run)?.progress;
+  }
+
+  /** Starts a run, or resumes `stopped`. Gives its id once it is in the history, and throws if it never got there. */
+  async launch(job: ServedJob, by: StartedBy, stopped?: string): Promise<string> {
+    if (this.stopping) throw new Refusal('stopping', 'The service is stopping.');
+    if (this.isBusy(job)) throw new Refusal('conflict', `${job.name} is already running. Wait for it to end.`);
+    return new Promise((started, refused) => {
+      const work: Promise<void> = this.attend(job, by, stopped, started)
+        .catch((error) => {
+          if (!(error instanceof Refusal)) this.log.error({ job: job.name }, messageOf(error));
+          refused(error);
+        })
+        .finally(() => this.unfinished.delete(work));
+      this.unfinished.add(work);
+    });
+  }
+
+  cancel(run: string): void {
+    const active = this.find(run);
+    if (!active) throw new Refusal('conflict', `Run ${run} is not running in this service.`);
+    this.state.markCancelled(run);
+    active.stop.abort();
+  }
+
+  /** Until every run has ended and its webhook is called. */
+  async idle(): Promise<void> {
+    await Promise.all(this.unfinished);
+  }
+
+  async stop(): Promise<void> {
+    this.stopping = true;
+    for (const { stop } of this.active.values()) stop.abort();
+    await this.idle();
+  }
+
+  private find(run: string): Active | undefined {
+    return [...this.active.values()].find((each) => each.run === run);
+  }
+
+  private async attend(job: ServedJob, by: StartedBy, stopped: string | undefined, started: (run: string) => void) {
+    const active: Active = { stop: new AbortController(), progress: new Map() };
+    const hooks: Hooks = {
+      signal: active.stop.signal,
+      onStart: (id) => {
+        this.state.adopt(id, job.path, by);
+        active.run = id;
+        this.log.info({ job: job.name, run: id, by }, stopped ? 'resumed' : 'started');
+        started(id);
+      },
+      onEvent: (event) => {
+        if (event.type === 'progress') active.progress.set(event.table, { rows: event.rows, bytes: event.bytes });
+        if (event.type === 'warning')
+          this.log.warn({ job: job.name, run: active.run, table: event.table }, event.message);
+      },
+    };
+    this.active.set(job.name, active);
+    const report = await this.perform(job, stopped, hooks).finally(() => this.active.delete(job.name));
+    if (!active.run) started(this.recordUnstarted(job, by, report, stopped));
+    const { status, error } = report;
+    this.log[status === 'failed' ? 'error' : 'info']({ job: job.name, run: report.run, error }, status);
+    if (status === 'failed') await this.notify(job, report);
+  }
+
+  private async perform({ path, problem }: ServedJob, stopped: string | undefined, hooks: Hooks): Promise<Report> {
+    const state = this.state.folder;
+    if (stopped) return resume({ run: stopped, state }, hooks);
+    if (problem) return { run: null, status: 'failed', error: problem, resumable: false, tables: [] };
+    return run({ file: path, state }, hooks);
+  }
+
+  /** A run that fails before it begins must still show as a failure, unless it is only to be tried later. */
+  private recordUnstarted(job: ServedJob, by: StartedBy, report: Report, stopped: string | undefined): string {
+    const { error } = report;
+    if (this.stopping) throw new Refusal('stopping', 'The service is stopping.');
+    if (!error) throw new Refusal('conflict', `Run ${stopped} has already succeeded.`);
+    if (error.code === 'run_in_progress' || (stopped && by === 'request')) throw new Refusal('conflict', error.message);
+    if (stopped) {
+      this.state.giveUp(stopped, error);
+      return stopped;
+    }
+    report.run = newRunId();
+    this.history.start(report.run, job.name);
+    this.history.finish(report.run, 'failed', error);
+    this.state.adopt(report.run, job.path, by);
+    return report.run;
+  }
+
+  private async notify({ name, file }: ServedJob, report: Report): Promise<void> {
+    const problem = file?.onFailure && (await callWebhook(file.onFailure, name, report));
+    this.webhookProblems.delete(name);
+    if (!problem) return;
+    this.webhookProblems.set(name, problem);
+    this.log.warn({ job: name, run: report.run }, problem);
+  }
+}

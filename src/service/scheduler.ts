@@ -1,0 +1,94 @@
+import type { Logger } from 'pino';
+import { messageOf } from '../core/errors.js';
+import type { ServiceState } from '../state/service-state.js';
+import { nextFiring, zoneOf } from './firing.js';
+import { readJobFolder, type ServedJob } from './job-folder.js';
+import type { Runner } from './runner.js';
+
+interface Timetable {
+  /** The schedule as it is stored. */
+  key: string;
+  next: number | undefined;
+}
+
+/** A firing that starts later than this is shown as a catch-up. */
+const ON_TIME_MS = 60_000;
+
+/** Follows the folder, and starts what is due. It compares times at each tick, so no sleep or pause loses a firing. */
+export class Scheduler {
+  jobs = new Map<string, ServedJob>();
+  /** Why the last tick failed. */
+  problem: string | null = null;
+  private readonly timetables = new Map<string, Timetable>();
+  private readonly seen = new Set<string>();
+
+  constructor(
+    private readonly folder: string,
+    private readonly state: ServiceState,
+    private readonly runner: Runner,
+    private readonly log: Logger,
+  ) {}
+
+  /** In the past, where the firing waits for a run to end. */
+  nextOf(job: string): number | undefined {
+    return this.timetables.get(job)?.next;
+  }
+
+  tick(): void {
+    const earlier = this.problem;
+    this.problem = null;
+    this.noting(() => this.reread());
+    for (const job of this.jobs.values()) this.noting(() => this.attend(job));
+    if (this.problem && this.problem !== earlier) this.log.error(this.problem);
+  }
+
+  private noting(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.problem ??= messageOf(error);
+    }
+  }
+
+  private reread(): void {
+    const known = this.jobs;
+    this.jobs = readJobFolder(this.folder, known);
+    for (const [name, job] of this.jobs)
+      if (job.problem && job !== known.get(name)) this.log.error({ job: name }, job.problem.message);
+  }
+
+  private attend(job: ServedJob): void {
+    if (!this.seen.has(job.name)) this.resumeInterrupted(job);
+    this.seen.add(job.name);
+    const timetable = this.timetableOf(job);
+    const [schedule, now] = [job.file?.schedule, Date.now()];
+    if (!schedule || timetable?.next === undefined || timetable.next > now || this.runner.isBusy(job)) return;
+    this.runner
+      .launch(job, now - timetable.next > ON_TIME_MS ? 'catch_up' : 'schedule')
+      .then(() => {
+        // Only now, so that a firing whose run never reached the history is still owed.
+        timetable.next = nextFiring(schedule, now);
+        if (this.timetables.get(job.name) === timetable) this.state.settle(job.name, timetable.key, now);
+      })
+      .catch((error) => this.log.warn({ job: job.name }, messageOf(error)));
+  }
+
+  /** A run that a command started, or a user cancelled, is left to that user. */
+  private resumeInterrupted(job: ServedJob): void {
+    const [last] = this.state.runs({ job: job.name }, 1);
+    if (last?.status !== 'interrupted' || last.startedBy === 'command') return;
+    this.runner.launch(job, 'restart', last.run).catch((error) => this.log.warn({ job: job.name }, messageOf(error)));
+  }
+
+  private timetableOf({ name, file }: ServedJob): Timetable | undefined {
+    // A file that was never readable says nothing of its schedule, so what is stored stays.
+    if (!file) return undefined;
+    const { schedule } = file;
+    const key = schedule ? `${schedule.cron} ${zoneOf(schedule)}` : '';
+    if (this.timetables.get(name)?.key !== key) {
+      const settled = this.state.settledAt(name, key);
+      this.timetables.set(name, { key, next: schedule && nextFiring(schedule, settled) });
+    }
+    return this.timetables.get(name);
+  }
+}
