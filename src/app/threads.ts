@@ -6,7 +6,7 @@ import type { Source } from '../core/connector.js';
 import type { Dispatcher, Outcome } from '../core/dispatch.js';
 import type { Plan } from '../core/plan.js';
 import type { Job } from './job.js';
-import type { ThreadTask } from './thread.js';
+import attemptHere, { type ThreadTask } from './thread.js';
 
 /** Below this, starting threads costs more than they save. */
 const WORTHWHILE_BYTES = 64e6;
@@ -37,11 +37,20 @@ export async function openThreads(
   const pool = new Piscina<ThreadTask, Outcome>({
     // A thread can run only the built file, even where this module runs from source.
     filename: new URL('../../dist/app/thread.js', import.meta.url).href,
-    minThreads: plan.parallel,
-    maxThreads: plan.parallel,
+    minThreads: plan.parallel - 1,
+    maxThreads: Math.max(plan.parallel - 1, 1),
     // Batches are freed only by a collection, which a small nursery brings on sooner.
     resourceLimits: { maxYoungGenerationSizeMb: 4 },
   });
+  // A thread takes up to 90 MB, so this one serves a stream too.
+  let busyHere = false;
+  function start(task: ThreadTask): Promise<Outcome> {
+    if (busyHere) return pool.run(task, { transferList: [task.port] });
+    busyHere = true;
+    return attemptHere(task).finally(() => {
+      busyHere = false;
+    });
+  }
   return {
     async send(order, { signal, onStanding }) {
       const { port1: ours, port2: port } = new MessageChannel();
@@ -50,10 +59,7 @@ export async function openThreads(
       signal.throwIfAborted();
       signal.addEventListener('abort', stop);
       try {
-        const outcome = await pool.run(
-          { ...place, options: job.given, role: job.role, order, port },
-          { transferList: [port] },
-        );
+        const outcome = await start({ ...place, options: job.given, role: job.role, order, port });
         if ('fault' in outcome) signal.throwIfAborted();
         return outcome;
       } finally {

@@ -29,10 +29,16 @@ export function writeInt32(sink: ByteSink, value: number): void {
   sink.length = put(bytes, sink.length, size, count);
 }
 
+/** A table's dates repeat, so the last that fell in each slot is kept. */
+const SLOTS = 4096;
+const [cachedDays, cachedDates] = [new Int32Array(SLOTS).fill(LAST_DAY + 1), new Int32Array(SLOTS)];
+
 /** For a day that `isCommonDay`. */
 export function writeDate(sink: ByteSink, days: number): void {
   const bytes = sink.reserve(10);
-  const packed = civilDate(days);
+  const slot = days & (SLOTS - 1);
+  if (cachedDays[slot] !== days) [cachedDays[slot], cachedDates[slot]] = [days, civilDate(days)];
+  const packed = cachedDates[slot] as number;
   const at = sink.length;
   put(bytes, at, packed >> 9, 4);
   put(bytes, at + 5, (packed >> 5) & 15, 2);

@@ -1,5 +1,6 @@
 import { type ColumnType, type DecimalType, type IntegerType, integerFits, integerType } from '../core/columns.js';
 import type { FieldCursor } from '../csv/fields.js';
+import { floatText } from '../csv/scalars.js';
 import { allBut, BadValue, type Mapping } from './rule.js';
 
 /** `digits` times ten to the `exponent`, with no zero at either end of the digits. */
@@ -99,13 +100,23 @@ export function toDecimal(from: ColumnType, to: DecimalType): Mapping {
   };
 }
 
+/** Whether a field is a fraction just as a double prints, which most long ones are. */
+function isShortest({ bytes, start, end }: FieldCursor): boolean {
+  const text = bytes.toString('latin1', start, end);
+  const value = Number(text);
+  return value % 1 !== 0 && Math.abs(value) < Infinity && floatText(value) === text;
+}
+
 export function toFloat(from: ColumnType, bits: 32 | 64): Mapping {
   if (!NUMERIC_KINDS.includes(from.kind)) return 'refused';
   const safeDigits = bits === 32 ? 6 : 15;
   if (from.kind === 'float' && from.bits <= bits) return 'lossless';
   if (from.kind === 'integer' && integerFits(from, integerType(bits === 32 ? 24 : 53))) return 'lossless';
   return {
-    passes: (field) => field.end - field.start <= safeDigits && hasDigits(field, safeDigits, safeDigits),
+    passes: (field) =>
+      field.end - field.start <= safeDigits
+        ? hasDigits(field, safeDigits, safeDigits)
+        : bits === 64 && isShortest(field),
     convert(text) {
       const special = specialText(text);
       if (special) return special;

@@ -2,7 +2,7 @@
 // string is enclosed, and a backslash precedes each byte that would otherwise frame the data.
 import { type Column, findNamed } from '../../core/columns.js';
 import type { TableName } from '../../core/plan.js';
-import { BACKSLASH, COMMA, LF, QUOTE } from '../../csv/bytes.js';
+import { BACKSLASH, ByteSink, COMMA, LF, QUOTE } from '../../csv/bytes.js';
 import { quoteName, quoteTable, quoteText } from '../../statements/quoting.js';
 
 const BAR = 0x7c;
@@ -37,13 +37,19 @@ export function copyStatement(table: TableName, columns: Column[], keyword: stri
 
 /**
  * Transcodes canonical CSV. For each string and binary value it adds one more than the value's bytes to its
- * column's place in `sizes`, which lets the stored values be audited.
+ * column's place in `sizes`, which lets the stored values be audited. The result lies in the `sink`, until that is used again.
  */
-export function encodeCopy(bytes: Buffer, rows: number, columns: Column[], sizes: number[]): Buffer {
+export function encodeCopy(
+  bytes: Buffer,
+  rows: number,
+  columns: Column[],
+  sizes: number[],
+  sink = new ByteSink(0),
+): Buffer {
   const kinds = Uint8Array.from(columns, ({ type }) => (type.kind === 'text' ? 1 : type.kind === 'binary' ? 2 : 0));
   const filler = needsFiller(columns);
   // Pages that are never written to cost no memory, so room for the worst case is cheap.
-  const out = Buffer.allocUnsafe(2 * bytes.length + 2 * rows * (columns.length + 1));
+  const out = sink.reserve(2 * bytes.length + 2 * rows * (columns.length + 1));
   const end = bytes.length;
   let length = 0;
   let column = 0;

@@ -4,6 +4,7 @@ import type { Column } from '../../core/columns.js';
 import type { Attempt, Batch } from '../../core/connector.js';
 import { BulkhaulError } from '../../core/errors.js';
 import type { Plan, TableName } from '../../core/plan.js';
+import { ByteSink } from '../../csv/bytes.js';
 import { editFields, mapText } from '../../csv/fields.js';
 import { type Interval, intervalOfMicros, parseInterval, timeText, totalMicros } from '../../csv/scalars.js';
 import { quoteName, quoteTable } from '../../statements/quoting.js';
@@ -70,9 +71,11 @@ export async function loadStaging(
     for (const sql of insertStatements(staging, columns, batch, sizes)) rows += await session.execute(sql);
   }
 
+  // The socket has taken a piece before the next is made, but gzip reads ahead.
+  const reused = plan.load.wireGzip ? undefined : new ByteSink(0);
   async function* encoded(): AsyncGenerator<Buffer> {
     for (; batch; batch = await pull()) {
-      yield table?.flex ? encodeDocuments(batch.bytes) : encodeCopy(batch.bytes, batch.rows, columns, sizes);
+      yield table?.flex ? encodeDocuments(batch.bytes) : encodeCopy(batch.bytes, batch.rows, columns, sizes, reused);
     }
   }
   if (batch) {
