@@ -53,10 +53,10 @@ export async function openThreads(
   }
   return {
     async send(order, { signal, onStanding }) {
+      signal.throwIfAborted();
       const { port1: ours, port2: port } = new MessageChannel();
       const stop = () => ours.postMessage('stop');
       ours.on('message', onStanding);
-      signal.throwIfAborted();
       signal.addEventListener('abort', stop);
       try {
         const outcome = await start({ ...place, options: job.given, role: job.role, order, port });
