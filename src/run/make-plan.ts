@@ -4,7 +4,7 @@ import type { Options } from '../core/options.js';
 import type { Plan } from '../core/plan.js';
 import { renameColumns } from '../core/selection.js';
 import { Conformer } from '../values/conform.js';
-import { placeholderOf, withFills } from './star.js';
+import { checkCursorUnfilled, placeholderOf, withFills } from './star.js';
 
 export type Identity = Pick<Plan, 'run' | 'source' | 'target' | 'feed'> & { name?: string | undefined };
 
@@ -25,6 +25,7 @@ export async function makePlan(identity: Identity, source: Source, target: Targe
   const taken = load.taken?.map((position) => sourceColumns[position] as Column) ?? sourceColumns;
   const { columns = taken, warnings: typeWarnings = [] } = (await source.adapt?.(taken, load.columns)) ?? {};
   load.columns = withFills(options.fillNulls, columns, load.columns);
+  if (shape.increment) checkCursorUnfilled(load);
   const placeholder = placeholderOf(options.unknownMember, columns, load);
   Conformer.check(columns, load.columns);
   const { warnings: splitWarnings, ...reading } = await source.split({ ...shape, columns }, load);

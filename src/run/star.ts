@@ -35,6 +35,13 @@ export function withFills(given: Assignment[] | undefined, from: Column[], to: C
   );
 }
 
+/** Rows with a NULL cursor are read by every run, and the target would not know a filled one again. */
+export function checkCursorUnfilled({ columns, table }: Load): void {
+  const cursor = columns[table?.cursor ?? -1];
+  if (cursor?.ifNull === undefined) return;
+  throw usageError(`--fill-nulls cannot fill the cursor "${cursor.name}"`, 'Leave it NULL, or fill it within --sql');
+}
+
 /** The row is known by the load's key, or else by the first column that is given. */
 export function placeholderOf(given: Assignment[] | undefined, from: Column[], load: Load): Placeholder | undefined {
   if (!given) return undefined;
