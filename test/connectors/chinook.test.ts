@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { useMysql, usePostgres, useVertica } from '../support/databases.js';
 import { cli, copied } from '../support/run.js';
-import { sharedData } from '../support/scratch.js';
+import { scratchFile, sharedData } from '../support/scratch.js';
 
 const script = sharedData('chinook-postgresql.sql');
 
@@ -14,6 +14,19 @@ describe.runIf(script)('Chinook', () => {
   beforeAll(async () => {
     await postgres.sql(readFileSync(script, 'utf8').split('\\c chinook;')[1]);
     tables = (await postgres.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'")).flat();
+  });
+
+  test('is copied by one run, with a wildcard', async () => {
+    const into = vertica.qualify('{table}');
+    const job = `source: env:FROM\ntarget: env:TO\ntables:\n  all: { table: public.*, into: "${into}" }`;
+    const env = { FROM: postgres.url, TO: vertica.url };
+    const { code, stdout, stderr } = await cli(['run', scratchFile(job, '.yaml'), '--json'], { env });
+    expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
+    expect(JSON.parse(stdout).tables).toHaveLength(11);
+    for (const table of tables) {
+      const all = (name) => `SELECT * FROM ${name} ORDER BY 1, 2`;
+      expect(await vertica.sql(all(vertica.qualify(table)))).toEqual(await postgres.sql(all(table)));
+    }
   });
 
   test.each(['insert', 'copy-auto', 'copy-trickle', 'copy-direct'])(

@@ -6,7 +6,7 @@ import pg from 'pg';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { freePort } from '../../scripts/servers/throwaway.js';
 import { copy, resume, verify } from '../../src/app/index.js';
-import { usePostgres } from '../support/databases.js';
+import { proxyTo, usePostgres } from '../support/databases.js';
 import { copied, readManifest, refused, startCli } from '../support/run.js';
 import { fresh, scratchFile, scratchPath } from '../support/scratch.js';
 
@@ -111,6 +111,32 @@ test('of three workers one is killed, and one frozen past its lock and released'
   frozen.child.kill('SIGTERM');
   expect((await frozen.done).code).toBe(0);
   await expectExact(job);
+});
+
+test('a worker that wakes after the publish changes nothing, and rejects outlive a lost answer to a commit', async () => {
+  const [frozen, proxy] = [await startWorker(), await proxyTo(target)];
+  await target.sql('CREATE TABLE woken (id INT)');
+  const job = { source: scratchFile('id\n1\nx\n'), into: 'woken', mode: 'append', maxRejects: 1, queue: 'env:QUEUE' };
+  const gate = await closeGate();
+  const running = copied({ ...job, target: 'env:TO' });
+  await gate.holds(1);
+  frozen.child.kill('SIGSTOP');
+  await gate.open();
+  const second = await startWorker();
+  expect(await running).toMatchObject({ rowsLoaded: 1, rowsRejected: 1 });
+  frozen.child.kill('SIGCONT');
+  await expect.poll(() => frozen.log, PATIENCE).toContain('chunk');
+  expect(await target.sql('SELECT * FROM woken')).toEqual([['1']]);
+  expect(await target.stagingTables()).toEqual([]);
+
+  for (const { child } of [frozen, second]) child.kill('SIGKILL');
+  vi.stubEnv('PROXIED', proxy.url);
+  await startWorker();
+  // The claim commits first, and the chunk's commit is never answered.
+  const fault = proxy.fault({ on: /^COMMIT/, skip: 1, atReply: true, action: 'drop' });
+  const [report] = await Promise.all([copied({ ...job, target: 'env:PROXIED' }), fault.reached]);
+  expect(readFileSync(report.rejectsFile, 'utf8')).toMatch(/line 3.*,x\n$/);
+  expect(await target.sql('SELECT * FROM woken')).toEqual([['1'], ['1']]);
 });
 
 test('a Redis that restarts empty costs a retry, and one that stays away a resume', async () => {
