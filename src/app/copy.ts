@@ -6,7 +6,7 @@ import { stateFolder } from '../state/database.js';
 import { RunHistory } from '../state/history.js';
 import { entryOf } from './entry.js';
 import { Job } from './job.js';
-import { checkPattern, expandPatterns, isPattern } from './patterns.js';
+import { checkPattern, isPattern } from './patterns.js';
 import { newRunId, planOf, planTables, runTables } from './run-tables.js';
 import { DEFAULT_CAP } from './session-cap.js';
 import { type Hooks, markFailed } from './table-run.js';
@@ -27,7 +27,7 @@ export async function copy(given: CopyOptions, hooks: Hooks = {}): Promise<Repor
     const cap = isPattern(given?.table) ? Number(given.maxSessions ?? DEFAULT_CAP) : undefined;
     const jobs = Job.steps(given, { cap });
     for (const job of jobs) checkPattern(job);
-    const entries = await expandPatterns(jobs.map(entryOf), hooks.signal ?? new AbortController().signal);
+    const entries = jobs.map(entryOf);
     if (given.dryRun) return await planTables(entries, hooks);
     history = new RunHistory(stateFolder(given.state));
     return await runTables({ run, name: report.name }, entries, history, hooks);

@@ -28,6 +28,8 @@ export class Job {
   readonly addresses;
   /** Why a pattern's tables could not be listed. Running it fails for that reason. */
   failure: unknown;
+  /** The other entries of a pattern's job file, whose tables it leaves alone. */
+  rivals: Job[] = [];
 
   constructor(
     readonly given: CopyOptions,

@@ -1,7 +1,9 @@
 // `--table 'dw.*'` stands for one load of each table that matches.
+import { identityOf } from '../core/address.js';
 import { BulkhaulError, usageError } from '../core/errors.js';
 import { type CopyOptions, refuseOptions } from '../core/options.js';
 import type { TableName } from '../core/plan.js';
+import type { JobFile } from '../job/file.js';
 import { parseTableName, quoteName, showTable } from '../statements/quoting.js';
 import { sqlFile } from '../statements/sql-file.js';
 import { withSession } from '../tables/database.js';
@@ -13,6 +15,9 @@ const OUR_TABLES = /^bulkhaul_(log$|control$|staging_)/i;
 
 /** Within double quotes, a star is a star. */
 export const isPattern = (table: string | undefined) => /[*?]/.test(table?.replace(/"[^"]*"/g, '') ?? '');
+
+/** Whether its tables are yet to be listed. */
+export const isUnlisted = ({ options, addresses }: Job) => isPattern(options.table) && !isFiles(addresses.source);
 
 function matches(pattern: string, name: string): boolean {
   const source = pattern.replace(/[^*?]/gu, (letter) => `\\u{${letter.codePointAt(0)?.toString(16)}}`);
@@ -36,7 +41,22 @@ export function checkPattern(job: Job): void {
   );
 }
 
-async function listMatching(job: Job, signal: AbortSignal): Promise<(TableName & { visible: boolean })[]> {
+type Listed = TableName & { schema: string; visible: boolean };
+
+function selects({ options }: Job, { schema, name, visible }: Listed): boolean {
+  const wanted = parseTableName(String(options.table), '--table');
+  const excluded = (options.exclude ?? [])
+    .flatMap((item) => item.match(/(?:"[^"]*"|[^,])+/g) ?? [])
+    .map((item) => parseTableName(item, '--exclude'));
+  return (
+    (wanted.schema === undefined ? visible : matches(wanted.schema, schema)) &&
+    matches(wanted.name, name) &&
+    !OUR_TABLES.test(name) &&
+    !excluded.some((each) => matches(each.schema ?? '*', schema) && matches(each.name, name))
+  );
+}
+
+async function listMatching(job: Job, signal: AbortSignal): Promise<Listed[]> {
   const { options, addresses } = job;
   const database = await openSourceDatabase(addresses.source, options);
   const sql = sqlFile(`${addresses.source.kind}/tables.sql`);
@@ -46,17 +66,7 @@ async function listMatching(job: Job, signal: AbortSignal): Promise<(TableName &
     name: String(name),
     visible: /^t/.test(visible ?? ''),
   }));
-  const wanted = parseTableName(String(options.table), '--table');
-  const excluded = (options.exclude ?? [])
-    .flatMap((item) => item.match(/(?:"[^"]*"|[^,])+/g) ?? [])
-    .map((item) => parseTableName(item, '--exclude'));
-  const found = all.filter(
-    ({ schema, name, visible }) =>
-      (wanted.schema === undefined ? visible : matches(wanted.schema, schema)) &&
-      matches(wanted.name, name) &&
-      !OUR_TABLES.test(name) &&
-      !excluded.some((each) => matches(each.schema ?? '*', schema) && matches(each.name, name)),
-  );
+  const found = all.filter((table) => selects(job, table));
   if (found.length > 0) return found.toSorted((a, b) => (showTable(a) < showTable(b) ? -1 : 1));
   const details = {
     code: 'table_not_found',
@@ -90,41 +100,87 @@ function optionsFor({ given }: Job, { schema = '', name }: TableName): CopyOptio
   };
 }
 
-/**
- * Puts each pattern's first table in its place and the others at the end, so that positions which a resumed run has
- * recorded stay as they are. A table that another entry loads into the same place is left to that entry.
- */
-export async function expandPatterns(given: Entry[], signal: AbortSignal, claimed: Job[] = []): Promise<Entry[]> {
-  const entries = [...given];
-  const taken = new Set([...given.map(({ job }) => job), ...claimed].map((job) => job.route));
-  for (const [position, { job }] of given.entries()) {
-    const { source } = job.addresses;
-    if (!isPattern(job.options.table) || isFiles(source)) continue;
-    try {
-      const jobs = (await listMatching(job, signal)).map((table) => {
-        const name = showTable(table.visible && !job.options.table?.includes('.') ? { name: table.name } : table);
-        return new Job(
-          { ...optionsFor(job, table), ...(name === table.name && { table: spell(name) }) },
-          { ...job.role, name, order: position },
-        );
-      });
-      const twice = jobs.find(({ route }, at) => jobs.findIndex((other) => other.route === route) !== at);
-      if (twice)
-        throw usageError(`${twice.role.name} and another table would go to one place`, 'Put {schema} beside {table}');
-      const [first, ...rest] = jobs.filter(({ route }) => !taken.has(route)).map(entryOf);
-      if (!first) throw usageError(`Other entries load every table of ${job.options.table}`, 'Remove this one');
-      const added = rest.map((_, at) => entries.length + at);
-      entries[position] = first;
-      entries.push(...rest);
-      for (const { route } of jobs) taken.add(route);
-      for (const { job: later, record } of entries) {
-        if (!later.role.after?.includes(position)) continue;
-        later.role.after = [...later.role.after, ...added];
-        record.task.after = later.role.after;
-      }
-    } catch (error) {
-      job.failure = error;
+function loadOf(pattern: Job, table: Listed, order?: number): Job {
+  const name = showTable(table.visible && !pattern.options.table?.includes('.') ? { name: table.name } : table);
+  return new Job(
+    { ...optionsFor(pattern, table), ...(name === table.name && { table: spell(name) }) },
+    { ...pattern.role, name, order },
+  );
+}
+
+/** The entries to which a pattern leaves their tables, whether or not they run: all but the patterns below it. */
+export function rivalsOf({ entries }: JobFile, name: string): Job[] {
+  const own = entries.findIndex((entry) => entry.name === name);
+  return entries.flatMap(({ name, exec, options }, at) => {
+    if (exec || at === own) return [];
+    const { source, target, table, into, exclude } = options;
+    // One that does not run may be incomplete, and only its place matters.
+    for (const given of [options, { source: source || target, target, table: table ?? into, into, exclude }]) {
+      try {
+        return Job.steps(given, { name }).filter((job) => at < own || !isUnlisted(job));
+      } catch {}
     }
+    return [];
+  });
+}
+
+/** Only the target knows whether `orders`, `ORDERS` and `public.orders` are one table. */
+function mayBeOnePlace(...jobs: [Job, Job]): boolean {
+  const [a, b] = jobs.map(({ options: { into, table }, addresses: { target } }) => {
+    const name = isFiles(target) ? undefined : (into ?? table);
+    return name && { server: identityOf(target), ...parseTableName(name.toLowerCase(), '--into') };
+  });
+  return !!a && !!b && a.server === b.server && a.name === b.name && (a.schema ?? b.schema) === (b.schema ?? a.schema);
+}
+
+function isLeftToRival(pattern: Job, table: Listed, load: Job): boolean {
+  const source = identityOf(pattern.addresses.source);
+  const others = pattern.rivals.flatMap((rival) => {
+    if (!isUnlisted(rival)) return [{ rival, other: rival }];
+    const takes = identityOf(rival.addresses.source) === source && selects(rival, table);
+    return takes ? [{ rival, other: loadOf(rival, table) }] : [];
+  });
+  if (others.some(({ other }) => other.route === load.route)) return true;
+  const alike = others.find(({ other }) => mayBeOnePlace(other, load));
+  if (!alike) return false;
+  throw usageError(
+    `${load.role.name} may go to the same table as the entry ${alike.rival.role.name}`,
+    'Write both with their schema and in the same case, or exclude it',
+  );
+}
+
+/**
+ * Puts a pattern's first table in its place and the others at the end, so that positions which a resumed run has
+ * recorded stay as they are. Gives the positions at the end.
+ */
+export async function expandPattern(entries: Entry[], position: number, signal: AbortSignal): Promise<number[]> {
+  const { job } = entries[position] as Entry;
+  try {
+    const jobs = (await listMatching(job, signal)).flatMap((table) => {
+      const load = loadOf(job, table, position);
+      return isLeftToRival(job, table, load) ? [] : [load];
+    });
+    const routes = jobs.map(({ route }) => route);
+    const twice = jobs[routes.findIndex((route, at) => routes.indexOf(route) !== at)];
+    if (twice)
+      throw usageError(`${twice.role.name} and another table would go to one place`, 'Put {schema} beside {table}');
+    const listed = entries.map(({ record }) => record).filter(({ task }) => task.order !== undefined);
+    const unordered = listed.find(
+      ({ route, task: { order = position, after } }) =>
+        order !== position && routes.includes(route) && !after?.includes(position) && !job.role.after?.includes(order),
+    );
+    if (unordered) {
+      const problem = `${unordered.report.name} and a table of ${job.options.table} would go to one place`;
+      throw usageError(problem, 'Put one pattern after the other with after');
+    }
+    // A run that was killed while it recorded them has some already.
+    const recorded = new Set(listed.filter(({ task }) => task.order === position).map(({ route }) => route));
+    const [first, ...rest] = jobs.filter(({ route }) => !recorded.has(route)).map(entryOf);
+    if (!first) throw usageError(`Other entries load every table of ${job.options.table}`, 'Remove this one');
+    entries[position] = first;
+    return rest.map((entry) => entries.push(entry) - 1);
+  } catch (error) {
+    job.failure = error;
+    return [];
   }
-  return entries;
 }

@@ -7,7 +7,7 @@ import { stateFolder } from '../state/database.js';
 import { RunHistory, type RunRecord, type TableRecord } from '../state/history.js';
 import { isPiped } from './entry.js';
 import { Job } from './job.js';
-import { expandPatterns } from './patterns.js';
+import { isPattern, isUnlisted, rivalsOf } from './patterns.js';
 import { runTables } from './run-tables.js';
 import type { Hooks } from './table-run.js';
 
@@ -61,13 +61,18 @@ function jobFor({ task }: TableRecord, changes: Omit<ResumeOptions, 'run'>, seve
     if (job.task.identities[side] !== was)
       throw usageError(`The run's ${side} was ${was}`, 'Resume with that one, or start a new copy');
   }
+  if (task.from && isUnlisted(job)) job.rivals = rivalsOf(readJobFile(task.from.file), task.from.entry);
   return job;
 }
 
 /** A plan is checked against the target's log. Without one, or across work schemas, only our history can tell. */
 function checkNotOvertaken(record: TableRecord, successors: RunRecord[]): void {
-  const unseen = ({ route, plan, report }: TableRecord) =>
-    route === record.route &&
+  const { from, options } = record.task;
+  // A pattern that was not yet listed has none of its tables' routes.
+  const sameEntry = ({ task }: Pick<TableRecord, 'task'>) =>
+    !!from && isPattern(options.table) && task.from?.file === from.file && task.from.entry === from.entry;
+  const unseen = ({ route, plan, report, task }: TableRecord) =>
+    (route === record.route || sameEntry({ task })) &&
     report.status === 'succeeded' &&
     (!record.plan || plan?.load.table?.workSchema !== record.plan.load.table?.workSchema);
   if (record.phase !== 'published' && successors.some(({ tables }) => tables.some(unseen)))
@@ -102,8 +107,7 @@ export async function resume({ run, ...changes }: ResumeOptions = {}, hooks: Hoo
       const job = jobFor(record, changes, tables.length > 1);
       return { job, record: { ...record, task: job.task } };
     });
-    const expanded = await expandPatterns(entries, hooks.signal ?? new AbortController().signal);
-    return await runTables({ run: id, name }, expanded, history, hooks);
+    return await runTables({ run: id, name }, entries, history, hooks);
   } catch (error) {
     return { run: id, status: 'failed', error: failureOf(error), resumable: false, tables: [] };
   } finally {

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { messageOf } from '../core/errors.js';
 import { INTERRUPTED, type Report } from '../core/report.js';
 import { defaultParallel } from '../plan/parallel.js';
@@ -6,6 +7,7 @@ import { makePlan } from '../run/make-plan.js';
 import type { RunHistory, TableRecord } from '../state/history.js';
 import { type Entry, isPiped } from './entry.js';
 import type { Job } from './job.js';
+import { expandPattern, isUnlisted } from './patterns.js';
 import { SessionCap } from './session-cap.js';
 import { choicesOf, type Hooks, markFailed, TableRun } from './table-run.js';
 
@@ -56,21 +58,45 @@ export async function runTables(
   history: RunHistory,
   hooks: Hooks,
 ): Promise<Report> {
+  if (hooks.signal) setMaxListeners(0, hooks.signal);
   history.start(run, name);
-  const records = entries.map(({ record }) => record);
-  for (const [position, record] of records.entries()) history.saveTable(run, position, record);
+  const save = (position: number) => history.saveTable(run, position, (entries[position] as Entry).record);
+  for (const position of entries.keys()) save(position);
   hooks.onStart?.(run);
-  const most = records[0]?.task.cap;
+  const most = entries[0]?.record.task.cap;
   const cap = most ? new SessionCap(most) : undefined;
   const running: Promise<boolean>[] = [];
   let resumable = false;
 
+  /** Gives the first of an entry's tables that was not loaded. A pattern's are known once its own position is done. */
+  async function unloadedOf(position: number) {
+    await done(position);
+    const all = [...entries.keys()].filter((at) => at === position || entries[at]?.record.task.order === position);
+    return entries[all[(await Promise.all(all.map(done))).indexOf(false)] ?? -1]?.record.report;
+  }
+
+  /** As late as this, because the entries that a pattern comes after may make its tables. */
+  async function list(position: number): Promise<void> {
+    await cap?.take(1);
+    const added = await expandPattern(entries, position, hooks.signal ?? new AbortController().signal);
+    cap?.give(1);
+    const { job } = entries[position] as Entry;
+    try {
+      // The pattern's own record goes last, so that after a kill it is listed again.
+      for (const at of [...added, position]) save(at);
+    } catch (error) {
+      job.failure = error;
+    }
+    for (const at of added) void done(at);
+  }
+
   async function runOne(position: number): Promise<boolean> {
+    const waiting = entries[position] as Entry;
+    if (waiting.record.report.status === 'succeeded') return true;
+    const blocker = (await Promise.all((waiting.record.task.after ?? []).map(unloadedOf))).find(Boolean);
+    if (!blocker && isUnlisted(waiting.job)) await list(position);
     const entry = entries[position] as Entry;
-    const { report, task } = entry.record;
-    if (report.status === 'succeeded') return true;
-    const earlier = task.after ?? [];
-    const blocker = records[earlier[(await Promise.all(earlier.map(done))).indexOf(false)] ?? -1]?.report;
+    const { report } = entry.record;
     if (blocker) {
       const interrupted = blocker.status === 'interrupted';
       report.status = interrupted ? 'interrupted' : 'skipped';
@@ -84,7 +110,8 @@ export async function runTables(
   }
   const done = (position: number): Promise<boolean> => (running[position] ??= runOne(position));
 
-  await Promise.all(entries.map((_, position) => done(position)));
+  await Promise.all([...entries.keys()].map(unloadedOf));
+  const records = entries.map(({ record }) => record);
   const tables = records.map(({ report }) => report);
   // A resume also spares the tables that are loaded.
   resumable ||= tables.some(({ status }) => status === 'succeeded') && tables.some(({ error }) => error);
@@ -106,6 +133,8 @@ export function planOf(job: Job, run: string, { signal = new AbortController().s
 /** Plans each table as things stand, and writes nothing. */
 export async function planTables(entries: Entry[], hooks: Hooks): Promise<Report> {
   const run = newRunId();
+  for (const [position, { job }] of [...entries].entries())
+    if (isUnlisted(job)) await expandPattern(entries, position, hooks.signal ?? new AbortController().signal);
   for (const { job, record } of entries) {
     const { report } = record;
     if (job.role.step === 'typed') {

@@ -6,7 +6,7 @@ import { stateFolder } from '../state/database.js';
 import { RunHistory } from '../state/history.js';
 import { entryOf } from './entry.js';
 import { Job } from './job.js';
-import { checkPattern, expandPatterns, isPattern } from './patterns.js';
+import { checkPattern, isPattern, isUnlisted, rivalsOf } from './patterns.js';
 import { newRunId, planTables, runTables } from './run-tables.js';
 import { DEFAULT_CAP } from './session-cap.js';
 import type { Hooks } from './table-run.js';
@@ -58,6 +58,7 @@ export function jobsOf(
         throw usageError('a job has no standard input or output', 'Name a file');
       }
       for (const step of steps) checkPattern(step);
+      for (const step of steps.filter(isUnlisted)) step.rivals = rivalsOf(file, name);
       return { entry, steps, last: jobs.push(...steps) - 1, before: ancestors(file, entry) };
     } catch (error) {
       throw explain(error);
@@ -78,26 +79,13 @@ export function jobsOf(
   return jobs;
 }
 
-/** The loads that do not run this time. A pattern leaves their tables alone all the same. */
-function resting(file: JobFile, running: Job[]): Job[] {
-  const names = new Set(running.map(({ role }) => role.from?.entry));
-  return file.entries.flatMap(({ name, options }) => {
-    try {
-      return names.has(name) ? [] : Job.steps(options);
-    } catch {
-      return [];
-    }
-  });
-}
-
 /** Runs a job file. It reports a failure in its result, and does not throw. */
 export async function run(options: RunOptions, hooks: Hooks = {}): Promise<Report> {
   let history: RunHistory | undefined;
   try {
     const file = readJobFile(options.file);
     const jobs = jobsOf(file, options);
-    const signal = hooks.signal ?? new AbortController().signal;
-    const entries = await expandPatterns(jobs.map(entryOf), signal, resting(file, jobs));
+    const entries = jobs.map(entryOf);
     if (options.dryRun) return await planTables(entries, hooks);
     history = new RunHistory(stateFolder(options.state));
     return await runTables({ run: newRunId(), name: file.name }, entries, history, hooks);

@@ -111,8 +111,11 @@ export class TableRun {
       const from = record.phase;
       const plan = record.plan ?? (await makePlan(job.identity(this.run), source, target, options));
       if (options.queue) checkShareable(plan, source);
-      if (record.plan && options.parallel && !plan.load.ordered)
-        plan.parallel = Math.min(options.parallel, plan.split.chunks.length);
+      if (record.plan && options.parallel && !plan.load.ordered) {
+        // A reader and a writer each, beside the snapshot's holder and the claim.
+        const allowed = Math.max(Math.floor(((options.maxSessions ?? Infinity) - 2) / 2), plan.parallel);
+        plan.parallel = Math.min(options.parallel, allowed, plan.split.chunks.length);
+      }
       Object.assign(this.read, { rows: 0, bytes: 0 });
       Object.assign(this.report, choicesOf(plan));
       Object.assign(record, { plan, phase: from === 'new' ? 'loading' : from });
@@ -142,6 +145,7 @@ export class TableRun {
 
   private async exec(statements: string[]): Promise<void> {
     this.report.method = 'exec';
+    if (this.record.phase === 'published') return;
     await this.job.execute(statements, this.signal);
     this.emit({ type: 'published' });
   }

@@ -38,6 +38,9 @@ export interface JobFile {
   entries: JobEntry[];
 }
 
+/** What tells a pattern which tables are another entry's. */
+const PLACE_KEYS = ['source', 'target', 'table', 'exclude', 'into'];
+
 export const jobName = (path: string) => basename(path).replace(/\.ya?ml$/i, '');
 
 function scheduleOf(document: JobDocument, value: Value | undefined): Schedule | undefined {
@@ -95,7 +98,14 @@ function entryOf(document: JobDocument, name: string, value: Value, inherited: L
   } catch (error) {
     // An entry is often switched off because something that it needs is missing.
     if (enabled) throw error;
-    return { ...entry, options: { source: '', target: '' } };
+    const readable = PLACE_KEYS.map((key) => {
+      try {
+        return optionsOf(document, new Map([...keys].filter(([each]) => each === key)), folder);
+      } catch {
+        return {};
+      }
+    });
+    return { ...entry, options: Object.assign({ source: '', target: '' }, ...readable) };
   }
 }
 

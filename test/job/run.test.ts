@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { copy, resume, run } from '../../src/app/index.js';
 import { createTable, useDatabases, useDuckdb, useMysql, usePostgres, useVertica } from '../support/databases.js';
-import { cli, copied, exported, refused } from '../support/run.js';
+import { cli, copied, exported, refused, startCli } from '../support/run.js';
 import { fresh, scratchFile, scratchPath } from '../support/scratch.js';
 
 const databases = useDatabases();
@@ -117,6 +117,91 @@ describe('a pattern', () => {
       'last succeeded',
     ]);
   });
+});
+
+describe('in a job, a pattern', () => {
+  const head = `source: ${shop.url}\ntarget: ${postgres.url}\ntables:\n`;
+  const make = (schema, names) =>
+    shop.sql(`CREATE SCHEMA ${schema}`, ...names.map((name) => `CREATE TABLE ${schema}.${name} AS SELECT 1 AS n`));
+
+  test('finds the tables that the entries before it make', async () => {
+    await make('made', ['a']);
+    const path = job(`${head}
+  last: { exec: "SELECT * FROM made.a, made.b", after: all }
+  all: { table: made.*, after: first }
+  first: { target: "${shop.url}", exec: "CREATE TABLE made.b (n INT)" }`);
+    const report = await run({ file: path });
+    expect(statuses(report)).toEqual(['last succeeded', 'made.a succeeded', 'made.b succeeded', 'first succeeded']);
+  });
+
+  test('leaves alone the tables of entries that do not run, in a resume too', async () => {
+    const path = job(`${head}
+  off: { table: left_out.off, where: "n > \${UNSET}", enabled: false }
+  big: { table: left_out.big_*, mode: append }
+  rest: { table: left_out.*, mode: replace }`);
+    const failed = await run({ file: path, only: 'rest' });
+    await make('left_out', ['off', 'big_one', 'small']);
+    expect(statuses(await resume({ run: failed.run }))).toEqual(['left_out.small succeeded']);
+  });
+
+  test('does not load a table again that another entry spells differently', async () => {
+    await createTable(shop, 'spelled', 'id INT', ['1']);
+    const path = job(`${head}
+  one: { table: spelled, mode: append }
+  all: { table: public.spell*, mode: append, after: one }`);
+    expect((await run({ file: path })).error.message).toMatch(
+      /public.spelled may go to the same table as the entry one/,
+    );
+    expect(await rowsOf(postgres, 'spelled')).toBe('1\n');
+  });
+
+  test("shares a place with another schema's only in order", async () => {
+    for (const schema of ['east', 'west']) await make(schema, ['sales']);
+    const both = (into, after) => `${head}
+  east: { table: east.*, into: "${into}.{table}", mode: append }
+  west: { table: west.*, into: "${into}.{table}", mode: append, after: [${after}] }`;
+    expect((await run({ file: job(both('unordered', '')) })).error.message).toMatch(/would go to one place/);
+    expect((await run({ file: job(both('ordered', 'east')) })).error).toBeNull();
+    expect(await rowsOf(postgres, 'ordered.sales')).toBe('1\n1\n');
+  });
+
+  test.each(['SIGKILL', 'SIGINT'])('is loaded once by a resume after %s', async (signal) => {
+    const [schema, state] = [fresh(), scratchPath()];
+    await make(schema, ['a', 'b', 'c']);
+    const path = job(`max_sessions: 4\n${head}
+  all: { table: ${schema}.*, mode: append }
+  sum: { exec: "CREATE TABLE ${schema}.sum AS SELECT count(*) FROM ${schema}.a, ${schema}.b, ${schema}.c", after: all }`);
+    const { child, done } = startCli(['run', path, '--state', state, '--log-level', 'debug']);
+    let log = '';
+    child.stderr.on('data', (text) => {
+      log += text;
+      if (!child.killed && log.includes('published')) child.kill(signal);
+    });
+    expect((await done).code).toBe(signal === 'SIGINT' ? 130 : null);
+    expect((await resume({ state })).error).toBeNull();
+    expect(await rowsOf(postgres, `${schema}.sum`)).toBe('1\n');
+  });
+});
+
+test('fill_nulls works with a cursor, and is refused for the cursor itself', async () => {
+  await createTable(shop, 'dated', 'id INT, dim INT, day DATE', ["1, NULL, '2026-01-01'", '2, NULL, NULL']);
+  const load = { source: shop.url, target: postgres.url, table: 'dated', mode: 'append', cursor: 'day' };
+  expect((await refused({ ...load, fillNulls: 'day=1900-01-01' })).message).toMatch(/cannot fill the cursor/);
+  for (const _ of [1, 2]) await copied({ ...load, fillNulls: 'dim=0', unknownMember: 'id=0' });
+  expect(await rowsOf(postgres, 'dated')).toBe('0,0,\n1,0,2026-01-01\n2,0,\n');
+});
+
+test('a resume keeps to the sessions that the run was allowed', async () => {
+  const [source, into] = [scratchFile(`id\n${[...Array(100).keys()].join('\n')}\n`), fresh()];
+  const stop = new AbortController();
+  const { run: id } = await copy(
+    { source, target: postgres.url, into, chunks: 8, parallel: 1, maxSessions: 6 },
+    { signal: stop.signal, onEvent: ({ type }) => type === 'chunk' && stop.abort() },
+  );
+  const streams = [];
+  const onEvent = ({ type, plan }) => type === 'planned' && streams.push(plan.parallel);
+  expect((await resume({ run: id, target: postgres.url, parallel: 8 }, { onEvent })).error).toBeNull();
+  expect(streams).toEqual([2]);
 });
 
 describe.each(databases)('in $kind', (database) => {
