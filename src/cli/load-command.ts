@@ -70,8 +70,8 @@ async function present(
   log?.report(report);
 
   const several = report.tables.length > 1;
-  for (const { name, error, status, plan, warnings } of several ? report.tables : []) {
-    if (error && status === 'failed') console.error(`error: ${printable(`${name}: ${error.message}`)}`);
+  for (const { name, error, status, plan, warnings } of report.tables) {
+    if (several && error && status === 'failed') console.error(`error: ${printable(`${name}: ${error.message}`)}`);
     if (status === 'planned' && !plan && !json) results.write(warnings.map((line) => `${printable(line)}\n`).join(''));
   }
   if (report.error && (!several || report.status === 'interrupted'))

@@ -13,7 +13,8 @@ export function renderSummary({ tables }: Report): string {
     method ?? '',
     split ? (split.kind === 'none' ? '1' : `${split.chunks} by ${split.kind}`) : '',
   ]);
-  const notes = tables.flatMap(({ name, rowsRejected, rejectsFile, cursor }) => [
+  const notes = tables.flatMap(({ name, status, warnings, rowsRejected, rejectsFile, cursor }) => [
+    ...(status === 'skipped' ? warnings.map((why) => `${printable(`${name}: ${why}`)}\n`) : []),
     ...(rejectsFile ? [`${plural(rowsRejected, 'rejected row')}: ${printable(rejectsFile)}\n`] : []),
     ...(cursor ? [`The cursor${tables.length > 1 ? ` of ${printable(name)}` : ''} is now ${cursor}.\n`] : []),
   ]);

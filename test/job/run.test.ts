@@ -62,6 +62,12 @@ test("exec's statements take effect together or not at all, and its error hides 
   expect(await postgres.value("SELECT to_regclass('undone')")).toBeNull();
 });
 
+test('the output shows a lone exec in a dry run, and why an entry was skipped', async () => {
+  const path = job(`target: ${postgres.url}\ntables:\n  a: { exec: SELECT nope }\n  b: { exec: SELECT 1, after: a }`);
+  expect((await cli(['run', path, '--dry-run', '--only', 'b'])).stdout).toBe('b runs on the target: SELECT 1\n');
+  expect((await cli(['run', path])).stdout).toContain('b: Skipped, because a was not loaded.');
+});
+
 test('independent tables run together, within the cap', async () => {
   const entries = [...'abcde'].map(
     (name) => `  ${name}: { sql: SELECT 1 AS n FROM pg_sleep(0.1), into: capped_${name}, parallel: 1 }`,
