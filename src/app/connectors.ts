@@ -2,6 +2,7 @@
 import type { Address, LocalAddress } from '../core/address.js';
 import type { Source, Target } from '../core/connector.js';
 import { type Side, usageError } from '../core/errors.js';
+import { DUCKDB, importOptional } from '../core/optional.js';
 import { isServerSide, type Options, refuseOptions } from '../core/options.js';
 import type { SourceDatabase, TargetDatabase } from '../tables/database.js';
 import type { Server } from '../tables/server-errors.js';
@@ -33,7 +34,11 @@ export async function openDatabase(
     case 's3':
       throw usageError('s3:// can only be a source that Vertica reads itself', 'Use --method server');
     default:
-      return (await import('../connectors/duckdb/index.js')).openDatabase(address, server, writes);
+      return (await importOptional(DUCKDB, () => import('../connectors/duckdb/index.js'))).openDatabase(
+        address,
+        server,
+        writes,
+      );
   }
 }
 

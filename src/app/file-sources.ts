@@ -6,6 +6,7 @@ import { RawFeed } from '../connectors/files/raw-feed.js';
 import { isSegmentFolder } from '../connectors/files/segment-folder.js';
 import { SegmentSource } from '../connectors/files/segment-source.js';
 import type { Source } from '../core/connector.js';
+import { DUCKDB, importOptional } from '../core/optional.js';
 import { LAKE_OPTIONS, type Options, refuseOptions } from '../core/options.js';
 import { storeFor } from '../stores/index.js';
 
@@ -23,7 +24,7 @@ export async function openFiles(path: string, options: Options, signal: AbortSig
       return options.rawTable ? new RawFeed(files, options, signal) : new CsvSource(files, options, signal);
     }
     return new DataSource(files, options, async (local, own) => {
-      const { openDataFiles } = await import('../connectors/duckdb/data-files.js');
+      const { openDataFiles } = await importOptional(DUCKDB, () => import('../connectors/duckdb/data-files.js'));
       return openDataFiles(format, local, files.table, own, signal);
     });
   } catch (error) {

@@ -1,9 +1,10 @@
 import { mkdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import Database from 'libsql';
+import type Database from 'libsql';
 import { BulkhaulError, messageOf, usageError } from '../core/errors.js';
 import { sqlFile } from '../statements/sql-file.js';
+import { openSqlite } from './sqlite.js';
 
 /** Each takes the database from the version of its position to the next. A released one never changes. */
 const MIGRATIONS = ['001'];
@@ -31,7 +32,7 @@ export function openStateDatabase(folder: string): Database.Database {
   let database: Database.Database | undefined;
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
-    database = new Database(join(folder, 'state.db'));
+    database = openSqlite(join(folder, 'state.db'));
     database.exec('PRAGMA busy_timeout = 30000');
     migrate(database, folder);
     return database;

@@ -1,5 +1,5 @@
 import type Database from 'libsql';
-import { BulkhaulError } from '../core/errors.js';
+import { BulkhaulError, codeOf } from '../core/errors.js';
 import { mayBeAlive, thisProcess } from '../core/liveness.js';
 import type { CopyOptions } from '../core/options.js';
 import type { Plan } from '../core/plan.js';
@@ -73,16 +73,29 @@ const runningHere = new Set<string>();
 
 /** Runs, their plans and their chunks. What is staged or published is known by the target, never from here. */
 export class RunHistory {
-  private readonly database: Database.Database;
+  private readonly opened: Database.Database | undefined;
+  /** Without SQLite a load still runs. Whatever reads the history, or finishes a run in it, throws this. */
+  private readonly missing: unknown;
   /** Of the job files whose runs this process has, by run. */
   private readonly locks = new Map<string, Lock>();
 
   constructor(readonly folder: string) {
-    this.database = openStateDatabase(folder);
+    try {
+      this.opened = openStateDatabase(folder);
+    } catch (error) {
+      if (codeOf(error) !== 'missing_package') throw error;
+      this.missing = error;
+    }
+  }
+
+  private get database(): Database.Database {
+    if (!this.opened) throw this.missing;
+    return this.opened;
   }
 
   /** Records a new run, or that this process has taken up an old one. */
   start(run: string, job: string): void {
+    if (this.missing) return;
     const { host, pid } = thisProcess();
     const [old] = this.database.prepare('SELECT file FROM runs WHERE id = ?').all([run]) as Stored[];
     if (old?.file) this.claim(run, String(old.file));
@@ -97,6 +110,7 @@ export class RunHistory {
 
   /** The first table from a job file claims that file, and a run that cannot have it is forgotten. */
   saveTable(run: string, position: number, { task, route, phase, plan, report }: TableRecord): void {
+    if (this.missing) return;
     if (task.from && !this.locks.has(run)) {
       try {
         this.claim(run, task.from.file);
@@ -114,6 +128,7 @@ export class RunHistory {
     position: number,
     { chunk, attempt, rows, seconds, error, worker }: Omit<AttemptRecord, 'endedAt'>,
   ): void {
+    if (this.missing) return;
     this.run('INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)', [
       run,
       position,
@@ -162,7 +177,7 @@ export class RunHistory {
 
   close(): void {
     for (const lock of this.locks.values()) lock.release();
-    this.database.close();
+    this.opened?.close();
   }
 
   private claim(run: string, file: string): void {

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import Database from 'libsql';
+import type Database from 'libsql';
 import { codeOf } from '../core/errors.js';
+import { openSqlite } from './sqlite.js';
 
 /** Long enough to outlast another process's look at the lock. */
 const PATIENCE_MS = 100;
@@ -35,7 +36,7 @@ export class Lock {
   }
 
   private unlessBusy(sql: string): Database.Database | undefined {
-    const database = new Database(this.path);
+    const database = openSqlite(this.path);
     try {
       database.exec(sql);
       return database;
