@@ -62,17 +62,24 @@ export interface RawTable {
   columns: string[];
   key: string[];
   meta: string[];
+  /** Files whose latest version has no rows, and when it was loaded, both as SQL literals. */
+  emptied?: { file: string; at: string }[];
 }
 
 /**
  * For each key, its last row in the latest file, among the files' latest versions. The load time that it gives is the
  * last at which any file with that key was loaded, since a corrected file may also hand a key back to an older one.
  */
-export function winningRows({ quoted, columns, key, meta }: RawTable, { quote }: Pick<Dialect, 'quote'>): string {
+export function winningRows(
+  { quoted, columns, key, meta, emptied = [] }: RawTable,
+  { quote }: Pick<Dialect, 'quote'>,
+): string {
   const [file, date, row, loaded] = meta.map(quote);
   const own = (names: string[]) => names.map((name) => `r.${quote(name)}`).join(', ');
   const kept = [...columns, ...meta.slice(0, 3)];
   const current = `CASE WHEN r.${loaded} = f.latest THEN 1 ELSE 0 END`;
+  const cases = emptied.map((each) => `WHEN ${file} = ${each.file} THEN ${each.at}`);
+  const latest = cases.length > 0 ? `CASE ${cases.join(' ')} ELSE MAX(${loaded}) END` : `MAX(${loaded})`;
   // The length puts part_10 after part_9.
   const order = [current, `r.${date}`, `LENGTH(r.${file})`, `r.${file}`, `r.${row}`].map((part) => `${part} DESC`);
   return `SELECT ${kept.map(quote).join(', ')}, ${loaded} FROM (
@@ -81,7 +88,7 @@ export function winningRows({ quoted, columns, key, meta }: RawTable, { quote }:
     ${current} AS bulkhaul_current,
     ROW_NUMBER() OVER (PARTITION BY ${own(key)} ORDER BY ${order.join(', ')}) AS bulkhaul_place
   FROM ${quoted} AS r
-  JOIN (SELECT ${file}, MAX(${loaded}) AS latest FROM ${quoted} GROUP BY ${file}) AS f ON f.${file} = r.${file}
+  JOIN (SELECT ${file}, ${latest} AS latest FROM ${quoted} GROUP BY ${file}) AS f ON f.${file} = r.${file}
 ) AS ranked WHERE bulkhaul_place = 1 AND bulkhaul_current = 1`;
 }
 

@@ -14,7 +14,8 @@ export interface Window {
   last: string;
 }
 
-export type DatedFile = StoredFile & { day?: string };
+/** `chosen` says that a name or a glob picked the file, which did not just lie in a folder. */
+export type DatedFile = StoredFile & { day?: string; chosen?: boolean };
 
 export const addDays = (day: string, days: number) =>
   new Date(Date.parse(day) + days * DAY_MS).toISOString().slice(0, 10);
@@ -52,8 +53,22 @@ export async function listDated(store: Store, path: string, { first, last }: Win
   const queue = new PQueue({ concurrency: LISTED_AT_ONCE });
   const lists = [...globs].map(([glob, day]) => async () => {
     const one = await store.find(glob);
-    const found = one ? [one] : ((await store.list(glob)) ?? (await store.match(glob)));
-    return found.map((file) => ({ ...file, day }));
+    const inFolder = one ? undefined : await store.list(glob);
+    const found = one ? [one] : (inFolder ?? (await store.match(glob)));
+    return found.map((file) => ({ ...file, day, chosen: !inFolder }));
   });
-  return (await queue.addAll(lists).finally(() => queue.clear())).flat();
+  const files = (await queue.addAll(lists).finally(() => queue.clear())).flat();
+  checkOneDayEach(files);
+  return files;
+}
+
+/** A file that the globs of two days match would be loaded twice, and has no certain date. */
+function checkOneDayEach(files: DatedFile[]): void {
+  const days = new Map<string, string | undefined>();
+  for (const { name, day } of files) {
+    if (days.has(name)) {
+      throw usageError(`${name} matches both ${days.get(name)} and ${day}`, 'Spell out the text around the date');
+    }
+    days.set(name, day);
+  }
 }

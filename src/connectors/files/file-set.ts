@@ -16,9 +16,9 @@ import { addDays, type DatedFile, listDated, type Window, windowOf } from './dat
 import { fileError } from './disk.js';
 import { checkEncoding, InputFile } from './input-file.js';
 import { type Format, formatOf, tableNameOf } from './input-options.js';
-import { latestOfEach, newFiles } from './new-files.js';
+import { lastDayOf, latestOfEach, newFiles } from './new-files.js';
 
-const OUR_SEGMENT = /^part-\d{8}-\d{6}-[\da-f]{6}-\d{5}\.csv\.gz$/;
+const OUR_SEGMENT = /^part-\d{8}-\d{6}-[\da-f]{6}-([\w-]+-)?\d{5,}\.csv\.gz$/;
 const byName = new Intl.Collator('en', { numeric: true });
 
 /** The files that a source names: one, a glob, a folder, or a pipe, which is first saved to a temporary file. */
@@ -78,6 +78,7 @@ export class FileSet {
       throw fileError(error, this.given, 'source');
     });
     if (window && skips) await this.warnOfGap(window, earlier);
+    if (options.mode === 'merge' && !options.rawTable) this.warnOfOlder(delivery, earlier);
     const files = delivery.files.map((file) => this.open(file));
     const filled = (some: InputFile[]) => some.filter(({ stored }) => stored.size > 0);
     const sample = filled(files).length > 0 || filled(all).length === 0 ? files : filled(all).slice(-1);
@@ -140,16 +141,22 @@ export class FileSet {
   /** After an outage, the days between the last load and the window would never be read. */
   private async warnOfGap({ first }: Window, earlier: Delivery[]): Promise<void> {
     const loaded = latestOfEach(earlier);
-    const lastDay = [...loaded.values()]
-      .map(({ date }) => date.slice(0, 10))
-      .sort()
-      .at(-1);
+    const lastDay = lastDayOf(earlier);
     if (!lastDay || lastDay >= first) return;
     const before = await listDated(this.store, this.given, { first: lastDay, last: addDays(first, -1) });
     const missed = this.dataFiles(before).filter(({ name }) => !loaded.has(name) && !this.files.has(name));
     if (!missed[0]) return;
     const gap = `${plural(missed.length, 'file')} from before this window, such as ${this.show(missed[0].name)}`;
     this.warnings.push(`Never loaded: ${gap}. Run once with --files-since ${missed[0].day}.`);
+  }
+
+  /** Only a raw table knows which file a row came from. */
+  private warnOfOlder({ files }: Delivery, earlier: Delivery[]): void {
+    const lastDay = lastDayOf(earlier) ?? '';
+    const older = files.find(({ date }) => date < lastDay);
+    if (!older) return;
+    const problem = `${this.show(older.name)} is older than files already merged, and its rows will replace theirs`;
+    this.warnings.push(`${problem}. With --raw-table, the latest file wins.`);
   }
 
   private show(name: string): string {
@@ -186,17 +193,16 @@ export class FileSet {
   }
 
   private dataFiles(all: DatedFile[]): DatedFile[] {
-    // A dated path may end in a glob or a name, which has already chosen.
-    if (this.window && /[*?.]/.test(basename(this.given))) return all;
-    const visible = all.filter(({ name }) => !/^([._]|~\$)/.test(basename(name)));
-    if (visible.some(({ name }) => OUR_SEGMENT.test(basename(name)))) {
+    const visible = all.filter(({ name, chosen }) => chosen || !/^([._]|~\$)/.test(basename(name)));
+    if (visible.some(({ name, chosen }) => !chosen && OUR_SEGMENT.test(basename(name)))) {
+      if (this.window) throw usageError('A dated path cannot read exports of segments', 'Copy each folder by itself');
       throw new BulkhaulError(`${this.given} holds segments but no manifest.json, so some may be missing`, {
         code: 'file_not_found',
         side: 'source',
         remedy: 'Fetch the manifest too, or name the files with a quoted glob',
       });
     }
-    const others = visible.filter(({ name }) => !formatOf(name));
+    const others = visible.filter(({ name, chosen }) => !chosen && !formatOf(name));
     if (others[0]) {
       this.warnings.push(
         `${plural(others.length, 'file')} of no known kind, such as ${this.show(others[0].name)}, will not be read.`,

@@ -15,6 +15,13 @@ export function latestOfEach(deliveries: Delivery[]): Map<string, LoadedFile> {
   return new Map(deliveries.flatMap(({ files }) => files.map((file) => [file.name, file])));
 }
 
+export function lastDayOf(deliveries: Delivery[]): string | undefined {
+  return deliveries
+    .flatMap(({ files }) => files.map(({ date }) => date.slice(0, 10)))
+    .sort()
+    .at(-1);
+}
+
 /** The files that are new or changed. With `appending`, a changed one is refused, since its old rows would stay. */
 export async function newFiles(listed: DatedFile[], earlier: Delivery[], appending: boolean): Promise<Delivery> {
   const loaded = latestOfEach(earlier);

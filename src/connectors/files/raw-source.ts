@@ -1,7 +1,7 @@
 import { type Column, findNamed } from '../../core/columns.js';
 import type { Batch, Checkpoint, ReadAttempt, Shape, Source } from '../../core/connector.js';
 import type { Options } from '../../core/options.js';
-import type { Chunk, Plan, Reading, Warned } from '../../core/plan.js';
+import type { Chunk, Delivery, Plan, Reading, Warned } from '../../core/plan.js';
 import { requireColumn } from '../../core/selection.js';
 import { pickFields, rowsOf } from '../../csv/fields.js';
 import { oneChunk } from '../../plan/strategy.js';
@@ -23,6 +23,8 @@ interface Found {
   own: Column[];
   meta: Column[];
   semicolons: boolean;
+  /** When files were corrected to no rows, which no row of the table shows. */
+  emptiedAt: string[];
 }
 
 /** The rows that win in a raw table, read back as a file's fields would be, so that each value is checked. */
@@ -41,14 +43,14 @@ export class RawSource implements Source {
 
   async describe(checkpoint?: Checkpoint): Promise<Shape> {
     const { database, options, signal } = this;
-    const { selection, table, own, meta, semicolons } = await this.find();
+    const { selection, table, own, meta, semicolons, emptiedAt } = await this.find();
     const { dialect } = database;
     const loadedAt = meta[3] as Column;
     const name = dialect.quote(loadedAt.name);
     const since = (await checkpoint?.(undefined))?.cursor;
     let next = since;
     for await (const [latest] of this.reader.sorted(`SELECT MAX(${name}) AS ${name} FROM ${table}`, [loadedAt]))
-      next = latest ?? next;
+      next = latest ? [latest, ...emptiedAt].sort().at(-1) : next;
     const filter = since && `${name} > ${dialect.literal(since, loadedAt)}`;
     const columns = withGivenTypes(
       own.map((column) => textColumn(column.name)),
@@ -110,25 +112,51 @@ export class RawSource implements Source {
   }
 
   private find(): Promise<Found> {
-    const { database, options } = this;
-    const name = parseTableName(String(options.rawTable), '--raw-table');
-    this.finding ??= withSession(database, this.signal, async (session) => {
-      const table = await findTable(database, session, name, false);
-      const meta = RAW_COLUMNS.flatMap((column) => findNamed(table?.columns ?? [], column.name) ?? []);
-      if (!table || meta.length < RAW_COLUMNS.length) throw lacksRawColumns(showTable(name));
-      const own = table.columns.filter((column) => !meta.includes(column));
-      const namesOf = (columns: Column[]) => columns.map((column) => column.name);
-      const key = (options.key ?? []).map((each) => requireColumn(own, each, '--key'));
-      const { dialect } = database;
-      const quoted = quoteTable(table, dialect.quote);
-      const query = winningRows({ quoted, columns: namesOf(own), key: namesOf(key), meta: namesOf(meta) }, dialect);
-      const { deliveries } = await new Ledger(database, table, options.workSchema ?? table.schema).read(session);
-      const selection = { dialect, from: subquery(query), columns: table.columns };
-      return { selection, table: quoted, own, meta, semicolons: deliveries.some((each) => each.semicolons) };
-    }).catch((error) => {
+    this.finding ??= this.inspect().catch((error) => {
       this.finding = undefined;
       throw error;
     });
     return this.finding;
+  }
+
+  private async inspect(): Promise<Found> {
+    const { database, options } = this;
+    const { dialect } = database;
+    const name = parseTableName(String(options.rawTable), '--raw-table');
+    const { table, meta, deliveries } = await withSession(database, this.signal, async (session) => {
+      const table = await findTable(database, session, name, false);
+      const meta = RAW_COLUMNS.flatMap((column) => findNamed(table?.columns ?? [], column.name) ?? []);
+      if (!table || meta.length < RAW_COLUMNS.length) throw lacksRawColumns(showTable(name));
+      const { deliveries } = await new Ledger(database, table, options.workSchema ?? table.schema).read(session);
+      return { table, meta, deliveries };
+    });
+    const own = table.columns.filter((column) => !meta.includes(column));
+    const namesOf = (columns: Column[]) => columns.map((column) => column.name);
+    const key = (options.key ?? []).map((each) => requireColumn(own, each, '--key'));
+    const quoted = quoteTable(table, dialect.quote);
+    const [fileName, loadedAt] = [meta[0], meta[3]] as [Column, Column];
+    const times = await this.emptiedFiles(quoted, [fileName, loadedAt], deliveries);
+    const emptied = [...times].map(([file, at]) => ({ file: dialect.string(file), at: dialect.literal(at, loadedAt) }));
+    const raw = { quoted, columns: namesOf(own), key: namesOf(key), meta: namesOf(meta), emptied };
+    const selection = { dialect, from: subquery(winningRows(raw, dialect)), columns: table.columns };
+    const semicolons = deliveries.some((each) => each.semicolons);
+    return { selection, table: quoted, own, meta, semicolons, emptiedAt: [...times.values()] };
+  }
+
+  /** The files that the log has seen later than any of their rows, with that time. One of no bytes is no version. */
+  private async emptiedFiles(table: string, columns: Column[], deliveries: Delivery[]): Promise<Map<string, string>> {
+    const versions = deliveries.flatMap(({ at, files }) =>
+      files.flatMap(({ name, size }) => (size > 0 ? [[name, at] as const] : [])),
+    );
+    const latest = new Map(versions);
+    const emptied = new Map<string, string>();
+    if (latest.size === versions.length) return emptied;
+    const [file, loaded] = columns.map(({ name }) => this.database.dialect.quote(name));
+    const sql = `SELECT ${file}, MAX(${loaded}) AS ${loaded} FROM ${table} GROUP BY ${file}`;
+    for await (const [name, lastRow] of this.reader.sorted(sql, columns)) {
+      const at = latest.get(String(name));
+      if (at && at > String(lastRow)) emptied.set(String(name), at);
+    }
+    return emptied;
   }
 }

@@ -1,5 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { copy, resume } from '../../../src/app/index.js';
 import { safeNames } from '../../../src/statements/raw.js';
@@ -77,6 +78,38 @@ describe.each([...databases.map((database) => ({ database, makeLake: localLake }
   },
 );
 
+test.each(databases)('a file that is corrected to no rows withdraws its own, in $kind', async (database) => {
+  const lake = localLake();
+  const job = jobOn(database, lake);
+  await lake.put('2026/02/28/sales_1.csv', '1;1;old\n');
+  await lake.put("2026/03/01/sales_o'1.csv", '1;1;wrong\n2;2;wrong\n');
+  await night('2026-03-01T01:00Z', job);
+  await lake.put("2026/03/01/sales_o'1.csv", '');
+  await night('2026-03-01T02:00Z', job);
+  expect(await rowsOf(database, job.into)).toEqual(['1,1,old', '2,2,wrong']);
+  const [, typed] = await night('2026-03-01T03:00Z', { ...job, deleteMissing: true });
+  expect([typed.rowsLoaded, await rowsOf(database, job.into)]).toEqual([0, ['1,1,old']]);
+});
+
+test('no file is read twice through two days, a hidden copy or an unfinished export', async () => {
+  const root = scratchPath();
+  mkdirSync(`${root}/2026.03.01`, { recursive: true });
+  for (const name of ['2026.03.01/a.csv', '2026.03.01/.a.csv.tmp', '2026.03.01_02.csv'])
+    writeFileSync(`${root}/${name}`, 'id\n1\n');
+  setNow('2026-03-02T12:00Z');
+  const window = { filesDays: 2, timezone: 'UTC' };
+  expect(await exported({ source: `${root}/{yyyy}.{MM}.{dd}/`, ...window })).toBe('id\n1\n');
+  const target = scratchPath('.csv');
+  const twice = await refused({ source: `${root}/{yyyy}.{MM}*{dd}*.csv`, target, ...window });
+  expect(twice.message).toContain('matches both 2026-03-01 and 2026-03-02');
+  for (const label of ['00000-0a1b2c3d', 'joined-0a1b2c3d']) {
+    const source = scratchPath();
+    mkdirSync(source);
+    writeFileSync(`${source}/part-20260301-120000-0a1b2c-${label}-00001.csv.gz`, gzipSync('id\n1\n'));
+    expect((await refused({ source, target })).message).toContain('no manifest.json');
+  }
+});
+
 test('a bad value stops at the raw table until its file is corrected, and a withdrawn key goes on request', async () => {
   const lake = localLake();
   const job = jobOn(postgres, lake);
@@ -117,6 +150,17 @@ test('an append takes each file once, warns of a gap, and refuses a file that ha
   expect((await refused(since)).code).toBe('file_changed');
   expect((await copied({ ...since, mode: 'replace' })).rowsLoaded).toBe(4);
   expect((await copied(since)).rowsLoaded).toBe(0);
+});
+
+test('a merge without a raw table warns of a file that is older than its rows', async () => {
+  const lake = localLake();
+  const job = { ...jobOn(duckdb, lake), rawTable: undefined, mode: 'merge' };
+  const warnings = [];
+  for (const name of ['03/02/sales_1', '03/02/sales_2', '03/01/sales_1']) {
+    await lake.put(`2026/${name}.csv`, '1;1;x\n');
+    warnings.push(...(await night('2026-03-02', job))[0].warnings);
+  }
+  expect(warnings).toEqual([expect.stringContaining('03/01/sales_1.csv is older than files already merged')]);
 });
 
 test('more files than one entry of the log holds are all remembered', async () => {
