@@ -1,9 +1,10 @@
 // The one place that knows every connector. Each is imported on first use, with its driver.
-import type { Address, LocalAddress } from '../core/address.js';
+import { type Address, type LocalAddress, parseAddress } from '../core/address.js';
 import type { Source, Target } from '../core/connector.js';
 import { type Side, usageError } from '../core/errors.js';
 import { DUCKDB, importOptional } from '../core/optional.js';
 import { isServerSide, type Options, refuseOptions } from '../core/options.js';
+import { substituteAddress } from '../core/variables.js';
 import type { SourceDatabase, TargetDatabase } from '../tables/database.js';
 import type { Server } from '../tables/server-errors.js';
 import { TableSource } from '../tables/table-source.js';
@@ -77,11 +78,18 @@ export async function openSource(
 /** The raw table of a target, as the source of the merge that follows. */
 export async function openRawTable(address: Address, options: Options, signal: AbortSignal): Promise<Source> {
   const { RawSource } = await import('../connectors/files/raw-source.js');
-  return new RawSource(await openDatabase(address, serverOf(address, 'source', options), false), options, signal);
+  const database = await openDatabase(address, serverOf(address, 'source', options), false, options);
+  return new RawSource(database, options, signal);
+}
+
+function refuseSnowflakeOptions(options: Options): void {
+  refuseOptions(options, ['snowflakeStage'], 'on a target other than Snowflake');
+  if (options.warehouse && parseAddress(substituteAddress(options.source), 'source').kind !== 'snowflake')
+    refuseOptions(options, ['warehouse'], 'where neither side is Snowflake');
 }
 
 export async function openTarget(address: Address, options: Options, signal: AbortSignal): Promise<Target> {
-  if (address.kind !== 'snowflake') refuseOptions(options, ['snowflakeStage'], 'on a target other than Snowflake');
+  if (address.kind !== 'snowflake') refuseSnowflakeOptions(options);
   if (address.kind === 's3' || address.kind === 'azure') {
     if (!address.path.endsWith('/'))
       throw usageError(`${address.shown} is not a folder, and a store takes only segments`, 'End it in /');
