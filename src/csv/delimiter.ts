@@ -1,10 +1,8 @@
 import { findHeader, TITLE_REMEDY } from './header.js';
 import { CsvError } from './parser.js';
-import { type Sample, type SampleRow, usualWidth } from './sample.js';
+import { type Sample, type SampleRow, usualWidth, withValues } from './sample.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
-
-const withValues = (rows: SampleRow[]) => rows.filter(({ filled }) => filled > 0);
 
 /** Rows of one width, though the header or the rest may end in a delimiter and the last may be a footer. */
 function isRegular([header, ...rest]: SampleRow[]): boolean {

@@ -1,8 +1,9 @@
 // Which rows of a file are its header, told from how they differ from the rows below.
-import { ByteSink, COMMA, LF } from './bytes.js';
-import { scanRecords, writeText } from './canonical.js';
+import { LF } from './bytes.js';
+import { scanRecords } from './canonical.js';
 import { CsvError } from './parser.js';
-import { type SampleRow, usualWidth } from './sample.js';
+import { recordOf } from './records.js';
+import { firstFilled, type SampleRow, usedWidth, usualWidth } from './sample.js';
 
 export const TITLE_REMEDY = 'If titles come before the header, give their number with --skip-rows';
 const MAX_TITLES = 30;
@@ -30,7 +31,7 @@ const couldBeNames = ({ cells }: SampleRow) => cells.every((cell) => !kindOf(cel
 export function findHeader(rows: SampleRow[]): number {
   const width = usualWidth(rows);
   // Delimiters at the end of each row do not make a full header a narrow title.
-  const used = Math.max(0, ...rows.map(({ cells }) => cells.findLastIndex(Boolean) + 1));
+  const used = Math.max(0, ...rows.map(usedWidth));
   const isTitle = ({ cells: [first = ''], filled, width: own }: SampleRow) =>
     filled === 0 || (own < width - 1 && filled < used) || (!!first && filled <= (first.endsWith(':') ? 2 : 1));
   const found = rows.slice(0, MAX_TITLES).findIndex((row, at) => {
@@ -43,12 +44,7 @@ export function findHeader(rows: SampleRow[]): number {
     );
     return above.every(isTitle) ? gap || contrast : fuller && gap && contrast;
   });
-  return found > 0
-    ? found
-    : Math.max(
-        rows.findIndex(({ filled }) => filled > 0),
-        0,
-      );
+  return found > 0 ? found : firstFilled(rows);
 }
 
 /** Asks where the header may be a row of data, or a row of data may be part of the header. */
@@ -76,12 +72,7 @@ export function checkHeader(header: SampleRow, below: SampleRow[]): void {
 export function findRepeat(bytes: Buffer, names: string[]): number {
   if (names.length < 2) return -1;
   for (const mark of ['', '\uFEFF']) {
-    const sink = new ByteSink(1024);
-    for (const [at, name] of names.entries()) {
-      writeText(sink, at === 0 ? mark + name : name);
-      sink.byte(at === names.length - 1 ? LF : COMMA);
-    }
-    const header = sink.take();
+    const header = recordOf(names.map((name, at) => (at === 0 ? mark + name : name)));
     for (let at = bytes.indexOf(header); at >= 0; at = bytes.indexOf(header, at + 1)) {
       if (at > 0 && bytes[at - 1] !== LF) continue;
       const { rows, end } = scanRecords(bytes.subarray(0, at));

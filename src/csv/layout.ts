@@ -4,9 +4,18 @@ import { checkText } from './decoding.js';
 import { findDelimiter } from './delimiter.js';
 import { checkHeader, distinctNames, findHeader, TITLE_REMEDY } from './header.js';
 import { type CsvDialect, CsvError, MAX_RECORD_BYTES, recordTooLong } from './parser.js';
-import { MAX_COLUMNS, type Sample, type SampleRow, sampleRows, usualWidth } from './sample.js';
+import {
+  firstFilled,
+  MAX_COLUMNS,
+  type Sample,
+  type SampleRow,
+  sampleRows,
+  usedWidth,
+  usualWidth,
+  withValues,
+} from './sample.js';
 
-export type LayoutOptions = Pick<Options, (typeof DIALECT_OPTIONS)[number]> & {
+type LayoutOptions = Pick<Options, (typeof DIALECT_OPTIONS)[number]> & {
   /** The file's name says that it is divided by tabs. */
   tabbed?: boolean;
 };
@@ -68,9 +77,8 @@ function namesOf(header: SampleRow, below: SampleRow[], { skipRows }: LayoutOpti
     throw new CsvError(line, 'the header holds NUL bytes', 'If the file is UTF-16, add --encoding utf-16le');
   }
   const usual = usualWidth(below) || header.width;
-  const used = (row: SampleRow) => row.cells.findLastIndex(Boolean) + 1;
-  const named = used(header);
-  const filled = Math.max(named, ...below.filter((row) => row.width === usual).map(used));
+  const named = usedWidth(header);
+  const filled = Math.max(named, ...below.filter((row) => row.width === usual).map(usedWidth));
   const count = Math.max(Math.min(filled, cells.length), 1);
   if (skipRows === undefined && count > 1 && named === 1) {
     throw new CsvError(line, 'only the first column has a name', `${TITLE_REMEDY}, or 0 if none do`);
@@ -108,11 +116,8 @@ export function findLayout(bytes: Buffer, whole: boolean, options: LayoutOptions
   const dialect = dialectWith(options.delimiter ?? announced ?? tab ?? findDelimiter(sampleWith, mayHaveTitles));
 
   const { rows, next, error } = sampleWith(dialect.delimiter);
-  const firstFilled = Math.max(
-    rows.findIndex(({ filled }) => filled > 0),
-    0,
-  );
-  const at = mayHaveTitles ? findHeader(rows) : firstFilled;
+  const first = firstFilled(rows);
+  const at = mayHaveTitles ? findHeader(rows) : first;
   const header = rows[at];
   const headerRows = options.headerRows ?? 1;
   if (!whole && !error && (!header?.filled || rows.length <= at + headerRows)) {
@@ -129,13 +134,13 @@ export function findLayout(bytes: Buffer, whole: boolean, options: LayoutOptions
   }
   const { offset, line } = rows[at + headerRows] ?? next;
   checkText(bytes.subarray(header.offset, offset), header.line, lineEnd);
-  const filled = rows.slice(at + headerRows).filter((row) => row.filled > 0);
+  const filled = withValues(rows.slice(at + headerRows));
   const below = whole && options.skipFooter ? filled.slice(0, -options.skipFooter) : filled;
   const columns = namesOf(header, below, options);
   if (options.headerRows === undefined) checkHeader(header, below);
   const allQuoted = /^(""(."")*[\r\n]+)+$/.test(text.slice(0, 2000).replace(/[^\r\n]*$/, '')) && columns.width > 1;
   const quotesEmpty = allQuoted && below.some((row) => row.filled < columns.names.length);
-  return { dialect, ...columns, quotesEmpty, titles: at > firstFilled ? header.line - 1 : 0, offset, line };
+  return { dialect, ...columns, quotesEmpty, titles: at > first ? header.line - 1 : 0, offset, line };
 }
 
 /** Takes only as much of the file as it needs, and the same amount however the pieces fall. */

@@ -1,8 +1,9 @@
 import type { Column } from '../core/columns.js';
 import type { Batch } from '../core/connector.js';
-import { BOM, ByteSink, COMMA, LF } from './bytes.js';
-import { writeField, writeQuoted, writeText } from './canonical.js';
+import { BOM, ByteSink, LF } from './bytes.js';
+import { writeField, writeQuoted } from './canonical.js';
 import { editFields, FieldCursor, type FieldEdit } from './fields.js';
+import { recordOf } from './records.js';
 
 export interface OutputStyle {
   delimiter: string;
@@ -38,14 +39,9 @@ export class OutputFormatter {
   head(): Buffer {
     const mark = this.style.excel ? [BOM] : [];
     if (!this.style.header) return Buffer.concat(mark);
-    const sink = new ByteSink(1024);
-    for (const { name } of this.columns) {
-      writeText(sink, name);
-      sink.byte(COMMA);
-    }
-    sink.bytes[sink.length - 1] = LF;
+    const bytes = recordOf(this.columns.map(({ name }) => name));
     const edits = this.columns.map(() => (this.style.excel ? defuseFormula : undefined));
-    return Buffer.concat([...mark, this.restyle(editFields({ bytes: sink.take(), rows: 1 }, edits).bytes)]);
+    return Buffer.concat([...mark, this.restyle(editFields({ bytes, rows: 1 }, edits).bytes)]);
   }
 
   async *format(batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {

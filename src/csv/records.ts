@@ -1,10 +1,22 @@
 import type { Batch } from '../core/connector.js';
 import type { BulkhaulError } from '../core/errors.js';
 import { formatCount } from '../core/units.js';
+import { ByteSink, COMMA, LF } from './bytes.js';
+import { writeText } from './canonical.js';
 import { FieldCursor } from './fields.js';
 
 /** The first column of a file of rejects. A file that has it is read as if it did not. */
 export const REASON_COLUMN = 'bulkhaul_reason';
+
+/** A record of these texts, such as a header. */
+export function recordOf(texts: string[]): Buffer {
+  const sink = new ByteSink(1024);
+  for (const [at, text] of texts.entries()) {
+    writeText(sink, text);
+    sink.byte(at === texts.length - 1 ? LF : COMMA);
+  }
+  return sink.take();
+}
 
 /** Where each record starts, and then where the last one ends. */
 export function recordStarts(bytes: Buffer): number[] {

@@ -44,11 +44,22 @@ export function sampleRows(dialect: CsvDialect, bytes: Buffer, whole: boolean, f
   return sample;
 }
 
+export const withValues = (rows: SampleRow[]) => rows.filter(({ filled }) => filled > 0);
+
+/** The index of the first row that has a value, or 0. */
+export function firstFilled(rows: SampleRow[]): number {
+  const index = rows.findIndex(({ filled }) => filled > 0);
+  return Math.max(index, 0);
+}
+
+/** Up to the row's last value. */
+export const usedWidth = ({ cells }: SampleRow) => cells.findLastIndex(Boolean) + 1;
+
 /** The width that most rows have, or the later of two that as many have. */
 export function usualWidth(rows: SampleRow[]): number {
   const counts = new Map<number, number>();
   let usual = 0;
-  for (const { width } of rows.filter(({ filled }) => filled > 0)) {
+  for (const { width } of withValues(rows)) {
     counts.set(width, (counts.get(width) ?? 0) + 1);
     if (Number(counts.get(width)) >= (counts.get(usual) ?? 0)) usual = width;
   }
