@@ -3,7 +3,7 @@ import type { Batch } from '../core/connector.js';
 import { BulkhaulError, excerpt } from '../core/errors.js';
 import { editFields, type FieldCursor, type FieldEdit } from '../csv/fields.js';
 import { rejectRows } from '../csv/records.js';
-import { mapping, shownType } from './mapping.js';
+import { mapping, shownType, takesEmptyAsNull } from './mapping.js';
 import { BadValue, type Rule } from './rule.js';
 import { existence } from './times.js';
 
@@ -14,7 +14,6 @@ interface ColumnCheck {
   exists: Rule | undefined;
   rule: Rule | undefined;
   refusesNull: boolean;
-  /** Programs that quote every field write a missing number or date as `""`. */
   emptyIsNull: boolean;
 }
 
@@ -101,7 +100,7 @@ function columnCheck(from: Column, to: Column): ColumnCheck | undefined {
   const rule = mapping(from, to);
   const exists = from.invalid && existence(from.type);
   const refusesNull = (from.nullable && !to.nullable) || to.ifNull !== undefined;
-  const emptyIsNull = from.type.kind === 'text' && !!from.type.untyped && !['text', 'binary'].includes(to.type.kind);
+  const emptyIsNull = takesEmptyAsNull(from.type, to.type);
   return rule || exists || refusesNull || emptyIsNull
     ? { from, to, exists, rule, refusesNull, emptyIsNull }
     : undefined;

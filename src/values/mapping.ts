@@ -37,6 +37,10 @@ function typeMapping(from: ColumnType, to: ColumnType): Mapping {
   }
 }
 
+/** Programs that quote every field write a missing number or date as `""`. */
+export const takesEmptyAsNull = (from: ColumnType, to: ColumnType) =>
+  from.kind === 'text' && !!from.untyped && !['text', 'binary'].includes(to.kind);
+
 export const shownType = (column: Column) => column.declared ?? typeName(column.type);
 
 /** The rule for one column's values, or undefined where every value fits. Throws where none can. */

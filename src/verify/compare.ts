@@ -12,7 +12,7 @@ export interface Rows {
   read(take: (batch: Batch) => void): Promise<void>;
 }
 
-export interface Comparison {
+interface Comparison {
   sourceRows: number;
   targetRows: number;
   /** Undefined when equal. */

@@ -1,5 +1,6 @@
 import type { Column, ColumnType } from '../core/columns.js';
 import type { FieldCursor } from '../csv/fields.js';
+import { takesEmptyAsNull } from '../values/mapping.js';
 import { BadValue, type Rule } from '../values/rule.js';
 import { existence } from '../values/times.js';
 import type { Hash } from './hash.js';
@@ -46,7 +47,7 @@ export class ValueHasher {
 
   constructor({ type, invalid }: Column, other: Column) {
     this.spelling = spellingOf(type, other.type);
-    this.emptyIsNull = type.kind === 'text' && !!type.untyped && !['text', 'binary'].includes(other.type.kind);
+    this.emptyIsNull = takesEmptyAsNull(type, other.type);
     this.exists = invalid === 'null' ? existence(type) : undefined;
   }
 
