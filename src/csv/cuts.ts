@@ -1,6 +1,8 @@
 // Where a file can be divided. Whether a line break lies within quotes shows only from the file's start.
+
+import { MAX_RECORD_BYTES } from './errors.js';
 import type { Layout } from './layout.js';
-import { type CsvDialect, MAX_RECORD_BYTES } from './parser.js';
+import type { CsvDialect } from './parser.js';
 
 /** The start of a record. */
 export interface Cut {

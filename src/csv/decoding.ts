@@ -5,7 +5,6 @@ import type { Batch } from '../core/connector.js';
 import { BulkhaulError, excerpt } from '../core/errors.js';
 import type { ByteSink } from './bytes.js';
 import { FieldCursor } from './fields.js';
-import { CsvError } from './parser.js';
 import { rejectRows } from './records.js';
 
 /** Writes the value at `bytes[start..end]` as one field. */
@@ -30,12 +29,4 @@ export function checkUtf8(batch: Batch, columns: Column[], remedy: string): Batc
     errors.set(field.row, new BulkhaulError(problem, { code: 'bad_value', side: 'source', remedy }));
   }
   return rejectRows(batch, errors);
-}
-
-/** For a file's text, which starts at that line. */
-export function checkText(bytes: Buffer, firstLine: number, lineEnd: string): void {
-  if (isUtf8(bytes)) return;
-  const lines = bytes.toString('latin1').split(lineEnd);
-  const line = firstLine + lines.findIndex((text) => !isUtf8(Buffer.from(text, 'latin1')));
-  throw new CsvError(line, 'the text is not UTF-8', "Give the file's encoding, such as --encoding windows-1252");
 }

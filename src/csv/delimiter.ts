@@ -1,5 +1,5 @@
+import { CsvError } from './errors.js';
 import { findHeader, TITLE_REMEDY } from './header.js';
-import { CsvError } from './parser.js';
 import { type Sample, type SampleRow, usualWidth, withValues } from './sample.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];

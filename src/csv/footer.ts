@@ -1,5 +1,5 @@
+import { CsvError } from './errors.js';
 import { rowsOf } from './fields.js';
-import { CsvError } from './parser.js';
 import type { Records } from './reader.js';
 import { recordStarts } from './records.js';
 

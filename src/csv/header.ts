@@ -1,7 +1,7 @@
 // Which rows of a file are its header, told from how they differ from the rows below.
 import { LF } from './bytes.js';
 import { scanRecords } from './canonical.js';
-import { CsvError } from './parser.js';
+import { CsvError } from './errors.js';
 import { recordOf } from './records.js';
 import { firstFilled, type SampleRow, usedWidth, usualWidth } from './sample.js';
 

@@ -1,19 +1,10 @@
 import type { DIALECT_OPTIONS, Options } from '../core/options.js';
 import { BOM } from './bytes.js';
-import { checkText } from './decoding.js';
 import { findDelimiter } from './delimiter.js';
+import { CsvError, checkText, MAX_COLUMNS, MAX_RECORD_BYTES, recordTooLong, tooManyColumns } from './errors.js';
 import { checkHeader, distinctNames, findHeader, TITLE_REMEDY } from './header.js';
-import { type CsvDialect, CsvError, MAX_RECORD_BYTES, recordTooLong } from './parser.js';
-import {
-  firstFilled,
-  MAX_COLUMNS,
-  type Sample,
-  type SampleRow,
-  sampleRows,
-  usedWidth,
-  usualWidth,
-  withValues,
-} from './sample.js';
+import type { CsvDialect } from './parser.js';
+import { firstFilled, type Sample, type SampleRow, sampleRows, usedWidth, usualWidth, withValues } from './sample.js';
 
 type LayoutOptions = Pick<Options, (typeof DIALECT_OPTIONS)[number]> & {
   /** The file's name says that it is divided by tabs. */
@@ -35,10 +26,6 @@ export interface Layout {
 }
 
 const FIRST_SAMPLE_BYTES = 1 << 18;
-
-export function tooManyColumns(line: number): CsvError {
-  return new CsvError(line, `there are more than ${MAX_COLUMNS} columns`, 'Check --delimiter, or divide the file');
-}
 
 const outsideQuotes = (bytes: Buffer, from: number) =>
   bytes.toString('latin1', from, from + FIRST_SAMPLE_BYTES).replace(/(?<=^|[\s,;|])"[^"]*("|$)(?:"[^"]*")*/g, '""');

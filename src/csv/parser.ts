@@ -1,8 +1,8 @@
 import { BACKSLASH, ByteSink, COMMA, CR, LF, QUOTE } from './bytes.js';
 import { startsAmbiguously, writeField } from './canonical.js';
+import { CsvError, MAX_RECORD_BYTES, recordTooLong } from './errors.js';
 
 const SPACE = 0x20;
-export const MAX_RECORD_BYTES = 64e6;
 
 export interface CsvDialect {
   delimiter: string;
@@ -14,21 +14,6 @@ export interface CsvDialect {
   lineEnd: '\n' | '\r';
   /** Spaces after a delimiter are no part of the field. */
   skipSpaces?: boolean;
-}
-
-/** A problem with the text at a line. The message continues "FILE, line N: ". */
-export class CsvError extends Error {
-  constructor(
-    readonly line: number,
-    problem: string,
-    readonly remedy: string,
-  ) {
-    super(problem);
-  }
-}
-
-export function recordTooLong(line: number): CsvError {
-  return new CsvError(line, 'the record is longer than 64 MB', 'Look for a quote that is never closed');
 }
 
 export interface Parsed {

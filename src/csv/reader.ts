@@ -1,10 +1,9 @@
 import { plural } from '../core/units.js';
-import { checkText } from './decoding.js';
+import { CsvError, checkText, MAX_COLUMNS, MAX_RECORD_BYTES, recordTooLong, tooManyColumns } from './errors.js';
 import { pickFields } from './fields.js';
-import { type Layout, tooManyColumns } from './layout.js';
-import { CsvError, CsvParser, MAX_RECORD_BYTES, type Parsed, recordTooLong } from './parser.js';
+import type { Layout } from './layout.js';
+import { CsvParser, type Parsed } from './parser.js';
 import { recordStarts } from './records.js';
-import { MAX_COLUMNS } from './sample.js';
 
 const WIDTH_REMEDY =
   'Quote any field that holds the delimiter; for titles or a footer, give their number with --skip-rows or --skip-footer';

@@ -1,9 +1,9 @@
 // The first rows of a file as strings, from which its form is recognised.
+import { MAX_COLUMNS } from './errors.js';
 import { rowsOf } from './fields.js';
 import { type CsvDialect, CsvParser } from './parser.js';
 
 const SAMPLE_ROWS = 100;
-export const MAX_COLUMNS = 1600;
 
 export interface SampleRow {
   /** Trimmed. A row that is too wide has stand-ins. */

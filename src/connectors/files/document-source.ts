@@ -12,7 +12,7 @@ import { messageOf } from '../../core/errors.js';
 import type { Chunk, Load, Plan, Reading, Warned } from '../../core/plan.js';
 import { ByteSink, LF } from '../../csv/bytes.js';
 import { writeField } from '../../csv/canonical.js';
-import { CsvError } from '../../csv/parser.js';
+import { CsvError } from '../../csv/errors.js';
 import { partsOf, splitFiles } from './file-chunks.js';
 import { FileSource } from './file-source.js';
 import type { InputFile } from './input-file.js';

@@ -2,7 +2,7 @@ import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { BATCH_BYTES } from '../../core/connector.js';
 import { BulkhaulError, usageError } from '../../core/errors.js';
-import { CsvError } from '../../csv/parser.js';
+import { CsvError } from '../../csv/errors.js';
 import { localStore } from '../../stores/local.js';
 import type { Store, StoredFile } from '../../stores/store.js';
 import { fileError } from './disk.js';

@@ -1,5 +1,5 @@
 import { BACKSLASH, BOM, COMMA, CR, LF, QUOTE } from '../../csv/bytes.js';
-import { CsvError } from '../../csv/parser.js';
+import { CsvError } from '../../csv/errors.js';
 
 const [OPEN_OBJECT, CLOSE_OBJECT, OPEN_ARRAY, CLOSE_ARRAY, COLON, TAB] = Buffer.from('{}[]:\t');
 const SPACE = 0x20;
