@@ -4,7 +4,7 @@ import type { Piscina } from 'piscina';
 import type { Batch } from '../core/connector.js';
 import { type Deflated, type DeflateTask, deflateInPool } from './deflate.js';
 
-export const DEFAULT_GZIP_LEVEL = 2;
+const DEFAULT_GZIP_LEVEL = 2;
 
 export interface BlockInfo {
   rows: number;

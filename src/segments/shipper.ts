@@ -11,7 +11,7 @@ import { bytesOf, SegmentCutter, type SizeRange, type Tail } from './cutter.js';
 import type { SegmentEntry } from './manifest.js';
 import { looseTails, type Shipment, shipmentOf, soundReceipts } from './tails.js';
 
-export interface ShipperSettings {
+interface ShipperSettings {
   run: string;
   /** A local folder for this load alone. It is made when needed. */
   scratch: string;
@@ -143,11 +143,6 @@ export class SegmentShipper {
     reconcile(totalRows(receipts), totalRows(files), 'The segments hold');
     this.sealed = files;
     return files;
-  }
-
-  /** Removes the scratch folder. */
-  discard(): Promise<void> {
-    return rm(this.settings.scratch, { recursive: true, force: true });
   }
 
   private readonly isOnDisk = ({ name }: Tail) => existsSync(join(this.settings.scratch, name));

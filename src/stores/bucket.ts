@@ -11,7 +11,7 @@ export interface Failure {
 /** The stamp that an object must have for a write to happen. An empty one means that there must be no object. */
 export type Condition = string | undefined;
 
-export interface Upload {
+interface Upload {
   /** Parts are numbered from 0, and may come in any order. */
   part(number: number, bytes: Buffer, signal: AbortSignal): Promise<void>;
   complete(signal: AbortSignal): Promise<void>;

@@ -13,7 +13,7 @@ import { uploadFile } from './upload.js';
 
 const REQUESTS_AT_ONCE = 16;
 
-export interface StoredText {
+interface StoredText {
   text: string;
   stamp: string;
   modified: string;

@@ -38,7 +38,7 @@ export function withGivenTypes(columns: Column[], { type: items = [] }: Options)
   return columns.map((column) => ({ ...column, intended: types.get(column) ?? column.intended }));
 }
 
-export interface Fields {
+interface Fields {
   /** Reads the given columns of every file. */
   all(columns: Column[]): AsyncIterable<Batch>;
   /** Reads them only from the start of each. */

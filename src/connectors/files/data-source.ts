@@ -5,7 +5,7 @@ import { CSV_OPTIONS, LAKE_OPTIONS, type Options, refuseOptions } from '../../co
 import type { Chunk, Load, Plan, Reading, Warned } from '../../core/plan.js';
 import type { FileSet } from './file-set.js';
 
-export type OpenLocal = (files: { path: string; shown: string }[], options: Options) => Promise<Source>;
+type OpenLocal = (files: { path: string; shown: string }[], options: Options) => Promise<Source>;
 
 /** Files that another reader takes once they are chosen, and on this machine. */
 export class DataSource implements Source {

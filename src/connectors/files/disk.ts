@@ -24,6 +24,14 @@ export function fileError(error: unknown, path: string, side: Side): unknown {
   });
 }
 
+export async function reading<T>(path: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw fileError(error, path, 'source');
+  }
+}
+
 export async function writing<T>(path: string, work: () => Promise<T>): Promise<T> {
   try {
     return await work();

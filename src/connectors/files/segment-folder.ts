@@ -10,7 +10,7 @@ import { formatCount, plural } from '../../core/units.js';
 import { MANIFEST_NAME, type Manifest, parseManifest, type SegmentEntry } from '../../segments/manifest.js';
 import { inFolder, storeFor } from '../../stores/index.js';
 import type { Store, StoredFile } from '../../stores/store.js';
-import { fileError } from './disk.js';
+import { reading } from './disk.js';
 import { InputFile } from './input-file.js';
 import { readWrittenCsv } from './written-csv.js';
 
@@ -35,14 +35,6 @@ function damaged(problem: string): BulkhaulError {
     side: 'source',
     remedy: 'Fetch or export the folder again',
   });
-}
-
-async function reading<T>(path: string, work: () => Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    throw fileError(error, path, 'source');
-  }
 }
 
 /** Gives the manifest once each file that it lists is there, at the right size. */

@@ -61,7 +61,7 @@ export class SegmentSource implements Source {
   async resume(plan: Plan): Promise<void> {
     const [{ files }, parts] = [await this.manifest(), allParts(plan)];
     const same = files.length === parts.length && files.every(({ sha256 }, at) => sha256 === parts[at]?.stamp);
-    if (!same) throw snapshotLost(`${this.folder} holds another export`);
+    if (!same) throw this.replaced();
   }
 
   async *read(plan: Plan, chunk: Chunk, { signal }: ReadAttempt): AsyncGenerator<Batch> {
@@ -80,7 +80,7 @@ export class SegmentSource implements Source {
   }
 
   async confirm(_plan: Plan, rowsRead: number): Promise<void> {
-    if (rowsRead !== (await this.manifest()).rows) throw snapshotLost(`${this.folder} holds another export`);
+    if (rowsRead !== (await this.manifest()).rows) throw this.replaced();
   }
 
   /** No file stays open between reads. */
@@ -88,8 +88,11 @@ export class SegmentSource implements Source {
 
   private async checkListed(parts: FilePart[]): Promise<void> {
     const listed = new Set((await this.manifest()).files.map(({ name, sha256 }) => name + sha256));
-    if (!parts.every(({ name, stamp }) => listed.has(name + stamp)))
-      throw snapshotLost(`${this.folder} holds another export`);
+    if (!parts.every(({ name, stamp }) => listed.has(name + stamp))) throw this.replaced();
+  }
+
+  private replaced(): Error {
+    return snapshotLost(`${this.folder} holds another export`);
   }
 
   private manifest(): Promise<SegmentFolder> {

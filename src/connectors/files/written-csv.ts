@@ -1,12 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { BATCH_BYTES, type Batch } from '../../core/connector.js';
-import { BulkhaulError } from '../../core/errors.js';
 import { plural } from '../../core/units.js';
 import { BOM } from '../../csv/bytes.js';
 import { CsvError } from '../../csv/errors.js';
 import { CsvParser } from '../../csv/parser.js';
 import type { Manifest } from '../../segments/manifest.js';
-import { fileError } from './disk.js';
 import type { InputFile } from './input-file.js';
 
 const REMEDY = 'The file is not as bulkhaul wrote it: export it again';
@@ -18,7 +16,6 @@ export async function* readWrittenCsv(
   width: number,
   signal: AbortSignal,
 ): AsyncIterable<Batch> {
-  const path = file.shown;
   const parser = new CsvParser({ delimiter: style.delimiter, null: style.null, quote: '"', lineEnd: '\n' });
   let held: Buffer[] = [];
   let heldBytes = 0;
@@ -40,7 +37,7 @@ export async function* readWrittenCsv(
       throw new CsvError(lines[odd] as number, problem, REMEDY);
     }
     if (!isUtf8(bytes)) throw new CsvError(lines[0] as number, 'the text from here on is not all UTF-8', REMEDY);
-    if (lines.length > 0) yield { bytes, rows: lines.length, origin: { file: path, lines } };
+    if (lines.length > 0) yield { bytes, rows: lines.length, origin: { file: file.shown, lines } };
   }
 
   try {
@@ -56,8 +53,6 @@ export async function* readWrittenCsv(
     yield* parseHeld();
     if (heldBytes > 0) throw new CsvError(parser.line, 'the file ends in the middle of a record', REMEDY);
   } catch (error) {
-    if (!(error instanceof CsvError)) throw fileError(error, path, 'source');
-    const problem = `${path}, line ${error.line}: ${error.message}`;
-    throw new BulkhaulError(problem, { code: 'bad_file', side: 'source', remedy: REMEDY });
+    throw file.explain(error instanceof CsvError ? new CsvError(error.line, error.message, REMEDY) : error);
   }
 }

@@ -2,8 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { BulkhaulError } from '../../core/errors.js';
-import type { Bench as AnyBench } from '../../doctor/bench.js';
-import { scratchName } from '../../doctor/bench.js';
+import { type Bench as AnyBench, scratchName } from '../../doctor/bench.js';
 import { Contradicted, expectSame, needing, orError, type Probe, untestable } from '../../doctor/probe.js';
 import { publishingProbes } from '../../doctor/publishing.js';
 import { SCHEMA_RIGHTS } from '../../doctor/rights.js';
@@ -16,11 +15,10 @@ import { CANONICAL, copyInto, fileFormat } from '../../statements/snowflake/load
 import { ROW_REFUSED } from '../../tables/server-errors.js';
 import { takeNumber } from './claims.js';
 import { SMALL_FILE, withStageFolder } from './load.js';
-import type { SnowflakeSession } from './session.js';
+import type { Result, SnowflakeSession } from './session.js';
 import { Stage } from './stage.js';
 
 type Bench = AnyBench<SnowflakeSession>;
-type Result = Record<string, string | null | undefined>;
 
 interface Staged extends Scratch {
   from: string;

@@ -6,6 +6,9 @@ import { silent, snowflakeError } from './errors.js';
 import { type Link, within } from './link.js';
 import type { Pool } from './pool.js';
 
+/** A row of a command's answer, by the lower-case names of its columns. */
+export type Result = Record<string, string | null | undefined>;
+
 /**
  * Holds one of the account's sessions only for a statement or a transaction. So none waits for another while it holds
  * one, and a cap of any size cannot deadlock.
@@ -74,7 +77,7 @@ export class SnowflakeSession implements Session {
   }
 
   /** For commands, whose columns are known by name. */
-  async records(sql: string): Promise<Record<string, string | null | undefined>[]> {
+  async records(sql: string): Promise<Result[]> {
     const statement = await this.run(sql);
     const names = (statement.getColumns() ?? []).map((column) => column.getName().toLowerCase());
     return (await this.all(statement)).map((row) => Object.fromEntries(names.map((name, at) => [name, row[at]])));

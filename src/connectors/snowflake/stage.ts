@@ -52,7 +52,7 @@ export class Stage {
   async put(session: SnowflakeSession, folder: string, path: string, name: string, signal: AbortSignal): Promise<void> {
     const { external } = this;
     if (external) return external.store.upload(path, inFolder(external.url, folder + name), signal);
-    const results = await session.records(putFile(path, stagePath(this.name, folder)));
+    const results = await session.records(putFile(path, this.path(folder)));
     const status = results.map((result) => result.status).join() || 'no status';
     if (status === 'UPLOADED') return;
     const remedy = 'Nothing was published: run the copy again';
