@@ -67,7 +67,7 @@ export async function openSource(
   local = false,
 ): Promise<Source> {
   if (isFiles(address) && isServerSide(options)) {
-    const { ServerFiles } = await import('../connectors/files/server-files.js');
+    const { ServerFiles } = await import('../connectors/files/reading/server-files.js');
     return new ServerFiles(address.path, options);
   }
   if (isFiles(address)) return (await import('./file-sources.js')).openFiles(address.path, options, signal);
@@ -77,7 +77,7 @@ export async function openSource(
 
 /** The raw table of a target, as the source of the merge that follows. */
 export async function openRawTable(address: Address, options: Options, signal: AbortSignal): Promise<Source> {
-  const { RawSource } = await import('../connectors/files/raw-source.js');
+  const { RawSource } = await import('../connectors/files/lake/raw-source.js');
   const database = await openDatabase(address, serverOf(address, 'source', options), false, options);
   return new RawSource(database, options, signal);
 }
@@ -93,7 +93,7 @@ export async function openTarget(address: Address, options: Options, signal: Abo
   if (address.kind === 's3' || address.kind === 'azure') {
     if (!address.path.endsWith('/'))
       throw usageError(`${address.shown} is not a folder, and a store takes only segments`, 'End it in /');
-    const { SegmentTarget } = await import('../connectors/files/segment-target.js');
+    const { SegmentTarget } = await import('../connectors/files/writing/segment-target.js');
     const { objectStoreFor } = await import('../stores/index.js');
     return new SegmentTarget(address.path, options, signal, await objectStoreFor(address.path, 'target'));
   }
@@ -102,9 +102,9 @@ export async function openTarget(address: Address, options: Options, signal: Abo
     return around(database, () => new TableTarget(database, options, signal));
   }
   if (/[/\\]$/.test(address.path)) {
-    const { SegmentTarget } = await import('../connectors/files/segment-target.js');
+    const { SegmentTarget } = await import('../connectors/files/writing/segment-target.js');
     return new SegmentTarget(address.path, options, signal);
   }
-  const { CsvTarget } = await import('../connectors/files/csv-target.js');
+  const { CsvTarget } = await import('../connectors/files/writing/csv-target.js');
   return new CsvTarget(address.path, options, signal);
 }

@@ -1,4 +1,4 @@
-import { withSafeNames } from '../connectors/files/raw-feed.js';
+import { withSafeNames } from '../connectors/files/lake/raw-feed.js';
 import { parseAddress } from '../core/address.js';
 import { type Column, findNamed } from '../core/columns.js';
 import type { Shape, Source } from '../core/connector.js';

@@ -1,10 +1,10 @@
-import { CsvSource } from '../connectors/files/csv-source.js';
-import { DataSource } from '../connectors/files/data-source.js';
-import { DocumentSource } from '../connectors/files/document-source.js';
-import { FileSet } from '../connectors/files/file-set.js';
-import { RawFeed } from '../connectors/files/raw-feed.js';
-import { isSegmentFolder } from '../connectors/files/segment-folder.js';
-import { SegmentSource } from '../connectors/files/segment-source.js';
+import { RawFeed } from '../connectors/files/lake/raw-feed.js';
+import { CsvSource } from '../connectors/files/reading/csv-source.js';
+import { DataSource } from '../connectors/files/reading/data-source.js';
+import { DocumentSource } from '../connectors/files/reading/document-source.js';
+import { FileSet } from '../connectors/files/reading/file-set.js';
+import { isSegmentFolder } from '../connectors/files/reading/segment-folder.js';
+import { SegmentSource } from '../connectors/files/reading/segment-source.js';
 import type { Source } from '../core/connector.js';
 import { DUCKDB, importOptional } from '../core/optional.js';
 import { LAKE_OPTIONS, type Options, refuseOptions } from '../core/options.js';

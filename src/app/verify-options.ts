@@ -1,5 +1,5 @@
 // Shares the options of a verification out between its two sides, each of which is opened as a source.
-import { isSegmentFolder } from '../connectors/files/segment-folder.js';
+import { isSegmentFolder } from '../connectors/files/reading/segment-folder.js';
 import type { Address } from '../core/address.js';
 import { type Column, findNamed } from '../core/columns.js';
 import { usageError } from '../core/errors.js';

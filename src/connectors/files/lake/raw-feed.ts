@@ -1,0 +1,70 @@
+import type { Column } from '../../../core/columns.js';
+import type { Batch, Checkpoint, ReadAttempt, Shape } from '../../../core/connector.js';
+import type { Options } from '../../../core/options.js';
+import type { Chunk, Plan } from '../../../core/plan.js';
+import { renameColumns } from '../../../core/selection.js';
+import { ByteSink, COMMA } from '../../../csv/bytes.js';
+import { writeText } from '../../../csv/canonical.js';
+import { recordStarts } from '../../../csv/records.js';
+import { lacksRawColumns, RAW_COLUMNS, safeNames } from '../../../statements/raw.js';
+import type { CsvFile } from '../reading/csv-file.js';
+import { CsvSource } from '../reading/csv-source.js';
+import { type Divisible, partsOf } from '../reading/file-chunks.js';
+
+/** `--rename` applies first. Each column remembers its header as its `sourceName`. */
+export function withSafeNames(columns: Column[], rename: Options['rename']): Column[] {
+  const names = safeNames(renameColumns(columns, rename).map(({ name }) => name));
+  return columns.map((column, at) => ({ ...column, name: String(names[at]), sourceName: column.name }));
+}
+
+/** CSV files as a raw table takes them: text under safe names, with where each record came from. */
+export class RawFeed extends CsvSource {
+  override async describe(checkpoint?: Checkpoint): Promise<Shape> {
+    const shape = await super.describe(checkpoint);
+    // As plain text they get room for tomorrow's values, and are not searched for types.
+    const columns = withSafeNames(shape.columns, this.options.rename).map(
+      (column): Column => ({ ...column, type: { kind: 'text' } }),
+    );
+    return {
+      ...shape,
+      columns: [...columns, ...RAW_COLUMNS],
+      positional: false,
+      measure: async (positions) => positions.map(() => ({ bytes: 0 })),
+    };
+  }
+
+  override async adapt(columns: Column[]) {
+    return { columns, warnings: [] };
+  }
+
+  override async *read(plan: Plan, chunk: Chunk, attempt: ReadAttempt): AsyncGenerator<Batch> {
+    const columns = plan.columns.flatMap(({ sourceName, ...column }) =>
+      sourceName ? { ...column, name: sourceName } : [],
+    );
+    if (columns.length + RAW_COLUMNS.length !== plan.columns.length) throw lacksRawColumns(plan.load.into);
+    for (const part of partsOf(plan, chunk)) {
+      const date = plan.delivery?.files.find(({ name }) => name === part.name)?.date;
+      const sink = new ByteSink(0);
+      sink.byte(COMMA);
+      writeText(sink, part.name);
+      sink.ascii(`,${date},`);
+      const before = Buffer.from(sink.take());
+      let row = 0;
+      for await (const batch of super.read({ ...plan, columns }, { ...chunk, files: [part] }, attempt)) {
+        const out = new ByteSink(batch.bytes.length + batch.rows * (before.length + 40));
+        const starts = recordStarts(batch.bytes);
+        for (let at = 0; at < batch.rows; at++) {
+          out.copy(batch.bytes, starts[at], (starts[at + 1] as number) - 1);
+          out.copy(before);
+          out.ascii(`${++row},${plan.delivery?.at}\n`);
+        }
+        yield { ...batch, bytes: out.take() };
+      }
+    }
+  }
+
+  /** Rows are numbered from the start of their file. */
+  protected override divisible({ input }: CsvFile): Divisible {
+    return { part: input.stored };
+  }
+}

@@ -1,0 +1,162 @@
+import { type Column, findNamed } from '../../../core/columns.js';
+import type { Batch, Checkpoint, ReadAttempt, Shape, Source } from '../../../core/connector.js';
+import type { Options } from '../../../core/options.js';
+import type { Chunk, Delivery, Plan, Reading, Warned } from '../../../core/plan.js';
+import { requireColumn } from '../../../core/selection.js';
+import { pickFields, rowsOf } from '../../../csv/fields.js';
+import { oneChunk } from '../../../plan/strategy.js';
+import { parseTableName, quoteTable, showTable } from '../../../statements/quoting.js';
+import { lacksRawColumns, RAW_COLUMNS, winningRows } from '../../../statements/raw.js';
+import { type Selection, select, subquery } from '../../../statements/selection.js';
+import { findTable } from '../../../tables/catalogue.js';
+import { type TargetDatabase, withSession } from '../../../tables/database.js';
+import { estimateVolume } from '../../../tables/estimate.js';
+import { Ledger } from '../../../tables/ledger.js';
+import { Reader } from '../../../tables/reader.js';
+import { ColumnTypes, withGivenTypes } from '../reading/column-types.js';
+import { rewriteValues } from '../reading/local-values.js';
+import { textColumn } from '../reading/text-columns.js';
+
+interface Found {
+  selection: Selection;
+  table: string;
+  own: Column[];
+  meta: Column[];
+  semicolons: boolean;
+  /** When files were corrected to no rows, which no row of the table shows. */
+  emptiedAt: string[];
+}
+
+/** The rows that win in a raw table, read back as a file's fields would be, so that each value is checked. */
+export class RawSource implements Source {
+  private readonly reader: Reader;
+  private finding: Promise<Found> | undefined;
+  private types: ColumnTypes | undefined;
+
+  constructor(
+    private readonly database: TargetDatabase,
+    private readonly options: Options,
+    private readonly signal: AbortSignal,
+  ) {
+    this.reader = new Reader(database, signal);
+  }
+
+  async describe(checkpoint?: Checkpoint): Promise<Shape> {
+    const { database, options, signal } = this;
+    const { selection, table, own, meta, semicolons, emptiedAt } = await this.find();
+    const { dialect } = database;
+    const loadedAt = meta[3] as Column;
+    const name = dialect.quote(loadedAt.name);
+    const since = (await checkpoint?.(undefined))?.cursor;
+    let next = since;
+    for await (const [latest] of this.reader.sorted(`SELECT MAX(${name}) AS ${name} FROM ${table}`, [loadedAt]))
+      next = latest ? [latest, ...emptiedAt].sort().at(-1) : next;
+    const filter = since && `${name} > ${dialect.literal(since, loadedAt)}`;
+    const columns = withGivenTypes(
+      own.map((column) => textColumn(column.name)),
+      options,
+    );
+    const all = (some: Column[]) => this.batches(some, filter, signal);
+    const types = new ColumnTypes({ all, starts: all, semicolons }, options);
+    this.types = types;
+    return {
+      columns,
+      increment: { since, from: since, next },
+      filter,
+      volume: await estimateVolume(database, { ...selection, filter }, own, signal, true),
+      measure: (positions) => types.measure(positions.map((at) => columns[at] as Column)),
+    };
+  }
+
+  async adapt(columns: Column[], targets: Column[]): Promise<Warned<{ columns: Column[] }>> {
+    return (await this.types?.adapt(columns, targets)) ?? { columns, warnings: [] };
+  }
+
+  async split(): Promise<Warned<Reading>> {
+    const snapshot = { kind: 'statement', reason: 'one statement sees one moment' } as const;
+    return { split: oneChunk("a key's rows must be ranked together"), snapshot, parallel: 1, warnings: [] };
+  }
+
+  async join(): Promise<void> {}
+
+  async *read({ columns, filter }: Plan, { keysOnly }: Chunk, { signal }: ReadAttempt): AsyncGenerator<Batch> {
+    for await (const batch of this.batches(columns, keysOnly ? undefined : filter, signal))
+      yield rewriteValues(batch, columns);
+  }
+
+  async close(): Promise<void> {
+    await this.database.close?.();
+  }
+
+  private async *batches(wanted: Column[], filter: string | undefined, signal: AbortSignal): AsyncGenerator<Batch> {
+    const { selection, own, meta } = await this.find();
+    const columns = [
+      ...wanted.map(({ name }) => requireColumn(own, name, '--raw-table')),
+      meta[0],
+      meta[2],
+    ] as Column[];
+    const sql = select({ ...selection, filter }, selection.dialect.selectList(columns));
+    for await (const batch of this.reader.read(sql, columns, signal)) {
+      const place = (row: number) => {
+        const [file, number] = [
+          ...rowsOf({
+            ...batch,
+            bytes: pickFields(batch.bytes, [wanted.length, wanted.length + 1], (at) => at === row),
+          }),
+        ].flat();
+        return `${file}, row ${number}`;
+      };
+      const origin = { file: String(this.options.rawTable), lines: [...Array(batch.rows).keys()], place };
+      yield { ...batch, bytes: pickFields(batch.bytes, [...wanted.keys()]), origin };
+    }
+  }
+
+  private find(): Promise<Found> {
+    this.finding ??= this.inspect().catch((error) => {
+      this.finding = undefined;
+      throw error;
+    });
+    return this.finding;
+  }
+
+  private async inspect(): Promise<Found> {
+    const { database, options } = this;
+    const { dialect } = database;
+    const name = parseTableName(String(options.rawTable), '--raw-table');
+    const { table, meta, deliveries } = await withSession(database, this.signal, async (session) => {
+      const table = await findTable(database, session, name, false);
+      const meta = RAW_COLUMNS.flatMap((column) => findNamed(table?.columns ?? [], column.name) ?? []);
+      if (!table || meta.length < RAW_COLUMNS.length) throw lacksRawColumns(showTable(name));
+      const { deliveries } = await new Ledger(database, table, options.workSchema ?? table.schema).read(session);
+      return { table, meta, deliveries };
+    });
+    const own = table.columns.filter((column) => !meta.includes(column));
+    const namesOf = (columns: Column[]) => columns.map((column) => column.name);
+    const key = (options.key ?? []).map((each) => requireColumn(own, each, '--key'));
+    const quoted = quoteTable(table, dialect.quote);
+    const [fileName, loadedAt] = [meta[0], meta[3]] as [Column, Column];
+    const times = await this.emptiedFiles(quoted, [fileName, loadedAt], deliveries);
+    const emptied = [...times].map(([file, at]) => ({ file: dialect.string(file), at: dialect.literal(at, loadedAt) }));
+    const raw = { quoted, columns: namesOf(own), key: namesOf(key), meta: namesOf(meta), emptied };
+    const selection = { dialect, from: subquery(winningRows(raw, dialect)), columns: table.columns };
+    const semicolons = deliveries.some((each) => each.semicolons);
+    return { selection, table: quoted, own, meta, semicolons, emptiedAt: [...times.values()] };
+  }
+
+  /** The files that the log has seen later than any of their rows, with that time. One of no bytes is no version. */
+  private async emptiedFiles(table: string, columns: Column[], deliveries: Delivery[]): Promise<Map<string, string>> {
+    const versions = deliveries.flatMap(({ at, files }) =>
+      files.flatMap(({ name, size }) => (size > 0 ? [[name, at] as const] : [])),
+    );
+    const latest = new Map(versions);
+    const emptied = new Map<string, string>();
+    if (latest.size === versions.length) return emptied;
+    const [file, loaded] = columns.map(({ name }) => this.database.dialect.quote(name));
+    const sql = `SELECT ${file}, MAX(${loaded}) AS ${loaded} FROM ${table} GROUP BY ${file}`;
+    for await (const [name, lastRow] of this.reader.sorted(sql, columns)) {
+      const at = latest.get(String(name));
+      if (at && at > String(lastRow)) emptied.set(String(name), at);
+    }
+    return emptied;
+  }
+}

@@ -1,0 +1,63 @@
+import type { Column } from '../../../core/columns.js';
+import type { Batch, Checkpoint, ReadAttempt, Shape, Source } from '../../../core/connector.js';
+import { snapshotLost } from '../../../core/guards.js';
+import { CSV_OPTIONS, LAKE_OPTIONS, type Options, refuseOptions } from '../../../core/options.js';
+import type { Chunk, Load, Plan, Reading, Warned } from '../../../core/plan.js';
+import type { FileSet } from './file-set.js';
+
+type OpenLocal = (files: { path: string; shown: string }[], options: Options) => Promise<Source>;
+
+/** Files that another reader takes once they are chosen, and on this machine. */
+export class DataSource implements Source {
+  private opened: Source | undefined;
+
+  constructor(
+    private readonly files: FileSet,
+    private readonly options: Options,
+    private readonly open: OpenLocal,
+  ) {
+    refuseOptions(options, ['table'], 'on a file source', 'To name the target table, use --into');
+    refuseOptions(options, ['sql'], 'on a file source', 'Use --where and --columns');
+    refuseOptions(options, [...CSV_OPTIONS, 'encoding', 'rawTable'], 'on Parquet or JSON Lines');
+  }
+
+  private get reader(): Source {
+    if (!this.opened) throw snapshotLost('the files were chosen by the run that read them');
+    return this.opened;
+  }
+
+  async describe(checkpoint?: Checkpoint): Promise<Shape> {
+    const { files, sample, delivery } = await this.files.unseen(checkpoint);
+    const local = [];
+    for (const file of sample) local.push({ path: await this.files.localPath(file), shown: file.shown });
+    const nothingNew = !files.includes(sample[0] as (typeof files)[number]);
+    const settled = Object.fromEntries(LAKE_OPTIONS.map((key) => [key, undefined]));
+    this.opened = await this.open(local, { ...this.options, ...settled, ...(nothingNew && { where: 'FALSE' }) });
+    return { ...(await this.reader.describe(checkpoint)), delivery };
+  }
+
+  async adapt(columns: Column[], targets: Column[]): Promise<Warned<{ columns: Column[] }>> {
+    return (await this.reader.adapt?.(columns, targets)) ?? { columns, warnings: [] };
+  }
+
+  async split(shape: Shape, load: Load): Promise<Warned<Reading>> {
+    const reading = await this.reader.split(shape, load);
+    return { ...reading, warnings: [...this.files.warnings, ...reading.warnings] };
+  }
+
+  async resume(plan: Plan): Promise<void> {
+    await this.reader.resume?.(plan);
+  }
+
+  read(plan: Plan, chunk: Chunk, attempt: ReadAttempt): AsyncIterable<Batch> {
+    return this.reader.read(plan, chunk, attempt);
+  }
+
+  async confirm(plan: Plan, rowsRead: number): Promise<void> {
+    await this.reader.confirm?.(plan, rowsRead);
+  }
+
+  async close(): Promise<void> {
+    await Promise.resolve(this.opened?.close()).finally(() => this.files.close());
+  }
+}

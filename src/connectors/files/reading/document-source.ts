@@ -1,0 +1,79 @@
+import { isUtf8 } from 'node:buffer';
+import type { Column } from '../../../core/columns.js';
+import {
+  BATCH_BYTES,
+  type Batch,
+  type Checkpoint,
+  type ReadAttempt,
+  type Reject,
+  type Shape,
+} from '../../../core/connector.js';
+import { messageOf } from '../../../core/errors.js';
+import type { Chunk, Load, Plan, Reading, Warned } from '../../../core/plan.js';
+import { ByteSink, LF } from '../../../csv/bytes.js';
+import { writeField } from '../../../csv/canonical.js';
+import { CsvError } from '../../../csv/errors.js';
+import type { InputFile } from '../input-file.js';
+import { partsOf, splitFiles } from './file-chunks.js';
+import { FileSource } from './file-source.js';
+import { DocumentScanner, type JsonDocument } from './json-documents.js';
+
+export const DOCUMENT: Column = { name: 'document', declared: 'json', type: { kind: 'json' }, nullable: false };
+
+/** Vertica's parser is lenient with broken JSON, and stores invalid UTF-8. */
+function faultOf({ bytes, line, unclosed }: JsonDocument): CsvError | undefined {
+  if (unclosed) return new CsvError(line, 'an object is never closed', 'Check that the line is whole');
+  if (!isUtf8(bytes)) return new CsvError(line, 'the text is not UTF-8', 'Give --encoding, such as windows-1252');
+  try {
+    JSON.parse(bytes.toString());
+    return undefined;
+  } catch (error) {
+    return new CsvError(line, `the object is not valid JSON (${messageOf(error)})`, 'Correct it');
+  }
+}
+
+/** JSON or JSON Lines for a flex table: each object is one row of one column, with its text unchanged. */
+export class DocumentSource extends FileSource {
+  private unseen: InputFile[] = [];
+
+  async describe(checkpoint?: Checkpoint): Promise<Shape> {
+    const { files, delivery } = await this.files.unseen(checkpoint);
+    this.unseen = files;
+    const packed = files.some(({ shown }) => /\.gz$/i.test(shown));
+    const bytes = packed ? undefined : files.reduce((sum, { stored }) => sum + stored.size, 0);
+    return { table: this.files.table, columns: [DOCUMENT], delivery, volume: { bytes }, measure: async () => [] };
+  }
+
+  async split({ volume }: Shape, load: Load): Promise<Warned<Reading>> {
+    const files = this.unseen.map(({ stored }) => ({ part: stored }));
+    const reading = await splitFiles(files, volume, load, this.options);
+    return { ...reading, warnings: [...this.files.warnings, ...reading.warnings] };
+  }
+
+  async *read(plan: Plan, chunk: Chunk, { signal }: ReadAttempt): AsyncGenerator<Batch> {
+    for (const file of partsOf(plan, chunk).map((part) => this.files.open(part))) {
+      const scanner = new DocumentScanner();
+      try {
+        for await (const piece of file.read(signal)) yield this.batchOf(file, scanner.scan(piece));
+        yield this.batchOf(file, scanner.end());
+      } catch (error) {
+        throw file.explain(error);
+      }
+    }
+  }
+
+  private batchOf(file: InputFile, documents: JsonDocument[]): Batch {
+    const sink = new ByteSink(2 * BATCH_BYTES);
+    const lines: number[] = [];
+    const rejects: Reject[] = [];
+    for (const document of documents) {
+      const fault = faultOf(document);
+      const into = fault ? new ByteSink(0) : sink;
+      writeField(into, document.bytes, 0, document.bytes.length);
+      into.byte(LF);
+      if (fault) rejects.push({ record: into.take(), error: file.located(fault) });
+      else lines.push(document.line);
+    }
+    return { bytes: sink.take(), rows: lines.length, origin: { file: file.shown, lines }, rejects };
+  }
+}

@@ -1,0 +1,159 @@
+import { randomUUID } from 'node:crypto';
+import { createWriteStream } from 'node:fs';
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type { Checkpoint } from '../../../core/connector.js';
+import { usageError } from '../../../core/errors.js';
+import { fileChanged } from '../../../core/guards.js';
+import type { Options } from '../../../core/options.js';
+import type { Delivery, FilePart, TableName } from '../../../core/plan.js';
+import { plural } from '../../../core/units.js';
+import type { Store, StoredFile } from '../../../stores/store.js';
+import { fileError, reading } from '../disk.js';
+import { checkEncoding, InputFile } from '../input-file.js';
+import { addDays, type DatedFile, listDated, type Window, windowOf } from '../lake/dated.js';
+import { lastDayOf, latestOfEach, newFiles } from '../lake/new-files.js';
+import { FileFinder } from './file-finder.js';
+import { type Format, formatOf } from './input-options.js';
+
+const byName = new Intl.Collator('en', { numeric: true });
+
+/** A source's files: listed once, opened once each, and narrowed to those that the target has yet to see. */
+export class FileSet {
+  private readonly finder: FileFinder;
+  private found: DatedFile[] = [];
+  private readonly encoding: string;
+  private readonly files = new Map<string, InputFile>();
+  private listing: Promise<InputFile[]> | undefined;
+  private downloads: string | undefined;
+
+  constructor(
+    readonly given: string,
+    private readonly store: Store,
+    private readonly options: Options,
+    private readonly signal: AbortSignal,
+  ) {
+    this.encoding = checkEncoding(options.encoding);
+    this.finder = new FileFinder(given, store, windowOf(given, options), signal);
+  }
+
+  get warnings(): string[] {
+    return this.finder.warnings;
+  }
+
+  get table(): TableName | undefined {
+    return this.finder.table;
+  }
+
+  /** In the order of their names. */
+  list(): Promise<InputFile[]> {
+    this.listing ??= this.finder.find().then(
+      (found) => {
+        this.found = found.toSorted(
+          (a, b) => byName.compare(a.day ?? '', b.day ?? '') || byName.compare(a.name, b.name),
+        );
+        return this.found.map((file) => this.open(file));
+      },
+      (error) => {
+        throw fileError(error, this.given, 'source');
+      },
+    );
+    return this.listing;
+  }
+
+  /**
+   * Leaves out the files that the target has loaded, where it keeps them in mind: for dated folders and raw tables.
+   * Where none is left, `sample` is one that still shows the columns.
+   */
+  async unseen(
+    checkpoint: Checkpoint | undefined,
+  ): Promise<{ files: InputFile[]; sample: InputFile[]; delivery?: Delivery }> {
+    const { options } = this;
+    const { window } = this.finder;
+    const all = await this.list();
+    if (!checkpoint || !(window ?? options.rawTable)) return { files: all, sample: all };
+    if (this.finder.piped) throw usageError('--raw-table needs files with names', 'Save the input to a file first');
+    const earlier = (await checkpoint(this.table))?.deliveries ?? [];
+    const skips = options.mode !== 'replace' && options.mode !== 'create';
+    const appending = options.mode === 'append' && !options.rawTable;
+    const delivery = await reading(this.given, () => newFiles(this.found, skips ? earlier : [], appending));
+    if (window && skips) await this.warnOfGap(window, earlier);
+    if (options.mode === 'merge' && !options.rawTable) this.warnOfOlder(delivery, earlier);
+    const files = delivery.files.map((file) => this.open(file));
+    const filled = (some: InputFile[]) => some.filter(({ stored }) => stored.size > 0);
+    const sample = filled(files).length > 0 || filled(all).length === 0 ? files : filled(all).slice(-1);
+    return { files, sample, delivery };
+  }
+
+  /** A copy on this machine, for readers that need one. */
+  async localPath(file: InputFile): Promise<string> {
+    if (!this.finder.remote) return file.stored.name;
+    this.downloads ??= await mkdtemp(join(tmpdir(), 'bulkhaul-'));
+    const path = join(this.downloads, randomUUID());
+    const { signal } = this;
+    await pipeline(await this.store.read(file.stored, { start: 0 }, signal), createWriteStream(path), { signal }).catch(
+      (error) => {
+        throw file.explain(error);
+      },
+    );
+    return path;
+  }
+
+  async format(): Promise<Format> {
+    const named = this.options.format ?? formatOf(this.given);
+    if (named) return named;
+    const files = await this.list();
+    const formats = files.map(({ shown }) => (formatOf(shown) ?? 'csv').replace('tsv', 'csv') as Format);
+    const other = files[formats.findIndex((format) => format !== formats[0])];
+    if (!other) return formats[0] ?? 'csv';
+    throw usageError(
+      `${files[0]?.shown} and ${other.shown} are of different formats`,
+      'Pick one kind with a quoted glob',
+    );
+  }
+
+  /** A plan names its own files, whatever has arrived since. */
+  open({ name, size, stamp }: StoredFile): InputFile {
+    const file =
+      this.files.get(name) ?? new InputFile(this.store, { name, size, stamp }, this.finder.show(name), this.encoding);
+    this.files.set(name, file);
+    return file;
+  }
+
+  async confirm(parts: FilePart[]): Promise<void> {
+    for (const [name, { stamp }] of new Map(parts.map((part) => [part.name, part]))) {
+      const now = await this.store.find(name).catch((error) => {
+        throw fileError(error, this.finder.show(name), 'source');
+      });
+      if (now?.stamp !== stamp) throw fileChanged(this.finder.show(name));
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.finder.close();
+    if (this.downloads) await rm(this.downloads, { recursive: true, force: true });
+  }
+
+  /** After an outage, the days between the last load and the window would never be read. */
+  private async warnOfGap({ first }: Window, earlier: Delivery[]): Promise<void> {
+    const loaded = latestOfEach(earlier);
+    const lastDay = lastDayOf(earlier);
+    if (!lastDay || lastDay >= first) return;
+    const before = await listDated(this.store, this.given, { first: lastDay, last: addDays(first, -1) });
+    const missed = this.finder.dataFiles(before).filter(({ name }) => !loaded.has(name) && !this.files.has(name));
+    if (!missed[0]) return;
+    const gap = `${plural(missed.length, 'file')} from before this window, such as ${this.finder.show(missed[0].name)}`;
+    this.warnings.push(`Never loaded: ${gap}. Run once with --files-since ${missed[0].day}.`);
+  }
+
+  /** Only a raw table knows which file a row came from. */
+  private warnOfOlder({ files }: Delivery, earlier: Delivery[]): void {
+    const lastDay = lastDayOf(earlier) ?? '';
+    const older = files.find(({ date }) => date < lastDay);
+    if (!older) return;
+    const problem = `${this.finder.show(older.name)} is older than files already merged, and its rows will replace theirs`;
+    this.warnings.push(`${problem}. With --raw-table, the latest file wins.`);
+  }
+}

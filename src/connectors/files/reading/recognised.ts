@@ -1,0 +1,49 @@
+import type { Options } from '../../../core/options.js';
+import type { Reading } from '../../../core/plan.js';
+import { plural } from '../../../core/units.js';
+import type { CsvFile } from './csv-file.js';
+
+type Fact = (file: CsvFile, options: Options) => string;
+
+const FACTS: Record<string, Fact> = {
+  '--encoding': ({ input }, { encoding = 'utf-8' }) => encoding + (input.gzip ? ', in gzip' : ''),
+  '--delimiter': ({ layout }) => `fields end at ${JSON.stringify(layout.dialect.delimiter)}`,
+  '--quote': ({ layout }) =>
+    layout.dialect.quote ? `values are quoted with ${layout.dialect.quote}` : 'nothing is quoted',
+  '--line-end': ({ layout }) => `lines end in ${layout.dialect.lineEnd === '\n' ? 'LF or CRLF' : 'CR'}`,
+  '--spaces': ({ layout }) => `spaces after a delimiter are ${layout.dialect.skipSpaces ? 'skipped' : 'kept'}`,
+  '--null': ({ layout }) => `NULL is ${layout.dialect.null || 'an empty field'}`,
+  '--skip-rows, --no-header': ({ layout }) =>
+    `records start at line ${layout.line}${layout.titles ? `, under ${plural(layout.titles, 'line')} of titles and a header` : ''}`,
+  '--empty-rows': ({ layout }, { emptyRows }) => {
+    const kept = emptyRows ? emptyRows === 'keep' : layout.width === 1;
+    const spare = layout.width > layout.names.length ? '; each line ends in a delimiter' : '';
+    return `empty rows are ${kept ? 'NULL' : 'skipped'}${spare}`;
+  },
+};
+
+/** For the plan. Where files differ, it gives the first few forms. */
+export function recognised(files: CsvFile[], options: Options): Reading['recognised'] {
+  return Object.entries(FACTS).map(([flag, fact]) => [
+    [...new Set(files.map((file) => fact(file, options)))].slice(0, 3).join(', or '),
+    flag,
+  ]);
+}
+
+/** Skipping lines is the one guess that could lose rows, so a run says so too. */
+export function titleWarnings(files: CsvFile[]): string[] {
+  const [first, ...more] = files.filter(({ layout }) => layout.titles > 0);
+  if (!first) return [];
+  const others = more.length > 0 ? `, and likewise in ${plural(more.length, 'other file')}` : '';
+  return [
+    `${first.input.shown}: skipped ${plural(first.layout.titles, 'line')} of titles above the header${others}. --skip-rows sets their number.`,
+  ];
+}
+
+export function quotingWarnings(files: CsvFile[], options: Options): string[] {
+  const file = options.null === undefined && files.find(({ layout }) => layout.quotesEmpty);
+  if (!file) return [];
+  return [
+    `${file.input.shown} quotes every field, and "" is loaded as empty text. If it stands for NULL, give --null '""'.`,
+  ];
+}

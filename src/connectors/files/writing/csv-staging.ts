@@ -1,0 +1,121 @@
+import { chmod, rename, stat } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import type { Attempt, Batch, Receipt, Staging } from '../../../core/connector.js';
+import { fileStamp } from '../../../core/file-stamp.js';
+import { emptySource, overtaken, totalRows } from '../../../core/guards.js';
+import type { Chunk, Plan } from '../../../core/plan.js';
+import { OutputFormatter, type OutputStyle } from '../../../csv/output-style.js';
+import type { Compressor } from '../../../segments/compressor.js';
+import { claimPlace, ifMissing, syncFolder, writing } from '../disk.js';
+import { localFile } from '../input-file.js';
+import { readWrittenCsv } from '../written-csv.js';
+import { fileOutput, gzipOutput, type Output, standardOutput } from './csv-output.js';
+import { WorkFolder } from './work-folder.js';
+
+export interface CsvSettings {
+  style: OutputStyle;
+  compressor: Compressor | undefined;
+  allowEmpty: boolean;
+  signal: AbortSignal;
+}
+
+const FINISHED = 'finished.json';
+
+/** Rows go out as they come, so there is nothing to claim, read back or discard. */
+export function standardOutputStaging({ load }: Plan, { style, signal }: CsvSettings): Staging {
+  const formatter = new OutputFormatter(load.columns, style);
+  const output = standardOutput(formatter.head(), signal);
+  return {
+    open: async () => [],
+    write: (_chunk, batches, attempt) =>
+      writing(load.into, async () => attempt.receipt(await output.write(formatter.format(batches)))),
+    publish: () => writing(load.into, () => output.finish()),
+    discard: async () => {},
+    close: () => output.close(),
+  };
+}
+
+/** The file is written in a hidden folder beside its place, and renamed into it. It always starts from nothing. */
+export class FileStaging implements Staging {
+  private readonly work: WorkFolder;
+  private readonly temporary: string;
+  private readonly formatter: OutputFormatter;
+  private output: Output | undefined;
+
+  constructor(
+    private readonly path: string,
+    private readonly plan: Plan,
+    private readonly settings: CsvSettings,
+  ) {
+    this.work = new WorkFolder(
+      join(dirname(path), `.${basename(path).slice(-100)}.bulkhaul`),
+      plan.run,
+      plan.load.into,
+    );
+    this.temporary = join(this.work.path, settings.compressor ? 'rows.gz' : 'rows');
+    this.formatter = new OutputFormatter(plan.load.columns, settings.style);
+  }
+
+  open(): Promise<Receipt[] | 'published'> {
+    const { path, work, temporary } = this;
+    const { compressor } = this.settings;
+    return writing(path, async () => {
+      const abandoned = await work.claim();
+      // A rename keeps a file's stamp.
+      if ((await work.readJson<string>(FINISHED)) === fileStamp(path)) return 'published';
+      if (fileStamp(path) !== this.plan.load.baseline) throw overtaken(path);
+      for (const run of abandoned) await work.remove(run);
+      const head = this.formatter.head();
+      this.output = await (compressor ? gzipOutput(temporary, head, compressor) : fileOutput(temporary, head));
+      return [];
+    });
+  }
+
+  write(_chunk: Chunk, batches: AsyncIterable<Batch>, attempt: Attempt): Promise<Receipt> {
+    return writing(this.path, async () =>
+      attempt.receipt(await (this.output as Output).write(this.formatter.format(batches))),
+    );
+  }
+
+  async *read(): AsyncGenerator<Batch> {
+    await this.finish();
+    yield* readWrittenCsv(
+      localFile(this.temporary),
+      this.settings.style,
+      this.plan.load.columns.length,
+      this.settings.signal,
+    );
+  }
+
+  publish(receipts: Receipt[]): Promise<void> {
+    const { path, temporary, work } = this;
+    return writing(path, async () => {
+      await this.finish();
+      await work.checkOwned();
+      if (fileStamp(path) !== this.plan.load.baseline) throw overtaken(path);
+      const old = await stat(path).catch(ifMissing);
+      const wipes = old?.size && totalRows(receipts) === 0 && old.size !== (await stat(temporary)).size;
+      if (wipes && !this.settings.allowEmpty) throw emptySource(path);
+      if (old) await chmod(temporary, old.mode);
+      await work.writeJson(FINISHED, fileStamp(temporary));
+      if (old) await rename(temporary, path);
+      else if (!(await claimPlace(temporary, path))) throw overtaken(path);
+      await syncFolder(dirname(path));
+    });
+  }
+
+  async discard(): Promise<void> {
+    await this.output?.close();
+    await this.work.remove();
+  }
+
+  async close(): Promise<void> {
+    await this.output?.close();
+    await this.work.release();
+  }
+
+  private async finish(): Promise<void> {
+    await writing(this.path, async () => this.output?.finish());
+    this.output = undefined;
+  }
+}

@@ -1,0 +1,58 @@
+// What an export is, whether in a local folder or in a store.
+import { BulkhaulError } from '../../../core/errors.js';
+import { emptySource, overtaken, totalRows } from '../../../core/guards.js';
+import type { Plan, TableName } from '../../../core/plan.js';
+import type { OutputStyle } from '../../../csv/output-style.js';
+import type { Compressor } from '../../../segments/compressor.js';
+import type { SizeRange } from '../../../segments/cutter.js';
+import { type Manifest, parseManifest, type SegmentEntry } from '../../../segments/manifest.js';
+import { loadScript } from '../../../statements/snowflake/script.js';
+
+export const SCRIPT_NAME = 'snowflake.sql';
+export const WORK_NAME = '.bulkhaul';
+export const RECEIPT_NAME = /(^|\/)receipt-\d+\.json$/;
+
+export interface SegmentSettings {
+  style: OutputStyle;
+  range: SizeRange;
+  compressor: Compressor;
+  allowEmpty: boolean;
+  /** The script's table, where an option names it. */
+  table: TableName | undefined;
+}
+
+/** The manifest in a target, from the text of its file if it has one. */
+export function exportOf(text: string | undefined, path: string): Manifest | undefined {
+  const manifest = text === undefined ? undefined : parseManifest(text);
+  if (manifest || text === undefined) return manifest;
+  throw new BulkhaulError(`${path} is not a manifest that this version of bulkhaul wrote`, {
+    code: 'foreign_manifest',
+    side: 'target',
+    remedy: 'Use another folder, or move that file away',
+  });
+}
+
+export const baselineOf = (manifest: Manifest | undefined) => (manifest ? (manifest.run ?? 'unnamed') : '');
+
+export function checkReplaceable(
+  old: Manifest | undefined,
+  files: SegmentEntry[],
+  { load }: Plan,
+  { allowEmpty }: SegmentSettings,
+): void {
+  if (baselineOf(old) !== load.baseline) throw overtaken(load.into);
+  if (totalRows(files) === 0 && old?.rows && !allowEmpty) throw emptySource(load.into);
+}
+
+export function scriptText(
+  plan: Plan,
+  { style, table }: SegmentSettings,
+  files: SegmentEntry[],
+  location: string,
+): string {
+  // A plan whose source has no name is called "query".
+  const named = table ?? (plan.name === 'query' ? undefined : { name: plan.name });
+  return loadScript({ table: named, columns: plan.load.columns, csv: style, files, location });
+}
+
+export const isScriptOf = (script: string | undefined, run: string) => !!script?.includes(`part-${run}-`);

@@ -1,0 +1,89 @@
+import { readdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Shape, Staging, Target } from '../../../core/connector.js';
+import { targetNotEmpty } from '../../../core/guards.js';
+import { type Options, refuseOptions } from '../../../core/options.js';
+import type { Load, Plan, Warned } from '../../../core/plan.js';
+import { formatBytes, plural } from '../../../core/units.js';
+import { Compressor } from '../../../segments/compressor.js';
+import { DEFAULT_SEGMENT_SIZE } from '../../../segments/cutter.js';
+import { MANIFEST_NAME, SEGMENT_NAME } from '../../../segments/manifest.js';
+import { parseTableName } from '../../../statements/quoting.js';
+import { inFolder } from '../../../stores/index.js';
+import type { ObjectStore } from '../../../stores/object-store.js';
+import { ifMissing, writing } from '../disk.js';
+import { outputColumns, outputStyle } from './output-options.js';
+import { baselineOf, exportOf, SCRIPT_NAME, type SegmentSettings } from './segment-export.js';
+import { SegmentStaging } from './segment-staging.js';
+import { StoreStaging } from './store-staging.js';
+
+/** A folder of gzip segments, in the given store or else on this machine. */
+export class SegmentTarget implements Target {
+  private readonly settings: SegmentSettings;
+
+  constructor(
+    private readonly folder: string,
+    private readonly options: Options,
+    private readonly signal: AbortSignal,
+    private readonly store?: ObjectStore,
+  ) {
+    refuseOptions(options, ['excel'], 'on segments', 'Write one file, such as out.csv');
+    const { into, table } = options;
+    const source = table ? { name: parseTableName(table, '--table').name } : undefined;
+    this.settings = {
+      style: outputStyle(options),
+      range: options.segmentSize ?? DEFAULT_SEGMENT_SIZE,
+      compressor: new Compressor(options.gzipLevel),
+      allowEmpty: options.allowEmpty,
+      table: into ? parseTableName(into, '--into') : source,
+    };
+  }
+
+  choose({ columns }: Shape): Promise<Warned<Load>> {
+    const { folder, settings } = this;
+    return writing(folder, async () => {
+      const old = exportOf(await this.text(MANIFEST_NAME), inFolder(folder, MANIFEST_NAME));
+      if (this.options.mode !== 'replace') {
+        if (old) throw targetNotEmpty(folder, '--mode replace');
+        // A script that names no segment is the user's own, and not what a killed run left.
+        const script = await this.text(SCRIPT_NAME);
+        if (script && !/part-[\w-]+\.csv\.gz/.test(script))
+          throw targetNotEmpty(inFolder(folder, SCRIPT_NAME), '--mode replace');
+      }
+      const listed = new Set(old?.files.map(({ name }) => name));
+      const strays = (await this.names()).filter((name) => SEGMENT_NAME.test(name) && !listed.has(name));
+      const stray = `${folder} holds ${plural(strays.length, 'part file')} that no manifest lists, such as ${strays[0]}`;
+      const sizes = `${formatBytes(settings.range.min)} to ${formatBytes(settings.range.max)}`;
+      return {
+        into: folder,
+        method: 'segments',
+        reason: `the target is a folder, so it gets gzip files of ${sizes}`,
+        columns: outputColumns(columns),
+        baseline: baselineOf(old),
+        warnings: strays.length > 0 ? [`${stray}. Load by the manifest, and not by a pattern.`] : [],
+      };
+    });
+  }
+
+  staging(plan: Plan): Staging {
+    const { store, folder, settings, signal } = this;
+    return store
+      ? new StoreStaging(store, folder, plan, settings, signal)
+      : new SegmentStaging(folder, plan, settings, signal);
+  }
+
+  close(): Promise<void> {
+    return this.settings.compressor.close();
+  }
+
+  private async text(name: string): Promise<string | undefined> {
+    const { store, folder } = this;
+    return store ? (await store.readText(folder + name))?.text : readFile(join(folder, name), 'utf8').catch(ifMissing);
+  }
+
+  private async names(): Promise<string[]> {
+    const { store, folder } = this;
+    if (!store) return (await readdir(folder).catch(ifMissing)) ?? [];
+    return (await store.startingWith(`${folder}part-`, false)).map(({ name }) => name.slice(folder.length));
+  }
+}
