@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { extname } from 'node:path';
-import Fastify, { type FastifyError, type FastifyInstance } from 'fastify';
+import Fastify, { type FastifyError, type FastifyInstance, type FastifyReply } from 'fastify';
 import type { Access } from './access.js';
 import { addApi } from './api.js';
 import { Refusal } from './refusal.js';
@@ -38,7 +38,19 @@ function addDashboard(app: FastifyInstance): void {
 }
 
 export function createHttp(service: Service, access: Access): FastifyInstance {
-  const app = Fastify({ forceCloseConnections: true, requestTimeout: 30_000, routerOptions: { maxParamLength: 1024 } });
+  const app = Fastify({
+    forceCloseConnections: true,
+    requestTimeout: 30_000,
+    routerOptions: { maxParamLength: 1024 },
+    // A path that cannot be decoded reaches neither the hooks nor the error handler.
+    frameworkErrors: (_, __, reply: FastifyReply) => {
+      const message = 'The path cannot be read. Percent-encode the name of the job or run.';
+      reply
+        .headers(HEADERS)
+        .code(400)
+        .send({ error: { code: 'bad_request', message } });
+    },
+  });
 
   app.addHook('onRequest', async ({ headers, method, routeOptions }, reply) => {
     reply.headers(HEADERS);

@@ -14,6 +14,7 @@ export async function callWebhook(
   const url = new URL(address);
   const login = (url.username || url.password) && Buffer.from(decode(`${url.username}:${url.password}`));
   Object.assign(url, { username: '', password: '' });
+  const failed = tables.filter((table) => table.status === 'failed').map(({ name }) => name);
   try {
     const response = await fetch(url, {
       method: 'POST',
@@ -22,7 +23,7 @@ export async function callWebhook(
         ...(login && { authorization: `Basic ${login.toString('base64')}` }),
       },
       body: JSON.stringify({
-        text: `bulkhaul: ${job} failed. ${error?.message}`,
+        text: `bulkhaul: ${job} failed${failed.length > 0 ? ` at ${failed.join(', ')}` : ''}. ${error?.message}`,
         job,
         run,
         status,

@@ -86,6 +86,7 @@ test("a failure calls the webhook and keeps its rejects, and a copy is never tak
     expect(text).not.toContain('hush');
   });
   expect(hook.calls[0].body).toMatchObject({
+    text: expect.stringMatching(/^bulkhaul: query failed at t\. /),
     run: runs[1],
     tables: [{ name: 't', error: { code: 'too_many_rejects' } }],
   });
@@ -105,6 +106,7 @@ test('foreign hosts, other sites, bodies and unknown names are refused, and star
     [403, '/api/v1/jobs', { headers: link }],
     [400, start, { ...POST, headers: { 'content-type': 'application/json' }, body: '{"sql":"SELECT 1"}' }],
     [400, '/api/v1/runs?limit=0'],
+    [400, '/api/v1/jobs/100%'],
     [404, start],
     [404, '/api/v1/jobs/..%2Fj/runs', POST],
     [404, "/api/v1/runs/'%20OR%201=1"],
