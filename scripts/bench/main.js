@@ -54,15 +54,15 @@ function compare(setting, job) {
     results: [],
   }));
   const [ours] = entrants;
-  // The first round is the check. It also warms the caches, and is not counted.
   for (const entrant of entrants) {
-    measure(setting, job, entrant.command, job.beforeCheck);
+    const result = measure(setting, job, entrant.command, job.beforeCheck);
+    if (!job.beforeCheck) entrant.results.push(result);
     entrant.digest = setting.shell(job.digest);
     if (entrant.digest !== ours.digest || Number.parseInt(entrant.digest, 10) !== rows) {
       throw new Error(`${job.title}: ${entrant.name} made ${entrant.digest}, and bulkhaul ${ours.digest}`);
     }
   }
-  for (let run = 0; run < runs; run++) {
+  while (ours.results.length < runs) {
     for (const { command, results } of entrants) results.push(measure(setting, job, command));
   }
   const of = ({ results }, figure) => median(results.map((result) => result[figure]));

@@ -63,6 +63,9 @@ export async function openSetting(rows) {
       $BULKHAUL copy env:PG "$CSV" --table sales
       $BULKHAUL copy env:PG '${simulator}' --sql '${stored}' --into sales
       $BULKHAUL copy env:PG '${simulator}' --table sales --where false --into discard
+      # The first read of each kind has the simulator make the frames.
+      $BULKHAUL copy env:VERTICA - --table sales 2>&1 | head -c 1 || true
+      $PEER verticaRead "$VERTICA" /dev/stdout 2>&1 | head -c 1 || true
       sync`);
     return { shell, work, time: programs.at(-1), close };
   } catch (error) {

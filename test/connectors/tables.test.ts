@@ -178,7 +178,7 @@ describe.each(databases)('%s as a target', (_, database) => {
     ['TIMESTAMPTZ', '2024-01-01 10:00:00', /no offset/],
     ['DATE', '2024-01-01 10:00:00', /has a time/],
     ['DATE', '0000-00-00', /calendar/],
-    ['DATE', '01/02/2024', /YYYY-MM-DD/],
+    ['DATE', '01/02/24', /YYYY-MM-DD.*--date-format/],
   ])('%s refuses %s rather than change it', async (type, value, reason) => {
     const table = await createTable(database, fresh(), `v ${type}`);
     const error = await refused(load(`v\n${value}\n`, table));
