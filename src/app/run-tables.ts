@@ -60,8 +60,12 @@ export async function runTables(
 ): Promise<Report> {
   if (hooks.signal) setMaxListeners(0, hooks.signal);
   history.start(run, name);
-  const save = (position: number) => history.saveTable(run, position, (entries[position] as Entry).record);
-  for (const position of entries.keys()) save(position);
+  const save = (positions: number[]) =>
+    history.saveTables(
+      run,
+      positions.map((at) => [at, (entries[at] as Entry).record]),
+    );
+  save([...entries.keys()]);
   hooks.onStart?.(run);
   const most = entries[0]?.record.task.cap;
   const cap = most ? new SessionCap(most) : undefined;
@@ -82,8 +86,7 @@ export async function runTables(
     cap?.give(1);
     const { job } = entries[position] as Entry;
     try {
-      // The pattern's own record goes last, so that after a kill it is listed again.
-      for (const at of [...added, position]) save(at);
+      save([...added, position]);
     } catch (error) {
       job.failure = error;
     }
@@ -117,7 +120,7 @@ export async function runTables(
   resumable ||= tables.some(({ status }) => status === 'succeeded') && tables.some(({ error }) => error);
   const report = summary(run, records, resumable && !records.some(isPiped), 'succeeded');
   try {
-    for (const [position, record] of records.entries()) history.saveTable(run, position, record);
+    save([...entries.keys()]);
     history.finish(run, report.status, report.error);
   } catch (error) {
     const message = `The run's history could not be saved: ${messageOf(error)}.`;

@@ -108,19 +108,21 @@ export class RunHistory {
     );
   }
 
-  /** The first table from a job file claims that file, and a run that cannot have it is forgotten. */
-  saveTable(run: string, position: number, { task, route, phase, plan, report }: TableRecord): void {
+  saveTable(run: string, position: number, record: TableRecord): void {
     if (this.missing) return;
-    if (task.from && !this.locks.has(run)) {
-      try {
-        this.claim(run, task.from.file);
-      } catch (error) {
-        this.run('DELETE FROM runs WHERE id = ? AND id NOT IN (SELECT run FROM run_tables)', [run]);
-        throw error;
-      }
-    }
-    const values = [run, position, json(task), route, phase, json(plan), json(report)];
-    this.run('INSERT OR REPLACE INTO run_tables VALUES (?, ?, ?, ?, ?, ?, ?)', values);
+    this.claimFileOf(run, record);
+    this.putTable(run, position, record);
+  }
+
+  /** All of them or none: a resume would take a part of the list for the whole. */
+  saveTables(run: string, tables: [position: number, record: TableRecord][]): void {
+    if (this.missing) return;
+    for (const [, record] of tables) this.claimFileOf(run, record);
+    this.database
+      .transaction(() => {
+        for (const [position, record] of tables) this.putTable(run, position, record);
+      })
+      .immediate();
   }
 
   addAttempt(
@@ -178,6 +180,22 @@ export class RunHistory {
   close(): void {
     for (const lock of this.locks.values()) lock.release();
     this.opened?.close();
+  }
+
+  private putTable(run: string, position: number, { task, route, phase, plan, report }: TableRecord): void {
+    const values = [run, position, json(task), route, phase, json(plan), json(report)];
+    this.run('INSERT OR REPLACE INTO run_tables VALUES (?, ?, ?, ?, ?, ?, ?)', values);
+  }
+
+  /** The first table from a job file claims that file, and a run that cannot have it is forgotten. */
+  private claimFileOf(run: string, { task }: TableRecord): void {
+    if (!task.from || this.locks.has(run)) return;
+    try {
+      this.claim(run, task.from.file);
+    } catch (error) {
+      this.run('DELETE FROM runs WHERE id = ? AND id NOT IN (SELECT run FROM run_tables)', [run]);
+      throw error;
+    }
   }
 
   private claim(run: string, file: string): void {

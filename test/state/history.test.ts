@@ -1,6 +1,6 @@
 import Database from 'libsql';
 import { expect, test } from 'vitest';
-import { copy } from '../../src/app/index.js';
+import { copy, run } from '../../src/app/index.js';
 import { proxyTo, usePostgres } from '../support/databases.js';
 import { cli, refused, startCli } from '../support/run.js';
 import { scratchFile, scratchPath } from '../support/scratch.js';
@@ -63,4 +63,17 @@ test('state or a log of a newer version is refused', async () => {
   expect((await refused(options)).code).toBe('newer_format');
   new Database(`${options.state}/state.db`).exec('PRAGMA user_version = 99');
   expect((await refused(options)).message).toContain('newer version');
+});
+
+test("a run's tables are saved all together or not at all", async () => {
+  const state = scratchPath();
+  const [source, sql] = ['duckdb::memory:', 'SELECT 1 AS i'];
+  await copy({ source, sql, target: scratchPath('/'), state });
+  const database = new Database(`${state}/state.db`);
+  database.exec(`DELETE FROM attempts; DELETE FROM run_tables;
+    CREATE TRIGGER stop BEFORE INSERT ON run_tables WHEN NEW.position = 1 BEGIN SELECT RAISE(ABORT, 'stopped'); END`);
+  const tables = { a: { sql, target: scratchPath('/') }, b: { sql, target: scratchPath('/') } };
+  const { error } = await run({ file: scratchFile(JSON.stringify({ source, tables }), '.yaml'), state });
+  expect(error.message).toContain('stopped');
+  expect(database.prepare('SELECT position FROM run_tables').all()).toEqual([]);
 });
