@@ -139,7 +139,10 @@ export class TableRun {
         emit,
         count,
       };
-      await execute(context, from).finally(() => dispatcher?.close());
+      await execute(context, from).finally(() => {
+        Object.assign(this.report, rejects.written);
+        return dispatcher?.close();
+      });
     });
   }
 

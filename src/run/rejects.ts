@@ -26,6 +26,8 @@ export interface AttemptRejects {
 export class Rejects {
   /** In receipts and in running attempts. */
   total = 0;
+  /** Set once their file is written, for the report of a table that then fails. */
+  written: { rowsRejected: number; rejectsFile: string } | undefined;
   private readonly parts: string;
   /** Tells apart the tables of one run whose names come out alike. */
   private readonly suffix: string;
@@ -108,6 +110,7 @@ export class Rejects {
       await mkdir(folder, { recursive: true });
       await writeFile(path, content(), { flush: true });
     });
+    this.written = { rowsRejected: rejected, rejectsFile: path };
     const most = limit?.percent ? (limit.amount * rowsRead) / 100 : (limit?.amount ?? 0);
     if (rejected > most) throw this.tooMany(`${plural(rejected, 'row')} of ${formatCount(rowsRead)} are in ${path}`);
     return path;

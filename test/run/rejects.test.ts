@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { copy } from '../../src/app/index.js';
 import { createTable, useDatabases, useMysql } from '../support/databases.js';
 import { copied, parseCsv, readRecords, refused } from '../support/run.js';
 import { fresh, scratchFile, scratchPath } from '../support/scratch.js';
@@ -120,4 +121,16 @@ test('a replace whose every row is rejected changes nothing', async () => {
     allowEmpty: true,
   };
   expect((await refused(options)).message).toContain('Every row was rejected');
+});
+
+test('a table that fails for its share of rejects reports their count and their file', async () => {
+  const into = await createTable(postgres, fresh(), 'id INT');
+  const { tables } = await copy({
+    source: scratchFile('id\n1\nx\ny\n'),
+    target: postgres.url,
+    into,
+    maxRejects: '10%',
+  });
+  expect(tables).toMatchObject([{ error: { code: 'too_many_rejects' }, rowsLoaded: 0, rowsRejected: 2 }]);
+  expect(rejectsOf(tables[0]).map(([, id]) => id)).toEqual(['id', 'x', 'y']);
 });
