@@ -1,6 +1,6 @@
 import { type DdlOptions, ddl } from '../app/ddl.js';
-import { failureOf } from '../core/report.js';
 import { EXIT, interruptSignal } from './exit.js';
+import { printFailure } from './failure.js';
 import { printable } from './text.js';
 
 export async function ddlCommand({
@@ -17,9 +17,6 @@ export async function ddlCommand({
     return EXIT.done;
   } catch (thrown) {
     if (signal.aborted) return EXIT.interrupted;
-    const error = failureOf(thrown);
-    console.error(`error: ${printable(error.message)}`);
-    if (json) console.log(JSON.stringify({ status: 'failed', error }, null, 2));
-    return error.side === 'usage' ? EXIT.usage : EXIT.failed;
+    return printFailure(thrown, json);
   }
 }

@@ -1,5 +1,6 @@
 import { type Check, type DoctorOptions, type DoctorReport, doctor } from '../app/doctor.js';
 import { EXIT, interruptSignal } from './exit.js';
+import { printError } from './failure.js';
 import { printable } from './text.js';
 
 interface CommandOptions extends DoctorOptions {
@@ -30,8 +31,7 @@ function renderSummary({ checks, status }: DoctorReport): string {
 }
 
 export async function doctorCommand({ json, logLevel, ...options }: CommandOptions): Promise<number> {
-  const pino = logLevel ? (await import('pino')).default : undefined;
-  const logger = pino?.({ level: logLevel, base: null }, pino.destination({ fd: 2, sync: true }));
+  const logger = logLevel ? (await import('./log.js')).createLogger(logLevel) : undefined;
   let lockedOut = false;
   const report = await doctor(options, {
     signal: interruptSignal(),
@@ -42,7 +42,7 @@ export async function doctorCommand({ json, logLevel, ...options }: CommandOptio
       lockedOut ||= check.id === 'login' && check.result === 'fail';
     },
   });
-  if (report.error) console.error(`error: ${printable(report.error.message)}`);
+  if (report.error) printError(report.error.message);
   if (json) process.stdout.write(`${JSON.stringify(report, null, 2)}\n`);
   else if (!report.error) process.stdout.write(renderSummary(report));
   if (report.status === 'passed') return EXIT.done;

@@ -7,6 +7,7 @@ import type { TableEvent } from '../core/events.js';
 import type { CopyOptions } from '../core/options.js';
 import type { Report } from '../core/report.js';
 import { EXIT, interruptSignal } from './exit.js';
+import { printError } from './failure.js';
 import { renderPlan } from './render-plan.js';
 import { renderSummary } from './render-summary.js';
 import { printable } from './text.js';
@@ -71,11 +72,10 @@ async function present(
 
   const several = report.tables.length > 1;
   for (const { name, error, status, plan, warnings } of report.tables) {
-    if (several && error && status === 'failed') console.error(`error: ${printable(`${name}: ${error.message}`)}`);
+    if (several && error && status === 'failed') printError(`${name}: ${error.message}`);
     if (status === 'planned' && !plan && !json) results.write(warnings.map((line) => `${printable(line)}\n`).join(''));
   }
-  if (report.error && (!several || report.status === 'interrupted'))
-    console.error(`error: ${printable(report.error.message)}`);
+  if (report.error && (!several || report.status === 'interrupted')) printError(report.error.message);
   if (report.resumable) console.error(`To go on: ${printable(resumeHint(String(report.run), options))}`);
   if (json) results.write(`${JSON.stringify(report, null, 2)}\n`);
   else if (report.status === 'succeeded' || (several && !options.dryRun)) results.write(renderSummary(report));

@@ -1,8 +1,9 @@
 import { usageError } from '../core/errors.js';
-import { failureOf } from '../core/report.js';
 import { formatCount } from '../core/units.js';
 import { stateFolder } from '../state/database.js';
 import { RunHistory, type RunRecord } from '../state/history.js';
+import { EXIT } from './exit.js';
+import { printFailure } from './failure.js';
 import { duration, printable, table } from './text.js';
 
 interface RunsOptions {
@@ -87,12 +88,9 @@ export function runsCommand(options: RunsOptions): number {
   try {
     history = new RunHistory(stateFolder(options.state));
     process.stdout.write(output(options, history));
-    return 0;
+    return EXIT.done;
   } catch (error) {
-    const failure = failureOf(error);
-    console.error(`error: ${printable(failure.message)}`);
-    if (options.json) console.log(JSON.stringify({ status: 'failed', error: failure }, null, 2));
-    return failure.side === 'usage' ? 2 : 1;
+    return printFailure(error, options.json);
   } finally {
     history?.close();
   }

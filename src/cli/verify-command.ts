@@ -4,6 +4,7 @@ import { excerpt } from '../core/errors.js';
 import type { Listener } from '../core/events.js';
 import { plural } from '../core/units.js';
 import { EXIT, interruptSignal } from './exit.js';
+import { printError } from './failure.js';
 import { printable, table } from './text.js';
 
 interface CommandOptions extends VerifyOptions {
@@ -35,7 +36,7 @@ export async function verifyCommand({ json, logLevel, ...options }: CommandOptio
     if (event.type === 'warning' && !logLevel) console.error(`warning: ${printable(event.message)}`);
   };
   const report = await verify(options, { signal: interruptSignal(), onEvent });
-  if (report.error) console.error(`error: ${printable(report.error.message)}`);
+  if (report.error) printError(report.error.message);
   if (json) process.stdout.write(`${JSON.stringify(report, null, 2)}\n`);
   else if (!report.error) process.stdout.write(report.tables.map((each) => renderTable(each, !!options.key)).join(''));
   return exitCode(report);

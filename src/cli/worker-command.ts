@@ -1,11 +1,10 @@
 import { runWorker } from '../app/workers.js';
 import { usageError } from '../core/errors.js';
-import { failureOf } from '../core/report.js';
 import { parseSeconds } from '../core/units.js';
 import { defaultParallel } from '../plan/parallel.js';
 import { EXIT, interruptSignal } from './exit.js';
+import { printFailure } from './failure.js';
 import { createLogger } from './log.js';
-import { printable } from './text.js';
 
 interface WorkerOptions {
   queue: string;
@@ -41,9 +40,6 @@ export async function workerCommand({ queue, lockTimeout = '30s', logLevel = 'in
     );
     return EXIT.done;
   } catch (thrown) {
-    const error = failureOf(thrown);
-    console.error(`error: ${printable(error.message)}`);
-    if (json) console.log(JSON.stringify({ status: 'failed', error }, null, 2));
-    return error.side === 'usage' ? EXIT.usage : EXIT.failed;
+    return printFailure(thrown, json);
   }
 }
