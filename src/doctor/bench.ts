@@ -2,10 +2,11 @@ import { randomBytes } from 'node:crypto';
 import type { Column } from '../core/columns.js';
 import type { Batch } from '../core/connector.js';
 import type { QualifiedName, TableName } from '../core/plan.js';
+import type { Row, Session } from '../core/session.js';
 import { rowsOf } from '../csv/fields.js';
 import { withoutRejects } from '../csv/records.js';
 import { quoteTable } from '../statements/quoting.js';
-import { type Row, type Session, type SourceDatabase, type TargetDatabase, withSession } from '../tables/database.js';
+import { type SourceDatabase, type TargetDatabase, withSession } from '../tables/database.js';
 import { readOnce } from '../tables/snapshot.js';
 
 const CLEANUP_MS = 60_000;

@@ -1,5 +1,6 @@
 import { BulkhaulError, codeOf, hideSecrets, messageOf } from '../core/errors.js';
-import type { Session, SourceDatabase } from '../tables/database.js';
+import type { Session } from '../core/session.js';
+import type { SourceDatabase } from '../tables/database.js';
 import { Bench, type Subject } from './bench.js';
 import { Contradicted, type Probe, Skipped } from './probe.js';
 

@@ -1,7 +1,7 @@
 // Each way of publishing, by the publisher itself. Its entries for bulkhaul_log are dropped.
 import { parseOptions } from '../core/options.js';
 import type { Plan, TableLoad } from '../core/plan.js';
-import type { Row } from '../tables/database.js';
+import type { Row } from '../core/session.js';
 import { Publisher } from '../tables/publisher.js';
 import { workTables } from '../tables/work-tables.js';
 import type { Bench } from './bench.js';

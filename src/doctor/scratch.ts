@@ -3,11 +3,12 @@ import { Readable } from 'node:stream';
 import type { Column } from '../core/columns.js';
 import type { Attempt, Batch } from '../core/connector.js';
 import type { Plan, QualifiedName } from '../core/plan.js';
+import type { Row, Session } from '../core/session.js';
 import { ByteSink, COMMA, LF } from '../csv/bytes.js';
 import { writeText } from '../csv/canonical.js';
 import { quoteTable } from '../statements/quoting.js';
 import { findTable, schemaNamed } from '../tables/catalogue.js';
-import type { Loaded, Row, Session } from '../tables/database.js';
+import type { Loaded } from '../tables/database.js';
 import { createTable } from '../tables/work-tables.js';
 import type { Bench } from './bench.js';
 

@@ -1,5 +1,5 @@
 import { type Column, type ColumnType, integerType } from '../core/columns.js';
-import type { Row, Session } from '../tables/database.js';
+import type { Row, Session } from '../core/session.js';
 import type { Bench } from './bench.js';
 import { Contradicted, expectSame, type Probe, shown } from './probe.js';
 import { contents, createScratch, fill } from './scratch.js';

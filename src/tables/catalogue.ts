@@ -1,8 +1,9 @@
 import type { Column } from '../core/columns.js';
 import type { QualifiedName, TableName } from '../core/plan.js';
+import type { Row, Session } from '../core/session.js';
 import { newName } from '../statements/dialect.js';
 import { quoteTable } from '../statements/quoting.js';
-import type { Database, Row, Session, TargetDatabase } from './database.js';
+import type { Database, TargetDatabase } from './database.js';
 
 export interface TableColumn extends Column {
   /** What an INSERT that leaves the column out does. A computed column can only be left out. */

@@ -2,9 +2,10 @@
 import type { Attempt } from '../core/connector.js';
 import { BulkhaulError } from '../core/errors.js';
 import type { Plan } from '../core/plan.js';
+import type { Session } from '../core/session.js';
 import { recordStarts } from '../csv/records.js';
 import { quoteName, quoteTable } from '../statements/quoting.js';
-import type { Loaded, Session, TargetDatabase } from './database.js';
+import type { Loaded, TargetDatabase } from './database.js';
 import { workTables } from './work-tables.js';
 
 interface Conflict {

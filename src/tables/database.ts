@@ -10,8 +10,6 @@ import type { Dialect, TargetDialect } from '../statements/dialect.js';
 import type { Table } from './catalogue.js';
 import type { Pinned, PinRequest } from './snapshot.js';
 
-export type { Row, Session };
-
 export interface Database<S extends Session = Session> {
   dialect: Dialect;
   /** The address without its secrets. */

@@ -1,7 +1,8 @@
 import { type Column, mostBytes } from '../core/columns.js';
 import type { Volume } from '../core/plan.js';
+import type { Session } from '../core/session.js';
 import { type Selection, select } from '../statements/selection.js';
-import { queryValue, type Session, type SourceDatabase } from './database.js';
+import { queryValue, type SourceDatabase } from './database.js';
 
 const SAMPLE_ROWS = 1000;
 const SAMPLE_BYTES = 4e6;

@@ -1,7 +1,8 @@
 import type { Column } from '../core/columns.js';
 import type { Plan, TableName } from '../core/plan.js';
+import type { Session } from '../core/session.js';
 import { nameList, quoteTable } from '../statements/quoting.js';
-import type { Session, TargetDatabase } from './database.js';
+import type { TargetDatabase } from './database.js';
 
 /** Runs INSERT ... SELECT as the database likes it for the plan's rows, and gives the count. */
 export async function insertSelect(

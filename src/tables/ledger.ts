@@ -1,9 +1,10 @@
 import { BulkhaulError } from '../core/errors.js';
 import type { Delivery, QualifiedName } from '../core/plan.js';
+import type { Session } from '../core/session.js';
 import { newName } from '../statements/dialect.js';
 import { quoteTable, showTable } from '../statements/quoting.js';
 import { findTable } from './catalogue.js';
-import type { Session, TargetDatabase } from './database.js';
+import type { TargetDatabase } from './database.js';
 import { ROW_REFUSED } from './server-errors.js';
 
 const VERSION = 1;

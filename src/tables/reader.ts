@@ -1,8 +1,9 @@
 import type { Column } from '../core/columns.js';
 import type { Batch } from '../core/connector.js';
+import type { Row, Session } from '../core/session.js';
 import { ROW_COUNT } from '../plan/hash.js';
 import { type Selection, select } from '../statements/selection.js';
-import type { Row, Session, SourceDatabase } from './database.js';
+import type { SourceDatabase } from './database.js';
 import { type Pinned, type PinRequest, readOnce } from './snapshot.js';
 import { sortedRows } from './sorted-rows.js';
 

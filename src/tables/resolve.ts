@@ -3,6 +3,7 @@ import type { Column } from '../core/columns.js';
 import { BulkhaulError, usageError } from '../core/errors.js';
 import type { Options } from '../core/options.js';
 import type { TableName } from '../core/plan.js';
+import type { Session } from '../core/session.js';
 import { onlyKey, parseKeys } from '../plan/keys.js';
 import type { Key } from '../plan/survey.js';
 import { checkValueKey, collectValues, isAmong } from '../plan/values.js';
@@ -11,7 +12,7 @@ import { type Selection, select, subquery } from '../statements/selection.js';
 import { fragment, hasClause, plainTable } from '../statements/user-sql.js';
 import { exists } from '../values/times.js';
 import { findTable, type Table } from './catalogue.js';
-import { type Session, type SourceDatabase, withSession } from './database.js';
+import { type SourceDatabase, withSession } from './database.js';
 import { readOnce } from './snapshot.js';
 import { sortedRows } from './sorted-rows.js';
 

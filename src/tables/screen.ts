@@ -1,8 +1,9 @@
 import { Readable } from 'node:stream';
 import type { Attempt, Batch } from '../core/connector.js';
 import { BulkhaulError, excerpt } from '../core/errors.js';
+import type { Session } from '../core/session.js';
 import { placeOf, recordStarts, removeRows } from '../csv/records.js';
-import { type Loaded, type Session, type TargetDatabase, withSession } from './database.js';
+import { type Loaded, type TargetDatabase, withSession } from './database.js';
 import { ROW_REFUSED } from './server-errors.js';
 
 /** Each load makes a storage container in Vertica, so there should not be one for every batch. */

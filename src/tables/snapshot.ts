@@ -2,9 +2,9 @@ import type { Column } from '../core/columns.js';
 import type { Batch } from '../core/connector.js';
 import { snapshotLost } from '../core/guards.js';
 import type { Snapshot, Split, Volume } from '../core/plan.js';
+import type { Session } from '../core/session.js';
 import type { Selection } from '../statements/selection.js';
 import type { Table } from './catalogue.js';
-import type { Session } from './database.js';
 
 export interface PinRequest {
   selection: Selection;

@@ -1,9 +1,9 @@
 import type { Column } from '../core/columns.js';
 import type { Batch } from '../core/connector.js';
+import type { Row } from '../core/session.js';
 import { rowsOf } from '../csv/fields.js';
 import { withoutRejects } from '../csv/records.js';
 import type { Dialect } from '../statements/dialect.js';
-import type { Row } from './database.js';
 
 /** Reads a query by the bulk path, whose text is exact, in the order of its first column. */
 export async function* sortedRows(

@@ -1,10 +1,11 @@
 import type { LocalAddress } from '../../core/address.js';
 import { type Column, findNamed, integerType } from '../../core/columns.js';
+import type { Row } from '../../core/session.js';
 import { quoteText } from '../../statements/quoting.js';
 import { subquery } from '../../statements/selection.js';
 import { sqlFile } from '../../statements/sql-file.js';
 import { groupTables } from '../../tables/catalogue.js';
-import { onlyMethod, queryValue, type Row, type TargetDatabase } from '../../tables/database.js';
+import { onlyMethod, queryValue, type TargetDatabase } from '../../tables/database.js';
 import type { Server } from '../../tables/server-errors.js';
 import { claims } from './claims.js';
 import { dialect } from './dialect.js';

@@ -3,8 +3,8 @@ import { constants } from 'node:fs';
 import { chmod, copyFile, open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { BulkhaulError } from '../../core/errors.js';
+import type { Row } from '../../core/session.js';
 import { quoteName } from '../../statements/quoting.js';
-import type { Row } from '../../tables/database.js';
 import { badFile, type DataFile, literalPath } from './data-view.js';
 import type { DuckSession } from './session.js';
 

@@ -1,6 +1,6 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { BulkhaulError, messageOf } from '../../core/errors.js';
-import type { Row, Session } from '../../tables/database.js';
+import type { Row, Session } from '../../core/session.js';
 import { ROW_REFUSED, type Server } from '../../tables/server-errors.js';
 import type { DuckFile } from './file.js';
 

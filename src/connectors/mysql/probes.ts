@@ -1,12 +1,13 @@
 // MySQL is only read, often by an account that may do nothing else. So the values come from a query, not a table.
 import type { ColumnType } from '../../core/columns.js';
 import { codeOf } from '../../core/errors.js';
+import type { Session } from '../../core/session.js';
 import { type Bench, scratchName } from '../../doctor/bench.js';
 import { Contradicted, type Probe, Skipped } from '../../doctor/probe.js';
 import { tlsProbe, versionProbe } from '../../doctor/server.js';
 import { ALL_SAMPLES, expectValues, rowsOfSamples, VALUES_CHANGE } from '../../doctor/values.js';
 import { sqlFile } from '../../statements/sql-file.js';
-import type { Session, SourceDatabase } from '../../tables/database.js';
+import type { SourceDatabase } from '../../tables/database.js';
 import { dialect, quoteString } from './dialect.js';
 
 const LITERALS: Partial<Record<ColumnType['kind'], (text: string) => string>> = {

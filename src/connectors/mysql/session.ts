@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import mysql from 'mysql2';
 import { checkSettings, type ServerAddress } from '../../core/address.js';
 import { usageError } from '../../core/errors.js';
-import type { Row, Session } from '../../tables/database.js';
+import type { Row, Session } from '../../core/session.js';
 import { connectError, type Server, statementError, watchSilence } from '../../tables/server-errors.js';
 import { connectTimeoutMs, withTls } from '../../tables/transport.js';
 

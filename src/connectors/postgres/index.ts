@@ -1,11 +1,12 @@
 import type { ServerAddress } from '../../core/address.js';
 import type { Column } from '../../core/columns.js';
 import { BulkhaulError } from '../../core/errors.js';
+import type { Row } from '../../core/session.js';
 import { quoteTable, quoteText, showTable } from '../../statements/quoting.js';
 import { subquery } from '../../statements/selection.js';
 import { sqlFile } from '../../statements/sql-file.js';
 import { groupTables } from '../../tables/catalogue.js';
-import { onlyMethod, optionalRow, queryValue, type Row, type TargetDatabase } from '../../tables/database.js';
+import { onlyMethod, optionalRow, queryValue, type TargetDatabase } from '../../tables/database.js';
 import type { Server } from '../../tables/server-errors.js';
 import { claims } from './claims.js';
 import { copyIn, copyOut } from './copy.js';

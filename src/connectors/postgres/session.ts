@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import pg from 'pg';
 import { checkSettings, type ServerAddress } from '../../core/address.js';
 import { BulkhaulError } from '../../core/errors.js';
-import type { Row, Session } from '../../tables/database.js';
+import type { Row, Session } from '../../core/session.js';
 import { connectError, type Server, statementError, watchSilence } from '../../tables/server-errors.js';
 import { type Backend, checkTlsMode, connectTimeoutMs, requestCancel, withTls } from '../../tables/transport.js';
 

@@ -1,9 +1,10 @@
 import { BulkhaulError, codeOf } from '../../core/errors.js';
 import { snapshotLost } from '../../core/guards.js';
+import type { Row, Session } from '../../core/session.js';
 import { quoteText } from '../../statements/quoting.js';
 import { select } from '../../statements/selection.js';
 import { sqlFile } from '../../statements/sql-file.js';
-import { queryValue, type Row, type Session } from '../../tables/database.js';
+import { queryValue } from '../../tables/database.js';
 import { type Connect, type Pinned, type PinRequest, readOnce, type Stream } from '../../tables/snapshot.js';
 import { copyOut } from './copy.js';
 import type { PostgresSession } from './session.js';

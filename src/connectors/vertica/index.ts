@@ -1,9 +1,10 @@
 import type { ServerAddress } from '../../core/address.js';
+import type { Row } from '../../core/session.js';
 import { nameList, quoteTable, quoteText } from '../../statements/quoting.js';
 import { subquery } from '../../statements/selection.js';
 import { sqlFile } from '../../statements/sql-file.js';
 import { groupTables } from '../../tables/catalogue.js';
-import { optionalRow, queryValue, type Row, type TargetDatabase } from '../../tables/database.js';
+import { optionalRow, queryValue, type TargetDatabase } from '../../tables/database.js';
 import type { Server } from '../../tables/server-errors.js';
 import { claims } from './claims.js';
 import { verticaCluster } from './connect.js';

@@ -1,4 +1,4 @@
-import type { Row } from '../../tables/database.js';
+import type { Row } from '../../core/session.js';
 import { BodyReader } from './frames.js';
 
 export class ServerError extends Error {

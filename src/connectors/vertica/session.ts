@@ -1,5 +1,5 @@
 import { BulkhaulError } from '../../core/errors.js';
-import type { Row, Session } from '../../tables/database.js';
+import type { Row, Session } from '../../core/session.js';
 import { type Server, statementError, watchSilence } from '../../tables/server-errors.js';
 import { requestCancel } from '../../tables/transport.js';
 import { cstring, type Frame, FrameReader, frameHeader } from './frames.js';

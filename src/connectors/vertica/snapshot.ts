@@ -1,7 +1,8 @@
 import { BulkhaulError } from '../../core/errors.js';
 import { snapshotLost } from '../../core/guards.js';
+import type { Session } from '../../core/session.js';
 import { sqlFile } from '../../statements/sql-file.js';
-import { optionalRow, queryValue, type Session } from '../../tables/database.js';
+import { optionalRow, queryValue } from '../../tables/database.js';
 import { type Connect, type Pinned, type PinRequest, readOnce, type Stream } from '../../tables/snapshot.js';
 import { streamRows } from './read.js';
 import type { VerticaSession } from './session.js';

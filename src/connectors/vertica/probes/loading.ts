@@ -1,9 +1,9 @@
 import { Readable } from 'node:stream';
 import type { Batch } from '../../../core/connector.js';
+import type { Row, Session } from '../../../core/session.js';
 import { Contradicted, expectRefused, expectSame, Skipped } from '../../../doctor/probe.js';
 import { attemptOf, batchOf, contents, createScratch, fill, planOf, stage } from '../../../doctor/scratch.js';
 import { ALL_SAMPLES, roundTrip, SAMPLES, type Samples, VALUES_CHANGE } from '../../../doctor/values.js';
-import type { Row, Session } from '../../../tables/database.js';
 import { insertSelect } from '../../../tables/inserting.js';
 import { loadScreened } from '../../../tables/screen.js';
 import { hasWos } from '../method.js';
