@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { type Address, parseAddress } from '../core/address.js';
 import { BulkhaulError, usageError } from '../core/errors.js';
-import { type Options, parseOptions, refuseOptions } from '../core/options.js';
+import { type Options, refuseOptions } from '../core/options.js';
+import { parseOptions } from '../core/parse-options.js';
 import { type Failure, failureOf } from '../core/report.js';
 import type { Bench } from '../doctor/bench.js';
 import { type Check, type Examination, examine } from '../doctor/examine.js';

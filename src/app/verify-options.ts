@@ -3,14 +3,8 @@ import { isSegmentFolder } from '../connectors/files/reading/segment-folder.js';
 import type { Address } from '../core/address.js';
 import { type Column, findNamed } from '../core/columns.js';
 import { usageError } from '../core/errors.js';
-import {
-  type CopyOptions,
-  DIALECT_OPTIONS,
-  NOTATION_OPTIONS,
-  type Options,
-  parseOptions,
-  refuseOptions,
-} from '../core/options.js';
+import { type CopyOptions, DIALECT_OPTIONS, NOTATION_OPTIONS, type Options, refuseOptions } from '../core/options.js';
+import { parseOptions } from '../core/parse-options.js';
 import type { TableName } from '../core/plan.js';
 import { selectColumns } from '../core/selection.js';
 import { parseTableName, showTable } from '../statements/quoting.js';

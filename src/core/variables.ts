@@ -9,7 +9,7 @@ function variable(name: string): string {
   return value;
 }
 
-export const variablesIn = (text: string) =>
+const variablesIn = (text: string) =>
   [...text.matchAll(VARIABLE)].flatMap(([, escaped, name]) => (escaped ? [] : String(name)));
 
 /** `spell` may encode a value for the place where it stands. */

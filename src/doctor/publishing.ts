@@ -1,5 +1,5 @@
 // Each way of publishing, by the publisher itself. Its entries for bulkhaul_log are dropped.
-import { parseOptions } from '../core/options.js';
+import { parseOptions } from '../core/parse-options.js';
 import type { Plan, TableLoad } from '../core/plan.js';
 import type { Row } from '../core/session.js';
 import { Publisher } from '../tables/publisher.js';

@@ -5,7 +5,7 @@ import { optionSchema } from '../core/options.js';
 /** These belong to a run, and not to one of its tables. */
 const NOT_IN_JOBS = ['dryRun', 'state', 'queue'];
 
-export const snakeCase = (key: string) => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+const snakeCase = (key: string) => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 
 type Property = { type?: string };
 

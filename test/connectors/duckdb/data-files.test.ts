@@ -4,7 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { openDataFiles } from '../../../src/connectors/duckdb/data-files.js';
 import { RecordScanner } from '../../../src/connectors/duckdb/json-records.js';
-import { parseOptions } from '../../../src/core/options.js';
+import { parseOptions } from '../../../src/core/parse-options.js';
 import { parseDecimal } from '../../../src/values/numbers.js';
 import { createTable, useDuckdb } from '../../support/databases.js';
 import { copied, exported, parseCsv, readRecords, refused } from '../../support/run.js';

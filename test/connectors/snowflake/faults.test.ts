@@ -4,7 +4,7 @@ import { openTarget } from '../../../src/app/connectors.js';
 import { copy, plan, resume } from '../../../src/app/index.js';
 import { Stage } from '../../../src/connectors/snowflake/stage.js';
 import { parseAddress } from '../../../src/core/address.js';
-import { parseOptions } from '../../../src/core/options.js';
+import { parseOptions } from '../../../src/core/parse-options.js';
 import { attemptOf } from '../../../src/doctor/scratch.js';
 import { createTable, usePostgres, useSnowflake } from '../../support/databases.js';
 import { copied, refused, startCli } from '../../support/run.js';

@@ -1,7 +1,8 @@
 import { Readable } from 'node:stream';
 import type { ServerAddress } from '../../../core/address.js';
 import { BulkhaulError } from '../../../core/errors.js';
-import { type CopyOptions, parseOptions } from '../../../core/options.js';
+import type { CopyOptions } from '../../../core/options.js';
+import { parseOptions } from '../../../core/parse-options.js';
 import type { Row, Session } from '../../../core/session.js';
 import { Contradicted, expectRefused, expectSame, needing, orError, shown } from '../../../doctor/probe.js';
 import { attemptOf, batchOf, columnsOf, planOf, type Scratch, workPlace } from '../../../doctor/scratch.js';

@@ -2,7 +2,7 @@
 import { Readable } from 'node:stream';
 import { BulkhaulError } from '../../../core/errors.js';
 import type { OfferedRows } from '../../../core/offer.js';
-import { parseOptions } from '../../../core/options.js';
+import { parseOptions } from '../../../core/parse-options.js';
 import { Contradicted, expectRefused, expectSame, orError, untestable } from '../../../doctor/probe.js';
 import { attemptOf, batchOf, contents, createScratch, fill, planOf, type Scratch } from '../../../doctor/scratch.js';
 import { quoteTable } from '../../../statements/quoting.js';
