@@ -1,8 +1,10 @@
 // `--table 'dw.*'` stands for one load of each table that matches.
+
 import { identityOf } from '../core/address.js';
 import { BulkhaulError, usageError } from '../core/errors.js';
 import { type CopyOptions, refuseOptions } from '../core/options.js';
 import type { TableName } from '../core/plan.js';
+import { splitAtCommas } from '../core/selection.js';
 import type { JobFile } from '../job/file.js';
 import { parseTableName, quoteName, showTable } from '../statements/quoting.js';
 import { sqlFile } from '../statements/sql-file.js';
@@ -45,9 +47,7 @@ type Listed = TableName & { schema: string; visible: boolean };
 
 function selects({ options }: Job, { schema, name, visible }: Listed): boolean {
   const wanted = parseTableName(String(options.table), '--table');
-  const excluded = (options.exclude ?? [])
-    .flatMap((item) => item.match(/(?:"[^"]*"|[^,])+/g) ?? [])
-    .map((item) => parseTableName(item, '--exclude'));
+  const excluded = (options.exclude ?? []).flatMap(splitAtCommas).map((item) => parseTableName(item, '--exclude'));
   return (
     (wanted.schema === undefined ? visible : matches(wanted.schema, schema)) &&
     matches(wanted.name, name) &&

@@ -1,12 +1,11 @@
 // `--raw-table` is two ordinary loads: files into the raw table, and its winning rows into the typed one.
 import { usageError } from '../core/errors.js';
 import type { Options } from '../core/options.js';
-import { unquote } from '../core/selection.js';
+import { splitAtCommas, unquote } from '../core/selection.js';
 import type { Role } from '../state/history.js';
 import { safeName } from '../statements/raw.js';
 
-export const safeKey = (items: string[]) =>
-  items.flatMap((item) => item.match(/(?:"[^"]*"|[^,])+/g) ?? []).map((name) => safeName(unquote(name)));
+export const safeKey = (items: string[]) => items.flatMap(splitAtCommas).map((name) => safeName(unquote(name)));
 
 const safeTypes = (items: string[]) =>
   items.map((item) => item.replace(/(^|,)([^=,()]+)=/g, (_, comma, name) => `${comma}${safeName(name)}=`));

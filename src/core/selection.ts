@@ -3,11 +3,16 @@ import { BulkhaulError, usageError } from './errors.js';
 
 /** Splits `a,"b,c"` into names. An item that is itself a column's name stays whole, commas and all. */
 export function splitNames(items: string[], columns: Column[]): string[] {
-  return items.flatMap((item) => (findNamed(columns, item) ? [item] : splitAtCommas(item).map(unquote)));
+  return items.flatMap((item) => {
+    if (findNamed(columns, item)) return [item];
+    const names = splitAtCommas(item);
+    return (names.length > 0 ? names : [item]).map(unquote);
+  });
 }
 
-function splitAtCommas(item: string): string[] {
-  return item.match(/(?:"[^"]*"|[^,])+/g) ?? [item];
+/** A comma inside double quotes does not count. */
+export function splitAtCommas(item: string): string[] {
+  return item.match(/(?:"[^"]*"|[^,])+/g) ?? [];
 }
 
 export function unquote(name: string): string {
