@@ -34,7 +34,7 @@ export async function parseKeys(
     const word = unstableWord(item, dialect);
     if (word) throw usageError(`${flag} uses ${word}, so a row could fall into two chunks or none`);
     const sql = `(${fragment(item, flag, dialect)})`;
-    const [column] = await describe(select(selection, `${sql} AS ${KEY}`));
+    const [column] = await describe(select(selection, `${sql} AS ${dialect.quote(KEY)}`));
     keys.push({ shown: item, sql, column: column as Column });
   }
   return keys;

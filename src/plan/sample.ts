@@ -14,7 +14,7 @@ export function sampleRows(chunks: number): number {
 /** A query for an expression's value in a random sample of the rows, and the share of them that it takes. */
 export async function sampleOf(survey: Survey, expression: string, chunks: number) {
   const { selection, storage } = survey;
-  const list = `${expression} AS ${KEY}`;
+  const list = `${expression} AS ${selection.dialect.quote(KEY)}`;
   const share = Math.min(sampleRows(chunks) / (await survey.rows()), 1);
   if (share === 1) return { query: select(selection, list), share };
   // A condition's rows may lie on few pages, which a sample of pages would miss.

@@ -51,7 +51,7 @@ export async function valueChunks(
   size: { perChunk?: number; count: number },
 ): Promise<Chunk[]> {
   const { selection } = survey;
-  const counts = `${select(selection, `${key.sql} AS ${KEY}, COUNT(*) AS ${ROW_COUNT.name}`)} GROUP BY 1`;
+  const counts = `${select(selection, `${key.sql} AS ${selection.dialect.quote(KEY)}, COUNT(*) AS ${selection.dialect.quote(ROW_COUNT.name)}`)} GROUP BY 1`;
   const values = await collectValues(survey.sorted(counts, [key.column, ROW_COUNT]), key.shown);
   if (values.length === 0) return [{ index: 0, rows: 0 }];
   const perChunk = size.perChunk ?? Math.ceil(values.length / size.count);

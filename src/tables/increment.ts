@@ -40,7 +40,7 @@ export async function narrowToIncrement(
   const name = dialect.quote(column.name);
   const newer = since === undefined ? undefined : `${name} >= ${dialect.literal(since, column)}`;
   let next = since;
-  for await (const [highest] of reader.sorted(select(selection, `MAX(${name}) AS ${KEY}`, newer), [
+  for await (const [highest] of reader.sorted(select(selection, `MAX(${name}) AS ${dialect.quote(KEY)}`, newer), [
     { ...column, name: KEY },
   ])) {
     next = highest?.startsWith('0000') || highest === '-infinity' ? next : (highest ?? next);

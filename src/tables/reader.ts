@@ -42,7 +42,10 @@ export class Reader {
 
   async count(selection: Selection): Promise<number> {
     let count = 0;
-    for await (const [rows] of this.sorted(select(selection, `COUNT(*) AS ${ROW_COUNT.name}`), [ROW_COUNT])) {
+    for await (const [rows] of this.sorted(
+      select(selection, `COUNT(*) AS ${selection.dialect.quote(ROW_COUNT.name)}`),
+      [ROW_COUNT],
+    )) {
       count = Number(rows);
     }
     return count;

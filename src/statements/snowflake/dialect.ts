@@ -17,15 +17,11 @@ export function quoteString(text: string): string {
   return `'${text.replace(/['\\\0\t\n\r]/g, (character) => ESCAPES[character] as string)}'`;
 }
 
-/** The planner gives these aliases without quotes, and then asks for them by name. */
-const ALIASES = ['split_key', 'row_count'];
-const quote = (name: string) => quoteName(ALIASES.includes(name) ? name.toUpperCase() : name);
-
 const CLOCK = 'HH24:MI:SS.FF9';
 
 /** The driver would round floats and times, so the server spells them out. */
 function asText({ name, type }: Column): string {
-  const value = quote(name);
+  const value = quoteName(name);
   switch (type.kind) {
     case 'float':
       // 17 digits tell any two floats apart, but such a format has no spelling for NaN or the infinities.
@@ -62,7 +58,6 @@ export const dialect: TargetDialect = {
   tokens:
     /(?:--|\/\/)[^\n\r]*|\/\*[\s\S]*?\*\/|'(?:[^'\\]|\\[\s\S]|'')*'|"[^"]*(?:""[^"]*)*"|\$\$[\s\S]*?\$\$|[\p{L}\d_][\p{L}\d_$]*|\S/gu,
   random: 'UNIFORM(0::FLOAT, 1::FLOAT, RANDOM())',
-  quote,
   string: quoteString,
   literal,
   selectList: (columns) => columns.map(asText).join(', '),
