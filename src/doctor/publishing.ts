@@ -2,7 +2,8 @@
 import { parseOptions } from '../core/parse-options.js';
 import type { Plan, TableLoad } from '../core/plan.js';
 import type { Row } from '../core/session.js';
-import { Publisher } from '../tables/publisher.js';
+import { publicationOf } from '../tables/publication.js';
+import { preparePublish } from '../tables/publisher.js';
 import { workTables } from '../tables/work-tables.js';
 import type { Bench } from './bench.js';
 import { expectSame, type Probe } from './probe.js';
@@ -33,8 +34,8 @@ async function publish(bench: Bench, { mode, key, table, before, staged, after }
   const { rows, sums } = await fill(bench, staging, parse(staged));
   const options = parseOptions({ source: plan.source, target: plan.target });
   const session = await bench.session();
-  const publisher = new Publisher(database, session, plan, options, async () => {});
-  const { last } = await publisher.prepare([await attemptOf(bench.signal).receipt(rows, sums)]);
+  const publication = publicationOf({ database, session, plan, options, log: async () => {} });
+  const { last } = await preparePublish(publication, [await attemptOf(bench.signal).receipt(rows, sums)]);
   expectSame('Before the commit, another session saw', await contents(bench, target), parse(before));
   await session.execute(last);
   expectSame('The table holds', await contents(bench, target), parse(after));

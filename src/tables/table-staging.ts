@@ -11,7 +11,8 @@ import { findTable } from './catalogue.js';
 import { rejectConflicts } from './conflicts.js';
 import { type TargetDatabase, withSession } from './database.js';
 import { asLostRace, type History, Ledger } from './ledger.js';
-import { Publisher } from './publisher.js';
+import { publicationOf } from './publication.js';
+import { preparePublish } from './publisher.js';
 import { pullRows } from './pull.js';
 import { loadScreened } from './screen.js';
 import { readOnce } from './snapshot.js';
@@ -136,10 +137,14 @@ export class TableStaging implements Staging {
         if (history.owner?.load !== tables.id) throw overtaken(plan.load.into);
         await this.seal?.(session, receipts);
         if (!tables.exists) await this.ensureSchema(session, tables.target.schema);
-        const publisher = new Publisher(database, session, plan, this.options, (event) =>
-          ledger.add(session, history, { load: tables.id, run: plan.run }, event),
-        );
-        const { last, cursor } = await publisher.prepare(receipts);
+        const publication = publicationOf({
+          database,
+          session,
+          plan,
+          options: this.options,
+          log: (event) => ledger.add(session, history, { load: tables.id, run: plan.run }, event),
+        });
+        const { last, cursor } = await preparePublish(publication, receipts);
         stopForwarding();
         await session.execute(last).catch((error) => {
           throw uncertain(error, plan);

@@ -1,0 +1,46 @@
+import type { Column } from '../core/columns.js';
+import { BulkhaulError } from '../core/errors.js';
+import type { Options } from '../core/options.js';
+import type { Plan } from '../core/plan.js';
+import type { Session } from '../core/session.js';
+import { quoteTable } from '../statements/quoting.js';
+import type { TargetDatabase } from './database.js';
+import { insertSelect } from './inserting.js';
+import type { Event } from './ledger.js';
+import { type WorkTables, workTables } from './work-tables.js';
+
+/** What the steps of one publish share. */
+export interface Publication {
+  database: TargetDatabase;
+  session: Session;
+  plan: Plan;
+  options: Options;
+  /** Adds to the target's log, in the open transaction. */
+  log(event: Event): Promise<void>;
+  tables: WorkTables;
+  columns: Column[];
+  key: Column[];
+  /** The target's name, quoted. */
+  target: string;
+}
+
+export function publicationOf(
+  given: Pick<Publication, 'database' | 'session' | 'plan' | 'options' | 'log'>,
+): Publication {
+  const { plan } = given;
+  const tables = workTables(plan);
+  const columns = tables.flex ?? plan.load.columns;
+  const key = (plan.load.key ?? []).map((position) => columns[position] as Column);
+  return { ...given, tables, columns, key, target: quoteTable(tables.target) };
+}
+
+export const refusal = (problem: string, code: string, remedy: string) =>
+  new BulkhaulError(problem, { code, side: 'target', remedy });
+
+export function insertRows(
+  publication: Publication,
+  select: string,
+  table = publication.tables.target,
+): Promise<number> {
+  return insertSelect(publication, table, publication.columns, select);
+}

@@ -1,0 +1,92 @@
+// What must hold of the target and of the staged rows before a publish.
+import type { Column } from '../core/columns.js';
+import type { Receipt } from '../core/connector.js';
+import { excerpt } from '../core/errors.js';
+import { reconcile, stalePlan, totalRows } from '../core/guards.js';
+import type { QualifiedName } from '../core/plan.js';
+import { distinctRows, latestRows, repeatedKeys } from '../statements/keyed.js';
+import { quoteTable } from '../statements/quoting.js';
+import { findTable, hasRows } from './catalogue.js';
+import { queryValue } from './database.js';
+import { type Publication, refusal } from './publication.js';
+
+/** The values were checked against the target as it was planned, perhaps long ago. Gives whether it is empty. */
+export async function checkTarget(publication: Publication): Promise<boolean> {
+  const { database, session, plan, tables, columns } = publication;
+  const now = await findTable(database, session, tables.target, false);
+  if (!!now !== tables.exists) throw stalePlan(`${plan.load.into} was ${now ? 'created' : 'dropped'} meanwhile`);
+  if (!now) return true;
+  const kept = columns.filter((_, at) => !tables.added.includes(at));
+  const altered = kept.find(
+    ({ name, declared }) => now.columns.find((each) => each.name === name)?.declared !== declared,
+  );
+  if (altered) throw stalePlan(`Column "${altered.name}" of ${plan.load.into} was changed meanwhile`);
+  const empty = !(await hasRows(session, now));
+  if (empty && tables.hadRows) throw stalePlan(`${plan.load.into} was emptied meanwhile`);
+  return empty;
+}
+
+export async function audit(
+  publication: Publication,
+  table: QualifiedName,
+  columns: Column[],
+  receipts: Receipt[],
+): Promise<void> {
+  const { plan, tables, database, session } = publication;
+  const encoded = !plan.load.pull && !tables.flex;
+  const audits = (encoded && database.audits?.(columns)) || [];
+  const aggregates = ['COUNT(*)', ...audits.map(({ sql }) => sql)];
+  const [row = []] = await session.query(`SELECT ${aggregates.join(', ')} FROM ${quoteTable(table)}`);
+  const [count = 0, ...sums] = row.map(Number);
+  reconcile(totalRows(receipts), count, 'The staging table holds');
+  const sent = (at: number) => receipts.reduce((sum, { details }) => sum + ((details as number[])[at] ?? 0), 0);
+  const altered = audits.find((_, at) => sums[at] !== sent(at));
+  if (!altered) return;
+  const remedy = "Nothing was published: try another --method, and report this with the server's version";
+  throw refusal(
+    `The server stored other values in column "${altered.name}" than were sent`,
+    'content_mismatch',
+    remedy,
+  );
+}
+
+/** A row that the target does not count as part of the slice would be doubled by the next load. */
+export async function checkWithinSlice(publication: Publication): Promise<void> {
+  const { tables, session, database } = publication;
+  const { staging, covered } = tables;
+  const outside = `SELECT 1 FROM ${quoteTable(staging)} WHERE CASE WHEN ${covered} THEN 0 ELSE 1 END = 1 LIMIT 1`;
+  if (!(await queryValue(session, outside))) return;
+  const problem = `${database.dialect.name} does not find all of the rows read within the slice ${covered}`;
+  throw refusal(problem, 'slice_mismatch', 'Write a condition that means the same in both databases');
+}
+
+/** The staged rows, with a repeated key resolved to its highest cursor. */
+export async function onePerKey(publication: Publication): Promise<string> {
+  const { columns, key, tables, session, database } = publication;
+  const rows = quoteTable(tables.staging);
+  const firstRepeated = async (among: string) => {
+    const [values] = await session.query(`${repeatedKeys(among, key)} LIMIT 1`);
+    return values?.map((value, at) => `${key[at]?.name} = ${value === null ? 'NULL' : excerpt(value)}`).join(', ');
+  };
+  const repeated = await firstRepeated(rows);
+  if (!repeated) return rows;
+  const cursor = columns[tables.cursor ?? -1];
+  if (!cursor) {
+    throw refusal(
+      `The source has several rows with the key ${repeated}`,
+      'duplicate_key',
+      'Widen --key, or give a --cursor whose highest value wins',
+    );
+  }
+  const tied = await firstRepeated(
+    distinctRows(latestRows(rows, columns, key, cursor, 'RANK'), columns, database.dialect),
+  );
+  if (tied) {
+    throw refusal(
+      `The source has different rows with the key ${tied} and the same "${cursor.name}"`,
+      'duplicate_key',
+      'Widen --key, or pick one in --sql',
+    );
+  }
+  return latestRows(rows, columns, key, cursor, 'ROW_NUMBER');
+}
