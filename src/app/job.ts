@@ -3,11 +3,12 @@ import { resolve } from 'node:path';
 import { hasSecret, identityOf, isSameLogin, parseAddress, storableAddress } from '../core/address.js';
 import type { Source, Target } from '../core/connector.js';
 import { BulkhaulError, hideSecrets, usageError } from '../core/errors.js';
-import type { CopyOptions, Options } from '../core/options.js';
+import { type CopyOptions, flagName, type Options } from '../core/options.js';
 import { parseOptions } from '../core/parse-options.js';
 import { hideVariables, isSafeTemplate, substitute, substituteAddress } from '../core/variables.js';
 import type { Identity } from '../run/make-plan.js';
 import type { Role, Task } from '../state/history.js';
+import { parseTableName } from '../statements/quoting.js';
 import { withSession } from '../tables/database.js';
 import { isFiles, openDatabase, openRawTable, openSource, openTarget, serverOf } from './connectors.js';
 import { optionsOfStep } from './steps.js';
@@ -37,6 +38,9 @@ export class Job {
     readonly role: Role = {},
   ) {
     this.options = optionsOfStep(parseOptions(given), role.step);
+    for (const key of ['table', 'into', 'rawTable'] as const) {
+      if (this.options[key]) parseTableName(this.options[key], flagName(key));
+    }
     this.addresses = {
       source: parseAddress(substituteAddress(given.source), 'source'),
       target: parseAddress(substituteAddress(given.target), 'target'),
@@ -96,7 +100,7 @@ export class Job {
   async execute(templates: string[], signal: AbortSignal): Promise<void> {
     const { target } = this.addresses;
     if (isFiles(target)) throw usageError('exec needs a database as its target');
-    const database = await openDatabase(target, serverOf(target, 'target', this.options), true);
+    const database = await openDatabase(target, serverOf(target, 'target', this.options), true, this.options);
     const statements = templates.map((template) => substitute(template));
     // Vertica's sessions are always in a transaction.
     const wrapped =

@@ -22,7 +22,12 @@ function summary(run: string, records: TableRecord[], resumable: boolean, otherw
   const tables = placed.toSorted((a, b) => a.order - b.order).map(({ report }) => report);
   const stopped =
     tables.find(({ status }) => status === 'interrupted') ?? tables.find(({ status }) => status === 'failed');
-  return { run, status: stopped?.status ?? otherwise, error: stopped?.error ?? null, resumable, tables };
+  const loaded = tables.filter(({ status }) => status === 'succeeded').length;
+  const error =
+    stopped?.status === 'interrupted' && loaded > 0
+      ? { ...INTERRUPTED, message: `Interrupted after ${loaded} of ${tables.length} tables. The others are unchanged.` }
+      : (stopped?.error ?? null);
+  return { run, status: stopped?.status ?? otherwise, error, resumable, tables };
 }
 
 /** A reader and a writer for each stream, the snapshot's holder, and the claim on the target. */

@@ -193,6 +193,8 @@ export function parseTypeName(text: string): ColumnType | undefined {
   return size === undefined && Object.hasOwn(NAMED_TYPES, name) ? NAMED_TYPES[name] : undefined;
 }
 
+export const isDated = ({ kind }: ColumnType) => kind === 'date' || kind.startsWith('timestamp');
+
 export const isUntyped = ({ type }: Column) => type.kind === 'text' && !!type.untyped;
 
 /** Finds by the exact name, or else by the only one that differs from it in case alone. */

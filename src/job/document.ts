@@ -15,10 +15,13 @@ const MAX_BYTES = 1e6;
 export class JobDocument {
   readonly root: Mapping;
   private readonly lines = new LineCounter();
+  private readonly source: string;
   private readonly document: Document;
 
   constructor(private readonly path: string) {
-    this.document = parseDocument(this.read(), {
+    // YAML takes a lone CR for a line break, but the parser does not.
+    this.source = this.read().replace(/\r\n?/g, '\n');
+    this.document = parseDocument(this.source, {
       schema: 'failsafe',
       merge: true,
       lineCounter: this.lines,
@@ -100,10 +103,11 @@ export class JobDocument {
   }
 
   private errorAt(line: number, problem: string, remedy: string | undefined): BulkhaulError {
+    const pasted = /(^ *|:|-)\u00a0/.test(this.source.split('\n')[line - 1] ?? '');
     return new BulkhaulError(`${this.path}, line ${Math.max(line, 1)}: ${problem}`, {
       code: 'bad_job',
       side: 'usage',
-      remedy,
+      remedy: pasted ? 'That line has a no-break space (U+00A0): type plain spaces instead' : remedy,
     });
   }
 }

@@ -29,7 +29,10 @@ export function jobSchema(help: (key: string) => string | undefined) {
   );
   const ordering = { enabled: { anyOf: [{ type: 'boolean' }, VARIABLE] }, after: texts };
   const load = strictly({ ...options, ...ordering });
-  const exec = strictly({ exec: texts, target: text, timeout: options.timeout, ...ordering }, ['exec']);
+  const exec = strictly(
+    { exec: texts, target: text, timeout: options.timeout, warehouse: options.warehouse, ...ordering },
+    ['exec'],
+  );
   return {
     $schema: 'http://json-schema.org/draft-07/schema#',
     title: 'A bulkhaul job',

@@ -1,5 +1,5 @@
 // The type and notation that a column's values settle. Where they leave a doubt, the user is asked.
-import { type ColumnType, integerType, type Notation } from '../core/columns.js';
+import { type ColumnType, integerType, isDated, type Notation } from '../core/columns.js';
 import { BulkhaulError, excerpt } from '../core/errors.js';
 import type { ColumnProfile, Conventions, Example, Readings } from './profile.js';
 
@@ -16,7 +16,6 @@ export interface Evidence {
 }
 
 export const isNumeric = ({ kind }: ColumnType) => ['integer', 'decimal', 'float'].includes(kind);
-export const isDated = ({ kind }: ColumnType) => kind === 'date' || kind.startsWith('timestamp');
 
 function ambiguity({ name }: Evidence, { text, place }: Example, doubt: string, remedy: string): BulkhaulError {
   return new BulkhaulError(`${place}, column "${name}": ${excerpt(text)} ${doubt}`, {

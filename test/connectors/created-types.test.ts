@@ -103,9 +103,10 @@ test("a file's columns are text, as wide in Vertica as the whole file needs", as
 });
 
 test('a name that the target would cut or confuse is refused', async () => {
-  const long = scratchFile(`${'n'.repeat(64)}\n1\n`);
-  expect((await refused({ source: long, target: postgres.url })).message).toMatch(/63 bytes.*--rename/);
-  expect((await refused({ source: scratchFile('a,A\n1,2\n'), target: duckdb.url })).message).toContain('"a" and "A"');
+  const long = { source: duckdb.url, sql: `SELECT 1 AS ${'n'.repeat(64)}`, into: 'named', target: postgres.url };
+  expect((await refused(long)).message).toMatch(/63 bytes.*--rename/);
+  const alike = { source: postgres.url, sql: 'SELECT 1 AS a, 2 AS "A"', into: 'named', target: duckdb.url };
+  expect((await refused(alike)).message).toContain('"a" and "A"');
 });
 
 test("the target table takes the source's name, and its schema unless that is the default one", async () => {

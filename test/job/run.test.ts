@@ -68,6 +68,14 @@ test('the output shows a lone exec in a dry run, and why an entry was skipped', 
   expect((await cli(['run', path])).stdout).toContain('b: Skipped, because a was not loaded.');
 });
 
+test('an interrupted run says how many of its tables were loaded', async () => {
+  const stop = new AbortController();
+  const file = job(`target: ${postgres.url}\ntables:\n  a: { exec: SELECT 1 }\n  b: { exec: SELECT 2, after: a }`);
+  const report = await run({ file }, { signal: stop.signal, onEvent: () => stop.abort() });
+  expect(statuses(report)).toEqual(['a succeeded', 'b interrupted']);
+  expect(report.error.message).toBe('Interrupted after 1 of 2 tables. The others are unchanged.');
+});
+
 test('independent tables run together, within the cap', async () => {
   const entries = [...'abcde'].map(
     (name) => `  ${name}: { sql: SELECT 1 AS n FROM pg_sleep(0.1), into: capped_${name}, parallel: 1 }`,

@@ -1,7 +1,8 @@
+import { isDated } from '../../core/columns.js';
 import { STANDARD, standardLiteral, type TargetDialect } from '../../statements/dialect.js';
 import { quoteName } from '../../statements/quoting.js';
 import { lineExpression } from './lines.js';
-import { declare, hasEra, moveEra, needsExtent, parseType } from './types.js';
+import { declare, moveEra, needsExtent, parseType } from './types.js';
 
 export const dialect: TargetDialect = {
   ...STANDARD,
@@ -11,7 +12,7 @@ export const dialect: TargetDialect = {
   keepsSubqueryOrder: true,
   literal(text, column) {
     if (column.type.kind === 'binary') return `unhex('${text}')`;
-    return standardLiteral(hasEra(column.type) ? moveEra(text) : text, column);
+    return standardLiteral(isDated(column.type) ? moveEra(text) : text, column);
   },
   selectList: lineExpression,
   // Under NOCASE, two spellings are one value.

@@ -2,13 +2,14 @@ import { type FileHandle, mkdtemp, open, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Column } from '../../core/columns.js';
+import { isDated } from '../../core/columns.js';
 import type { Batch } from '../../core/connector.js';
 import type { TableName } from '../../core/plan.js';
 import { editFields, type FieldEdit, mapText } from '../../csv/fields.js';
 import { type Interval, parseInterval } from '../../csv/scalars.js';
 import { nameList, quoteTable, quoteText } from '../../statements/quoting.js';
 import type { DuckSession } from './session.js';
-import { hasEra, moveEra } from './types.js';
+import { moveEra } from './types.js';
 
 const SPOOL_BYTES = 32 << 20;
 
@@ -21,7 +22,7 @@ function editsFor(columns: Column[], batch: Batch): (FieldEdit | undefined)[] {
   const ancient = batch.bytes.includes(' BC');
   return columns.map(({ type }) => {
     if (type.kind === 'interval') return spellInterval;
-    return ancient && hasEra(type) ? mapText(moveEra) : undefined;
+    return ancient && isDated(type) ? mapText(moveEra) : undefined;
   });
 }
 

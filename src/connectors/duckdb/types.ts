@@ -82,8 +82,6 @@ export function declare(type: ColumnType, extent?: Extent): string {
   }
 }
 
-export const hasEra = ({ kind }: ColumnType) => kind === 'date' || kind.startsWith('timestamp');
-
 /** DuckDB reads `0044-03-15 BC` as the year 44 of our era, without complaint. */
 export function moveEra(text: string): string {
   return text.endsWith(' BC') ? text.slice(0, -3).replace(/^\S+/, '$& (BC)') : text;

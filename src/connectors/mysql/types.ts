@@ -1,5 +1,5 @@
 import type { FieldPacket } from 'mysql2';
-import { type Column, type ColumnType, integerType } from '../../core/columns.js';
+import { type Column, type ColumnType, integerType, isDated } from '../../core/columns.js';
 
 const INTEGER_BITS = new Map(Object.entries({ tinyint: 8, smallint: 16, mediumint: 24, int: 32, bigint: 64 }));
 
@@ -45,7 +45,7 @@ function parseType(declared: string): ColumnType {
 export function typeOf(declared: string, zeroDates: 'reject' | 'null'): Omit<Column, 'name' | 'nullable'> {
   const type = parseType(declared);
   if (type.kind === 'time') return { declared, type, invalid: 'reject' };
-  if (type.kind !== 'date' && !type.kind.startsWith('timestamp')) return { declared, type };
+  if (!isDated(type)) return { declared, type };
   return { declared, type, invalid: zeroDates, ...(zeroDates === 'null' && { nullable: true }) };
 }
 

@@ -1,4 +1,4 @@
-import type { Column } from '../../core/columns.js';
+import { type Column, isDated } from '../../core/columns.js';
 import type { Attempt, Batch } from '../../core/connector.js';
 import { BulkhaulError, excerpt } from '../../core/errors.js';
 import { editFields, type FieldCursor, type FieldEdit, pickFields } from '../../csv/fields.js';
@@ -29,7 +29,7 @@ export async function* loadable(
     const place = placeOf(batch, before, '');
     const errors = new Map<number, BulkhaulError>();
     const checks = columns.map(({ name, declared, type }): FieldEdit | undefined => {
-      if (type.kind !== 'date' && !type.kind.startsWith('timestamp')) return undefined;
+      if (!isDated(type)) return undefined;
       return (field) => {
         const why = !field.isNull && !errors.has(field.row) && fault(field);
         if (!why) return undefined;

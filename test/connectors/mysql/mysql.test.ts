@@ -114,8 +114,8 @@ test.each(targets)('a NUL byte reaches $kind whole, or is refused', async (targe
 });
 
 test("MySQL's own strings, names and comments are understood in a query", async () => {
-  const sql = "SELECT 'it\\'s; (' AS `a)` # ends; here";
-  expect(await exported({ source: mysql.url, sql })).toBe("a)\nit's; (\n");
+  const sql = "SELECT 1 AS n, 'it\\'s; (' AS `a)` # ends; here";
+  expect(await exported({ source: mysql.url, sql })).toBe("n,a)\n1,it's; (\n");
 });
 
 async function startStream() {

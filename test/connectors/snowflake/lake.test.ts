@@ -81,6 +81,13 @@ test("Snowflake's options are refused where they would do nothing", async () => 
   expect(await exported({ source: snowflake.url, sql: 'SELECT 1 AS a', warehouse: 'BIG' })).toBe('A\n1\n');
 });
 
+test('exec runs on its own warehouse', async () => {
+  const tables = { a: { target: snowflake.url, exec: 'SELECT 41 + 1', warehouse: 'BIG' } };
+  expect((await run({ file: scratchFile(JSON.stringify({ tables }), '.yaml') })).error).toBeNull();
+  const ran = snowflake.simulator.sessions.find(({ statements }) => JSON.stringify(statements).includes('41 + 1'));
+  expect(ran.warehouse).toBe('BIG');
+});
+
 test("a key's passphrase is hidden", () => {
   expect(hideSecrets('snowflake://u@a/DB?private_key_file_pwd=hush')).toBe(
     'snowflake://u@a/DB?private_key_file_pwd=***',

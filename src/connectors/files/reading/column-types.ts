@@ -1,4 +1,4 @@
-import { type Column, type Extent, parseTypeName } from '../../../core/columns.js';
+import { type Column, type Extent, isDated, parseTypeName } from '../../../core/columns.js';
 import type { Batch } from '../../../core/connector.js';
 import { excerpt, usageError } from '../../../core/errors.js';
 import { NOTATION_OPTIONS, type Options, refuseOptions } from '../../../core/options.js';
@@ -10,7 +10,6 @@ import {
   type Evidence,
   hasFewCommas,
   inferType,
-  isDated,
   isNumeric,
   mayBeVersions,
   settledElsewhere,
