@@ -103,11 +103,13 @@ export class JobDocument {
   }
 
   private errorAt(line: number, problem: string, remedy: string | undefined): BulkhaulError {
-    const pasted = /(^ *|:|-)\u00a0/.test(this.source.split('\n')[line - 1] ?? '');
+    // A mapping whose first line is spoilt is reported at its key, one line earlier.
+    const texts = this.source.split('\n');
+    const pasted = [line, line + 1].find((each) => /(^ *|:|-)\u00a0/.test(texts[each - 1] ?? ''));
     return new BulkhaulError(`${this.path}, line ${Math.max(line, 1)}: ${problem}`, {
       code: 'bad_job',
       side: 'usage',
-      remedy: pasted ? 'That line has a no-break space (U+00A0): type plain spaces instead' : remedy,
+      remedy: pasted ? `Line ${pasted} has a no-break space (U+00A0): type plain spaces instead` : remedy,
     });
   }
 }

@@ -32,7 +32,7 @@ test.each([
   ['tables:\n  a: {exec: x, mode: replace}', /line 4: "mode" is not a key here/],
   ['tables:\n  a:\n\ttable: a', /line 5/],
   ['tables:\n\u00a0\u00a0a: {table: a}', /line 4: .*no-break space/],
-  ['tables:\n  a:\n    table:\u00a0a', /line [45]: .*no-break space/],
+  ['tables:\n  a:\n    table:\u00a0a', /Line 5 has a no-break space/],
   ['tables:\r  a:\r    table: a\r    mode: upsert', /line 6: a: mode must be one of/],
   ['tables:\n  a:\n    table: a\n    into: dw..a', /line 6: .*into is not a table's name/],
   ['tables: [a]', /line 3: tables must be a mapping/],
