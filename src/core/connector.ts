@@ -64,6 +64,8 @@ export interface Shape {
 export interface ReadAttempt {
   signal: AbortSignal;
   warn?(message: string): void;
+  /** The batches are not CSV, but in the `nativeForm` that source and staging share. */
+  native?: boolean;
 }
 
 export interface Attempt extends ReadAttempt {
@@ -113,6 +115,8 @@ export interface Source {
   resume?(plan: Plan): Promise<void>;
   /** Readies another process to read a chunk of a live run. Absent where none can. */
   join?(plan: Plan, chunk: Chunk): Promise<void>;
+  /** Names a faster form than CSV for these columns, types included, which a staging that names the same can take. */
+  nativeForm?(columns: Column[]): string | undefined;
   read(plan: Plan, chunk: Chunk, attempt: ReadAttempt): AsyncIterable<Batch>;
   /** Takes the place of `read` where the plan's load is a pull. */
   offer?(plan: Plan, chunk: Chunk): Promise<Offer>;
@@ -142,6 +146,7 @@ export interface Staging {
   readonly cursor?: string | undefined;
   /** Claims the target, clears what an abandoned run staged, and gives what this plan has staged so far. */
   open(): Promise<Receipt[] | 'published'>;
+  nativeForm?(columns: Column[]): string | undefined;
   write(chunk: Chunk, batches: AsyncIterable<Batch>, attempt: Attempt): Promise<Receipt>;
   /** Has the server fetch a chunk. */
   pull?(chunk: Chunk, offer: Offer, attempt: Pick<Attempt, 'id' | 'signal'>): Promise<Receipt>;

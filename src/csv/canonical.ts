@@ -1,4 +1,3 @@
-import { BATCH_BYTES, type Batch } from '../core/connector.js';
 import { BACKSLASH, type ByteSink, COMMA, CR, LF, QUOTE } from './bytes.js';
 
 /**
@@ -68,27 +67,4 @@ export function scanRecords(bytes: Buffer, limit = Infinity): { rows: number; en
     quote = bytes.indexOf(QUOTE, closing + 1);
   }
   return { rows, end };
-}
-
-/** Regroups canonical CSV that arrives in arbitrary pieces into batches. */
-export async function* toBatches(pieces: AsyncIterable<Buffer>): AsyncGenerator<Batch> {
-  let held: Buffer[] = [];
-  let heldBytes = 0;
-  let wanted = BATCH_BYTES;
-  function* cut(): Generator<Batch> {
-    const bytes = Buffer.concat(held);
-    const { rows, end } = scanRecords(bytes);
-    held = [bytes.subarray(end)];
-    heldBytes = bytes.length - end;
-    // Doubling keeps a record of many mebibytes from being scanned once for each.
-    wanted = Math.max(BATCH_BYTES, 2 * heldBytes);
-    if (rows > 0) yield { bytes: bytes.subarray(0, end), rows };
-  }
-  for await (const piece of pieces) {
-    held.push(piece);
-    heldBytes += piece.length;
-    if (heldBytes >= wanted) yield* cut();
-  }
-  yield* cut();
-  if (heldBytes > 0) throw new Error('the data ended in the middle of a record');
 }

@@ -21,6 +21,9 @@ export async function streamChunk(chunk: Chunk, { number, ...given }: Trial, con
   const rejects = context.rejects.forAttempt(id);
   const digester = options.verify && !keysOnly ? new Digester(plan.load.columns) : undefined;
   const refusedByServer = options.verify ? new Digester(plan.load.columns) : undefined;
+  // Only CSV lets us look at the values.
+  const form = conformer.checksNothing && !options.verify && !given.screen && source.nativeForm?.(plan.columns);
+  const native = !!form && form === staging.nativeForm?.(plan.load.columns);
   const label = plan.split.chunks.length > 1 ? ` of chunk ${chunk.index}` : '';
   const read = { rows: 0, bytes: 0, unstorableKeys: 0, exhausted: !!chunk.conflictsOnly };
   const fromFile = plan.snapshot.kind === 'file';
@@ -34,10 +37,10 @@ export async function streamChunk(chunk: Chunk, { number, ...given }: Trial, con
   const warn = (message: string) => keysOnly || emit({ type: 'warning', message });
 
   async function* conformed(): AsyncGenerator<Batch> {
-    for await (const raw of source.read(plan, chunk, { signal, warn })) {
+    for await (const raw of source.read(plan, chunk, { signal, warn, native })) {
       signal.throwIfAborted();
       const enough = context.rejects.allowed || keysOnly ? Infinity : 1;
-      const batch = conformer.conform(raw, placeOf(raw, read.rows, label), enough);
+      const batch = native ? raw : conformer.conform(raw, placeOf(raw, read.rows, label), enough);
       const rows = raw.rows + (raw.rejects?.length ?? 0);
       read.rows += rows;
       read.bytes += raw.bytes.length;
@@ -54,6 +57,7 @@ export async function streamChunk(chunk: Chunk, { number, ...given }: Trial, con
     ...given,
     id,
     signal,
+    native,
     reject(refused) {
       reject(refused);
       refusedByServer?.add({ bytes: refused.record, rows: 1 });

@@ -4,7 +4,7 @@ import { BulkhaulError } from '../core/errors.js';
 import { formatBytes } from '../core/units.js';
 import { scanRecords } from '../csv/canonical.js';
 import type { Block } from './compressor.js';
-import { GzipFile, type PlacedBlock, readBlocks, sha256 } from './gzip-file.js';
+import { GzipFile, type PlacedBlock, readBlocks } from './gzip-file.js';
 import type { SegmentEntry } from './manifest.js';
 
 export interface SizeRange {
@@ -112,8 +112,8 @@ export class SegmentCutter {
   }
 
   private async finish(file: GzipFile): Promise<SegmentEntry> {
-    await file.finish();
-    return { name: basename(file.path), rows: file.rows, bytes: file.size, sha256: await sha256(file.path) };
+    const sha256 = await file.finish();
+    return { name: basename(file.path), rows: file.rows, bytes: file.size, sha256 };
   }
 
   private tooLarge(size: number): BulkhaulError {

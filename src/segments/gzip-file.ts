@@ -8,6 +8,9 @@ export interface PlacedBlock extends BlockInfo {
   bytes: number;
 }
 
+/** The disk works on this much while the next is compressed, so that little is left to wait for at the end. */
+const SYNC_BYTES = 16e6;
+
 /** One gzip member that grows by blocks. */
 export class GzipFile {
   /** Where each block after the head lies, so that it can be moved to another file without recompressing. */
@@ -16,6 +19,9 @@ export class GzipFile {
   private offset = GZIP_HEADER.length;
   private crc = 0;
   private rawBytes = 0;
+  private readonly hash = createHash('sha256');
+  private synced = 0;
+  private syncing: Promise<void> | undefined;
 
   private constructor(
     readonly path: string,
@@ -26,7 +32,7 @@ export class GzipFile {
   static async create(path: string, head: Block): Promise<GzipFile> {
     const created = new GzipFile(path, await open(path, 'w'));
     try {
-      await created.file.writeFile(GZIP_HEADER);
+      await created.put(GZIP_HEADER);
       await created.write(head);
       return created;
     } catch (error) {
@@ -45,16 +51,24 @@ export class GzipFile {
     this.blocks.push({ rows, rawBytes, crc, offset: this.offset, bytes: data.length });
     this.rows += rows;
     await this.write(block);
+    if (this.offset - this.synced < SYNC_BYTES) return;
+    this.synced = this.offset;
+    this.syncing = this.sync();
+    // Its failure is seen by the next.
+    this.syncing.catch(() => {});
   }
 
-  async finish(): Promise<void> {
-    await this.file.writeFile(gzipTrailer(this.crc, this.rawBytes));
+  /** Gives the file's SHA-256. */
+  async finish(): Promise<string> {
+    await this.put(gzipTrailer(this.crc, this.rawBytes));
     await this.sync();
     await this.close();
+    return this.hash.digest('hex');
   }
 
-  sync(): Promise<void> {
-    return this.file.datasync();
+  async sync(): Promise<void> {
+    await this.syncing;
+    await this.file.datasync();
   }
 
   close(): Promise<void> {
@@ -62,10 +76,16 @@ export class GzipFile {
   }
 
   private async write({ data, crc, rawBytes }: Block): Promise<void> {
-    await this.file.writeFile(data);
+    await this.put(data);
     this.offset += data.length;
     this.crc = joinCrc(this.crc, crc, rawBytes);
     this.rawBytes += rawBytes;
+  }
+
+  private put(bytes: Uint8Array): Promise<void> {
+    const written = this.file.writeFile(bytes);
+    this.hash.update(bytes);
+    return written;
   }
 }
 
@@ -77,20 +97,6 @@ export async function* readBlocks(path: string, blocks: PlacedBlock[]): AsyncGen
       if (bytesRead < bytes) throw new Error(`${path} was cut short`);
       yield { ...info, data: buffer };
     }
-  } finally {
-    await file.close();
-  }
-}
-
-export async function sha256(path: string): Promise<string> {
-  const hash = createHash('sha256');
-  const buffer = Buffer.allocUnsafe(1 << 20);
-  const file = await open(path);
-  try {
-    for (let read = await file.read(buffer); read.bytesRead > 0; read = await file.read(buffer)) {
-      hash.update(buffer.subarray(0, read.bytesRead));
-    }
-    return hash.digest('hex');
   } finally {
     await file.close();
   }

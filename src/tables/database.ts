@@ -22,13 +22,15 @@ export interface Database<S extends Session = Session> {
   capacity?(session: S): Promise<Capacity>;
   /** Readies a cluster for parallel streams, which from then on go to different nodes. */
   spread?(signal: AbortSignal, chunk?: number): Promise<void>;
+  /** See `Source.nativeForm`. */
+  nativeForm?(columns: Column[]): string | undefined;
   close?(): Promise<void>;
 }
 
 export interface SourceDatabase<S extends Session = Session> extends Database<S> {
   describeQuery(session: S, query: string): Promise<Column[]>;
-  /** Streams a statement whose select list is the dialect's `selectList` for these columns. */
-  stream(session: S, sql: string, columns: Column[]): AsyncIterable<Batch>;
+  /** Streams a statement that selects the dialect's `selectList` for these columns, or under `native` their names. */
+  stream(session: S, sql: string, columns: Column[], native?: boolean): AsyncIterable<Batch>;
   /** The planner's guess, where that is much cheaper than counting. */
   estimateRows?(session: S, sql: string): Promise<number>;
   storage(session: S, table: Table): Promise<Storage>;

@@ -24,8 +24,8 @@ export class Reader {
     return pinned;
   }
 
-  read(sql: string, columns: Column[], signal = this.signal): AsyncIterable<Batch> {
-    return this.pinned?.read(sql, columns, signal) ?? readOnce(this.database, sql, columns, signal);
+  read(sql: string, columns: Column[], signal = this.signal, native = false): AsyncIterable<Batch> {
+    return this.pinned?.read(sql, columns, signal, native) ?? readOnce(this.database, sql, columns, signal, native);
   }
 
   /** Begins a transaction on someone else's session, in which `work` runs the query. */

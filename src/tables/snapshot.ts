@@ -19,7 +19,7 @@ export interface PinRequest {
   signal: AbortSignal;
 }
 
-export type Stream<S> = (session: S, sql: string, columns: Column[]) => AsyncIterable<Batch>;
+export type Stream<S> = (session: S, sql: string, columns: Column[], native?: boolean) => AsyncIterable<Batch>;
 export type Connect<S> = (signal?: AbortSignal, reading?: Column[]) => Promise<S>;
 
 /** One moment of a database, held for several statements. */
@@ -31,7 +31,7 @@ export interface Pinned {
   needsCount?: boolean;
   warnings?(split: Split, parallel: number, volume: Volume): string[];
   /** Throws `snapshotLost` where the moment can no longer be read. */
-  read(sql: string, columns: Column[], signal: AbortSignal): AsyncIterable<Batch>;
+  read(sql: string, columns: Column[], signal: AbortSignal, native?: boolean): AsyncIterable<Batch>;
   /** Begins a transaction on another session, and gives `work` the query as it reads this moment there. */
   adopt?<T>(session: Session, query: string, work: (query: string) => Promise<T>): Promise<T>;
   release(): Promise<void>;
@@ -45,10 +45,11 @@ export async function* readOnce<S extends Session>(
   sql: string,
   columns: Column[],
   signal: AbortSignal,
+  native?: boolean,
 ): AsyncGenerator<Batch> {
   const session = await connect(signal, columns);
   try {
-    yield* stream(session, sql, columns);
+    yield* stream(session, sql, columns, native);
   } finally {
     await session.close();
   }
@@ -64,7 +65,7 @@ export function sessionPool<S extends Session>(
   return {
     snapshot: { kind: 'sessions', ...about },
     streams: sessions.length,
-    async *read(sql, columns, signal) {
+    async *read(sql, columns, signal, native) {
       signal.throwIfAborted();
       const session = idle.pop();
       if (!session) throw snapshotLost('a session that held it has ended');
@@ -72,7 +73,7 @@ export function sessionPool<S extends Session>(
       let whole = false;
       signal.addEventListener('abort', close);
       try {
-        yield* stream(session, sql, columns);
+        yield* stream(session, sql, columns, native);
         whole = true;
       } finally {
         signal.removeEventListener('abort', close);

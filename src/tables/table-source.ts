@@ -94,11 +94,18 @@ export class TableSource implements Source {
     if (typeof pinned === 'string') throw snapshotLost(pinned);
   }
 
-  async *read(plan: Plan, chunk: Chunk, { signal }: ReadAttempt): AsyncGenerator<Batch> {
+  nativeForm(columns: Column[]): string | undefined {
+    return this.database.nativeForm?.(columns);
+  }
+
+  async *read(plan: Plan, chunk: Chunk, { signal, native }: ReadAttempt): AsyncGenerator<Batch> {
     const { selection } = await this.resolved();
     if (plan.parallel > 1) await this.database.spread?.(this.signal, chunk.index);
-    const sql = selectRows(narrow(selection, plan, chunk), plan.columns, chunk.predicate);
-    yield* this.reader.read(sql, plan.columns, signal);
+    const rows = narrow(selection, plan, chunk);
+    const sql = native
+      ? select(rows, nameList(plan.columns), chunk.predicate)
+      : selectRows(rows, plan.columns, chunk.predicate);
+    yield* this.reader.read(sql, plan.columns, signal, native);
   }
 
   async offer(plan: Plan, chunk: Chunk): Promise<OfferedRows> {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Column } from '../core/columns.js';
 import type { Attempt, Batch, Receipt, Staging } from '../core/connector.js';
 import { BulkhaulError } from '../core/errors.js';
 import { overtaken, runInProgress } from '../core/guards.js';
@@ -76,6 +77,10 @@ export class TableStaging implements Staging {
     }
     await this.create(session).catch(explainRights);
     return [];
+  }
+
+  nativeForm(columns: Column[]): string | undefined {
+    return this.database.nativeForm?.(columns);
   }
 
   write(chunk: Chunk, batches: AsyncIterable<Batch>, attempt: Attempt): Promise<Receipt> {

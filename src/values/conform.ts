@@ -38,6 +38,10 @@ export class Conformer {
     new Conformer(source, target);
   }
 
+  get checksNothing(): boolean {
+    return this.checks.every((check) => !check);
+  }
+
   /** Moves the rows that cannot be stored unchanged to the batch's rejects. It stops looking after `enough` of them. */
   conform(batch: Batch, place: Place, enough = Infinity): Batch {
     const errors = new Map<number, BulkhaulError>();

@@ -8,8 +8,10 @@ import { sqlFile } from '../../statements/sql-file.js';
 import { groupTables } from '../../tables/catalogue.js';
 import { onlyMethod, optionalRow, queryValue, type TargetDatabase } from '../../tables/database.js';
 import type { Server } from '../../tables/server-errors.js';
+import { nativeForm } from './binary.js';
 import { claims } from './claims.js';
-import { copyIn, copyOut } from './copy.js';
+import { copyIn } from './copy-in.js';
+import { copyOut } from './copy-out.js';
 import { dialect } from './dialect.js';
 import { type PostgresSession, postgresConnector } from './session.js';
 import { exportSnapshot } from './snapshot.js';
@@ -62,6 +64,7 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
       return plan['Plan Rows'];
     },
 
+    nativeForm,
     stream: copyOut,
     storage,
     holders: 1,
@@ -83,8 +86,8 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
     chooseMethod: async (_session, _shape, options) =>
       onlyMethod('PostgreSQL loads any volume fastest by COPY', options),
 
-    load: async (session, staging, plan, batches) => ({
-      rows: await copyIn(session, staging, plan.load.columns, batches),
+    load: async (session, staging, plan, batches, { native }) => ({
+      rows: await copyIn(session, staging, plan.load.columns, batches, native),
     }),
 
     checks: (session, table) => session.query(sqlFile('postgres/checks.sql', { table: quoteTable(table) })),

@@ -6,7 +6,7 @@ import { select } from '../../statements/selection.js';
 import { sqlFile } from '../../statements/sql-file.js';
 import { queryValue } from '../../tables/database.js';
 import { type Connect, type Pinned, type PinRequest, readOnce, type Stream } from '../../tables/snapshot.js';
-import { copyOut } from './copy.js';
+import { copyOut } from './copy-out.js';
 import type { PostgresSession } from './session.js';
 
 const LOCK_NOT_AVAILABLE = '55P03';
@@ -27,17 +27,17 @@ function adoptSnapshot(connect: Connect<PostgresSession>, id: string): Pinned {
     });
   }
 
-  const stream: Stream<PostgresSession> = async function* (session, sql, columns) {
+  const stream: Stream<PostgresSession> = async function* (session, sql, columns, native) {
     await join(session);
     try {
-      yield* copyOut(session, sql, columns);
+      yield* copyOut(session, sql, columns, native);
     } catch (error) {
       explainBlocked(error);
     }
   };
   return {
     snapshot: { kind: 'exported', id, reason: 'every chunk adopts one exported snapshot' },
-    read: (sql, columns, chunkSignal) => readOnce({ connect, stream }, sql, columns, chunkSignal),
+    read: (sql, columns, chunkSignal, native) => readOnce({ connect, stream }, sql, columns, chunkSignal, native),
     async adopt(session, query, work) {
       await join(session);
       return work(query).catch(explainBlocked);

@@ -13,7 +13,7 @@ import {
   timestampText,
   timeText,
 } from '../../csv/scalars.js';
-import { int32 } from './frames.js';
+import { int32 } from '../../tables/frames.js';
 import type { Field } from './messages.js';
 import { OID } from './types.js';
 

@@ -1,5 +1,5 @@
 import type { Row } from '../../core/session.js';
-import { BodyReader } from './frames.js';
+import { BodyReader } from '../../tables/frames.js';
 
 export class ServerError extends Error {
   readonly code: string | undefined;

@@ -3,8 +3,8 @@ import { BATCH_BYTES, type Batch } from '../../core/connector.js';
 import { BulkhaulError } from '../../core/errors.js';
 import { ByteSink, COMMA, LF } from '../../csv/bytes.js';
 import { checkUtf8, type Decoder } from '../../csv/decoding.js';
+import { type FrameReader, HEADER, int32 } from '../../tables/frames.js';
 import { decoderFor } from './decoders.js';
-import { type FrameReader, HEADER, int32 } from './frames.js';
 import { type Field, parseRowDescription } from './messages.js';
 import type { VerticaSession } from './session.js';
 

@@ -1,8 +1,8 @@
 import { BulkhaulError } from '../../core/errors.js';
 import type { Row, Session } from '../../core/session.js';
+import { cstring, type Frame, FrameReader, frameHeader } from '../../tables/frames.js';
 import { type Server, statementError, watchSilence } from '../../tables/server-errors.js';
 import { requestCancel } from '../../tables/transport.js';
-import { cstring, type Frame, FrameReader, frameHeader } from './frames.js';
 import type { Link, Node } from './login.js';
 import { type Field, parseDataRow, parseRowDescription, ServerError } from './messages.js';
 

@@ -1,8 +1,9 @@
 // Which files a target has yet to see.
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
 import { isStorePath } from '../../../core/address.js';
 import { BulkhaulError } from '../../../core/errors.js';
 import type { Delivery, LoadedFile } from '../../../core/plan.js';
-import { sha256 } from '../../../segments/gzip-file.js';
 import type { DatedFile } from './dated.js';
 
 const asTimestamp = (time: Date) =>
@@ -44,4 +45,10 @@ export async function newFiles(listed: DatedFile[], earlier: Delivery[], appendi
   // A clock that was set back must not make a new delivery look older than the last.
   const last = Date.parse(`${earlier.at(-1)?.at ?? '1970-01-01 00:00:00'}Z`);
   return { at: asTimestamp(new Date(Math.max(Date.now(), last + 1))), files };
+}
+
+async function sha256(path: string): Promise<string> {
+  const hash = createHash('sha256');
+  for await (const piece of createReadStream(path, { highWaterMark: 1 << 20 })) hash.update(piece);
+  return hash.digest('hex');
 }

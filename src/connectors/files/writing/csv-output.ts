@@ -45,7 +45,7 @@ export async function gzipOutput(path: string, head: Buffer, compressor: Compres
       for await (const block of compressor.blocks(batches)) await file.append(block);
       return file.rows - before;
     },
-    finish: () => file.finish(),
+    finish: async () => void (await file.finish()),
     close: () => file.close(),
   };
 }

@@ -1,4 +1,5 @@
-import type { Socket } from 'node:net';
+// The framing that PostgreSQL's and Vertica's protocols share.
+import type { Readable } from 'node:stream';
 
 /** A type byte, then a length that counts itself. */
 export const HEADER = 5;
@@ -32,8 +33,14 @@ export class FrameReader {
   at = 0;
   private readonly pieces: AsyncIterator<Buffer>;
 
-  constructor(socket: Socket) {
-    this.pieces = socket[Symbol.asyncIterator]();
+  constructor(socket: Readable) {
+    this.pieces = socket.iterator({ destroyOnReturn: false });
+  }
+
+  /** Leaves the socket to another reader, and gives what has arrived and is unread. */
+  async release(): Promise<Buffer> {
+    await this.pieces.return?.();
+    return this.bytes.subarray(this.at);
   }
 
   /** Waits until a whole frame is at hand, and gives its type. */

@@ -1,0 +1,45 @@
+import { finished } from 'node:stream/promises';
+import copyStreams from 'pg-copy-streams';
+import type { Column } from '../../core/columns.js';
+import type { Batch } from '../../core/connector.js';
+import type { TableName } from '../../core/plan.js';
+import { editFields, mapText } from '../../csv/fields.js';
+import { nameList, quoteTable } from '../../statements/quoting.js';
+import { withEnvelope } from './binary.js';
+import type { PostgresSession } from './session.js';
+
+/** Without its `\x`, PostgreSQL would store the hex digits themselves. */
+const markHex = mapText((hex) => `\\x${hex}`);
+
+export async function copyIn(
+  session: PostgresSession,
+  table: TableName,
+  columns: Column[],
+  batches: AsyncIterable<Batch>,
+  native = false,
+): Promise<number> {
+  const edits = columns.map(({ type }) => (type.kind === 'binary' ? markHex : undefined));
+  const sql = `COPY ${quoteTable(table)} (${nameList(columns)}) FROM STDIN (FORMAT ${native ? 'binary' : 'csv'})`;
+  const stream = session.client.query(copyStreams.from(sql));
+  session.busy = true;
+  let failure: unknown;
+  let wake = () => {};
+  stream.on('error', (error) => {
+    failure ??= error;
+    wake();
+  });
+  for await (const batch of native ? withEnvelope(batches) : batches) {
+    // One write at a time: after an error the stream throws, outside any promise, on what it still has queued.
+    if (!failure) {
+      await new Promise<void>((resolve) => {
+        wake = resolve;
+        stream.write((native ? batch : editFields(batch, edits)).bytes, () => resolve());
+      });
+    }
+    if (failure) break;
+  }
+  if (!failure) await finished(stream.end()).catch(() => {});
+  session.busy = false;
+  if (failure) throw session.explain(failure);
+  return stream.rowCount;
+}

@@ -1,0 +1,82 @@
+import type { Column } from '../../core/columns.js';
+import { BATCH_BYTES, type Batch } from '../../core/connector.js';
+import { reconcile } from '../../core/guards.js';
+import { BOM } from '../../csv/bytes.js';
+import { editFields, type FieldEdit } from '../../csv/fields.js';
+import { FrameReader, HEADER, int32 } from '../../tables/frames.js';
+import { withoutEnvelope } from './binary.js';
+import type { PostgresSession } from './session.js';
+
+const COPY_DATA = 'd'.charCodeAt(0);
+/** CopyOutResponse, and the notices that may come at any time. */
+const IGNORED = 'HNSA';
+
+/** Canonical CSV quotes a leading U+FEFF, and PostgreSQL does not. Writing the field again does it. */
+const requoteMark: FieldEdit = (field) => (field.bytes[field.start] === BOM[0] ? field.text() : undefined);
+
+export async function* copyOut(
+  session: PostgresSession,
+  sql: string,
+  columns: Column[],
+  native = false,
+): AsyncGenerator<Batch> {
+  const edits = columns.map(() => requoteMark);
+  // The driver would make several objects for each row, so it gets the socket back only when the rows have ended.
+  const socket = session.client.connection.stream;
+  const [driver] = socket.listeners('data') as [(bytes: Buffer) => void];
+  const frames = new FrameReader(socket.off('data', driver).pause());
+  const sent = session.execute(`COPY (${sql}) TO STDOUT (FORMAT ${native ? 'binary' : 'csv'})`);
+  // Its failure is seen when the rows have ended.
+  sent.catch(() => {});
+  const batches = copyData(frames, async () => {
+    driver(await frames.release());
+    socket.on('data', driver).resume();
+    await sent;
+  });
+  let rows = 0;
+  try {
+    for await (const batch of native ? withoutEnvelope(batches) : batches) {
+      rows += batch.rows;
+      yield !native && batch.bytes.includes(BOM) ? editFields(batch, edits) : batch;
+    }
+  } catch (error) {
+    throw session.explain(error);
+  }
+  reconcile(await sent, rows, 'We received');
+}
+
+/** The server sends one frame for each row. `ended` throws if it stopped for an error. */
+async function* copyData(frames: FrameReader, ended: () => Promise<void>): AsyncGenerator<Batch> {
+  let held: Buffer[] = [];
+  let [size, rows] = [0, 0];
+  for (let type = await frames.peek(); type === 'd' || IGNORED.includes(type); type = await frames.peek()) {
+    if (type !== 'd') {
+      await frames.next();
+      continue;
+    }
+    const piece = takeData(frames);
+    held.push(piece.bytes);
+    size += piece.bytes.length;
+    rows += piece.rows;
+    if (size < BATCH_BYTES) continue;
+    yield { bytes: Buffer.concat(held), rows };
+    [held, size, rows] = [[], 0, 0];
+  }
+  await ended();
+  if (rows > 0) yield { bytes: Buffer.concat(held), rows };
+}
+
+/** Joins the bodies of the CopyData frames at hand, by moving each over the headers before it. */
+function takeData(frames: FrameReader): Batch {
+  const { bytes, at: start } = frames;
+  let [at, length, rows] = [start, start, 0];
+  for (; at + HEADER <= bytes.length && bytes[at] === COPY_DATA; rows++) {
+    const end = at + 1 + int32(bytes, at + 1);
+    if (end > bytes.length) break;
+    bytes.copyWithin(length, at + HEADER, end);
+    length += end - at - HEADER;
+    at = end;
+  }
+  frames.at = at;
+  return { bytes: bytes.subarray(start, length), rows };
+}
