@@ -36,6 +36,6 @@ export const localStore: Store = {
   },
 
   async read({ name }, { start, end }, signal) {
-    return createReadStream(name, { start, end: end && end - 1, highWaterMark: BATCH_BYTES, signal });
+    return createReadStream(name, { start, end: end && end - 1, highWaterMark: BATCH_BYTES >> 1, signal });
   },
 };

@@ -53,7 +53,8 @@ export class CsvFile {
     const records = readRecords(pieces, layout, {
       line: from.line,
       emptyRows: options.emptyRows,
-      batchBytes: BATCH_BYTES,
+      // Each step from here on makes a copy, and halved ones are freed before they grow old.
+      batchBytes: BATCH_BYTES >> 1,
     });
     const positions = this.positionsOf(columns);
     const empty = { rows: 0, line: 0 };
