@@ -28,9 +28,10 @@ export interface Parsed {
   consumed: number;
 }
 
-/** The bytes at which a bare field ends, or may not be canonical. The last begins U+FEFF. */
+/** 1 for a comma, and 2 for a byte at which a record ends or may not be canonical. The last begins U+FEFF. */
 const NOTABLE = new Uint8Array(256);
-for (const byte of [COMMA, LF, QUOTE, CR, BACKSLASH, 0xef]) NOTABLE[byte] = 1;
+NOTABLE[COMMA] = 1;
+for (const byte of [LF, QUOTE, CR, BACKSLASH, 0xef]) NOTABLE[byte] = 2;
 
 /** Transcodes a file's CSV to the canonical form, bytes to bytes. */
 export class CsvParser {
@@ -105,22 +106,23 @@ export class CsvParser {
   /** Gives the position after the record if it is whole and canonical, and otherwise -1. */
   private canonicalRecord(input: Buffer, from: number): number {
     const { length } = input;
-    let start = from;
     let width = 1;
     let lines = 1;
     for (let at = from; at < length; at++) {
       const byte = input[at] as number;
-      if (NOTABLE[byte] === 0) continue;
-      if (byte === COMMA) {
-        width++;
-        start = at + 1;
-      } else if (byte === LF) {
+      const notable = NOTABLE[byte] as number;
+      // Commas are counted without a branch, which the processor would mispredict.
+      width += notable & 1;
+      if (notable < 2) continue;
+      const opensField = at === from || input[at - 1] === COMMA;
+      if (byte === LF) {
         if (width === 1 && (at === from || input[from] === SPACE)) return -1;
         this.width = width;
         this.line += lines;
         return at + 1;
       } else if (byte === QUOTE) {
-        if (at !== start) return -1;
+        if (!opensField) return -1;
+        const start = at;
         let needed = false;
         for (at++; at < length; at++) {
           const inner = input[at] as number;
@@ -132,7 +134,7 @@ export class CsvParser {
         }
         if (!needed && !startsAmbiguously(input, start + 1, at)) return -1;
         if (input[at + 1] !== COMMA && input[at + 1] !== LF) return -1;
-      } else if (byte === CR || (at === start && startsAmbiguously(input, at, at + 2))) {
+      } else if (byte === CR || (opensField && startsAmbiguously(input, at, at + 2))) {
         return -1;
       }
     }

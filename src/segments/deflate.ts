@@ -15,7 +15,7 @@ function settings({ bytes, level }: DeflateTask): ZlibOptions {
   return {
     level,
     // Rows resemble their near neighbours, so at the fast levels a small window loses little and stays in cache.
-    windowBits: level <= 3 ? 13 : 15,
+    windowBits: level <= 3 ? 12 : 15,
     memLevel: 9,
     finishFlush: constants.Z_SYNC_FLUSH,
     // Room for the usual result, which saves trips between threads.

@@ -31,6 +31,8 @@ export class FrameReader {
   /** What has arrived and is unread starts at `bytes[at]`. */
   bytes: Buffer = Buffer.alloc(0);
   at = 0;
+  /** What has arrived after `bytes`. */
+  private later: Buffer = Buffer.alloc(0);
   private readonly pieces: AsyncIterator<Buffer>;
 
   constructor(socket: Readable) {
@@ -40,7 +42,7 @@ export class FrameReader {
   /** Leaves the socket to another reader, and gives what has arrived and is unread. */
   async release(): Promise<Buffer> {
     await this.pieces.return?.();
-    return this.bytes.subarray(this.at);
+    return Buffer.concat([this.bytes.subarray(this.at), this.later]);
   }
 
   /** Waits until a whole frame is at hand, and gives its type. */
@@ -57,18 +59,26 @@ export class FrameReader {
     return { type, body: this.bytes.subarray(start, this.at) };
   }
 
+  /** Copies only a frame that lies across pieces. */
   private async receive(count: number): Promise<void> {
     let held = this.bytes.length - this.at;
     if (held >= count) return;
     const pieces = held > 0 ? [this.bytes.subarray(this.at)] : [];
     while (held < count) {
-      const { done, value } = await this.pieces.next();
-      if (done) throw new Error('the server closed it');
-      pieces.push(value);
-      held += value.length;
+      const piece = this.later.length > 0 ? this.later : await this.nextPiece();
+      const wanted = held === 0 ? piece.length : count - held;
+      pieces.push(piece.subarray(0, wanted));
+      this.later = piece.subarray(wanted);
+      held += piece.length - this.later.length;
     }
     this.bytes = pieces.length === 1 ? (pieces[0] as Buffer) : Buffer.concat(pieces);
     this.at = 0;
+  }
+
+  private async nextPiece(): Promise<Buffer> {
+    const { done, value } = await this.pieces.next();
+    if (done) throw new Error('the server closed it');
+    return value;
   }
 }
 
