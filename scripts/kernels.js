@@ -8,6 +8,8 @@ import { root } from './shell.js';
 const FLAGS = [
   '-O3',
   '--noAssert',
+  // For the functions' names in profiles.
+  '--debug',
   '--runtime',
   'stub',
   '--enable',
@@ -42,6 +44,7 @@ async function compile(name) {
   module.setFeatures(SIMD128 | BulkMemory | BulkMemoryOpt | SignExt | NontrappingFPToInt | MutableGlobals);
   binaryen.setOptimizeLevel(3);
   binaryen.setShrinkLevel(0);
+  binaryen.setDebugInfo(true);
   binaryen.setAlwaysInlineMaxSize(INLINED_SIZE);
   module.optimize();
   return module.emitBinary();

@@ -1,12 +1,10 @@
 import { copy } from '../app/copy.js';
 import type { CopyOptions } from '../app/registry.js';
-import { type ResumeOptions, resume } from '../app/resume.js';
-import { type RunOptions, run } from '../app/run.js';
+import type { ResumeOptions } from '../app/resume.js';
+import type { RunOptions } from '../app/run.js';
 import { hideSecrets } from '../core/errors.js';
 import { WOULD_SHRINK } from '../core/guards.js';
 import type { Hooks } from '../engine/context.js';
-import { jobName, readWebhook } from '../job/file.js';
-import { callWebhook } from '../service/webhook.js';
 import type { Report, TableEvent } from '../spi/report.js';
 import { type RunHistory, withHistory } from '../state/history.js';
 import { EXIT, interruptSignal, type Presentation, printError, wasTerminated } from './exit.js';
@@ -28,14 +26,14 @@ export function copyCommand({ json, logLevel, ...options }: CopyOptions & Presen
 
 export function runCommand({ json, logLevel, ...options }: RunOptions & Presentation): Promise<number> {
   return present({ json, logLevel, ...options }, async (hooks) => {
-    const report = await run(options, hooks);
+    const report = await (await import('../app/run.js')).run(options, hooks);
     return options.dryRun ? report : alerted(report, hooks, async () => options.file);
   });
 }
 
 export function resumeCommand({ json, logLevel, ...options }: ResumeOptions & Presentation): Promise<number> {
   return present({ json, logLevel, ...options }, async (hooks) => {
-    const report = await resume(options, hooks);
+    const report = await (await import('../app/resume.js')).resume(options, hooks);
     const fileOf = (history: RunHistory) => history.find(String(report.run))?.tables[0]?.task.from?.file;
     return alerted(report, hooks, () => withHistory(options.state, fileOf).catch(() => undefined));
   });
@@ -44,8 +42,10 @@ export function resumeCommand({ json, logLevel, ...options }: ResumeOptions & Pr
 /** Calls the job file's `on_failure`. The service sends its own. */
 async function alerted(report: Report, hooks: Hooks, fileOf: () => Promise<string | undefined>): Promise<Report> {
   const file = (report.status === 'failed' || (report.status === 'interrupted' && wasTerminated())) && (await fileOf());
-  const url = file && readWebhook(file);
-  const message = file && url && (await callWebhook(url, jobName(file), report));
+  if (!file) return report;
+  const { jobName, readWebhook } = await import('../job/file.js');
+  const url = readWebhook(file);
+  const message = url && (await (await import('../service/webhook.js')).callWebhook(url, jobName(file), report));
   if (message) hooks.onEvent?.({ type: 'warning', table: jobName(file), message });
   return report;
 }

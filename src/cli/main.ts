@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { readFileSync } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError, Option } from 'commander';
 import { hideSecrets, messageOf } from '../core/errors.js';
 import { isLogin, refuseLogin } from '../core/logins.js';
@@ -135,6 +136,8 @@ const doctor = async () => (await import('./doctor-command.js')).doctorCommand;
 const tests = "test a database, the user's rights there, and what bulkhaul assumes of it";
 define('doctor', tests, doctor, ['<address>', 'a database']);
 
+// A collection of ours is shorter than the wait for a helper thread on a busy machine.
+setFlagsFromString('--no-parallel-scavenge');
 // A failed write is reported by whoever made it.
 process.stdout.on('error', () => {});
 // A terminal that has gone away must not stop the clean-up.

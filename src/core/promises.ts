@@ -26,3 +26,19 @@ export function remembered<T>(work: () => Promise<T>): () => Promise<T> {
       throw error;
     }));
 }
+
+/** Starts the work on up to so many items ahead of the one that is taken, and keeps their order. */
+export async function* mapAhead<T, R>(
+  items: AsyncIterable<T>,
+  ahead: number,
+  work: (item: T) => Promise<R>,
+): AsyncGenerator<[T, R]> {
+  const started: Promise<[T, R]>[] = [];
+  for await (const item of items) {
+    const result = work(item).then((done): [T, R] => [item, done]);
+    // Its failure is seen when its turn comes.
+    result.catch(() => {});
+    if (started.push(result) > ahead) yield await (started.shift() as Promise<[T, R]>);
+  }
+  for (const result of started) yield await result;
+}

@@ -10,11 +10,14 @@ export class FieldCursor {
   row = -1;
   column = 0;
 
-  private readonly ends: Int32Array;
+  private index: Int32Array | undefined;
   private passed = 0;
 
-  constructor(readonly bytes: Buffer) {
-    this.ends = fieldEnds(bytes);
+  constructor(readonly bytes: Buffer) {}
+
+  private get ends(): Int32Array {
+    this.index ??= fieldEnds(this.bytes);
+    return this.index;
   }
 
   next(): boolean {
@@ -32,12 +35,12 @@ export class FieldCursor {
     return true;
   }
 
-  /** Goes to the field of that number, in records of that `width`. */
-  seek(number: number, width: number): this {
+  /** Goes to the field of that number, in records of that `width`. Whoever knows its place spares the index. */
+  seek(number: number, width: number, start?: number, end?: number): this {
     this.row = Math.floor(number / width);
     this.column = number % width;
-    this.start = number === 0 ? 0 : (this.ends[number - 1] as number) + 1;
-    this.end = this.ends[number] as number;
+    this.start = start ?? (number === 0 ? 0 : (this.ends[number - 1] as number) + 1);
+    this.end = end ?? (this.ends[number] as number);
     this.passed = number + 1;
     return this;
   }

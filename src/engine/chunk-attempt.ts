@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { BulkhaulError, Warn } from '../core/errors.js';
+import { collectAfter } from '../core/garbage.js';
 import { reconcile } from '../core/guards.js';
 import { joinRetries, retryOf } from '../database/source/cursor/rejected.js';
 import type { Attempt, Batch, Receipt, Reject } from '../spi/batch.js';
@@ -102,6 +103,7 @@ export class ChunkAttempt implements Attempt {
       this.read.rows += batch.rows + (batch.rejects?.length ?? 0);
       this.read.bytes += batch.bytes.length;
       this.watch.onProgress({ ...this.read });
+      collectAfter(batch.bytes.length);
       yield batch;
     }
   }

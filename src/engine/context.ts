@@ -53,4 +53,6 @@ export interface LoadContext extends ChunkContext {
   rejects: Rejects;
   /** The source can be read only once. */
   isPiped: boolean;
+  /** Waits until the history has all that was emitted. */
+  save(): Promise<void>;
 }

@@ -85,6 +85,7 @@ async function stageAndPublish(context: LoadContext, state: LoadState): Promise<
   state.phase = 'publishing';
   const totals = { rowsRead, rowsLoaded: sum('rows'), rowsRejected: sum('rejected'), rejectsFile, bytes: sum('bytes') };
   emit({ type: 'publishing', totals });
+  await context.save();
   const ofKeys = receiptOf(keys?.plan.split.chunks[0]?.index);
   await retrying('the publish', context, () => staging.publish(receipts, warn, ofKeys));
 }

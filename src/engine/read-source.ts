@@ -1,3 +1,4 @@
+import { collectAfter } from '../core/garbage.js';
 import { inParallel } from '../core/promises.js';
 import { withoutRejects } from '../csv/records.js';
 import type { Batch } from '../spi/batch.js';
@@ -36,6 +37,7 @@ export async function readSource(
     for await (const batch of source.read(plan, chunk, { signal: stop, warn })) {
       stop.throwIfAborted();
       rows += batch.rows;
+      collectAfter(batch.bytes.length);
       await take(withoutRejects(batch));
     }
   });

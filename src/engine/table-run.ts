@@ -146,10 +146,11 @@ export class TableRun {
       const attemptHere = runnerHere(context).run;
       const runner = await this.runnerFor(errand, context, attemptHere);
       try {
-        this.announce(plan);
+        await this.announce(plan);
+        const save = () => this.saveSoon().catch(this.warnOfState);
         const isPiped = identityOf(spec.addresses.source) === '-';
         await pool.beside(this.unpooled(plan, runner.run === attemptHere), () =>
-          execute({ ...context, runner, signal, emit, warn, count, isPiped, sleep: hooks.sleep }, from),
+          execute({ ...context, runner, signal, emit, warn, count, save, isPiped, sleep: hooks.sleep }, from),
         );
       } finally {
         Object.assign(this.report, rejects.written);
@@ -199,15 +200,15 @@ export class TableRun {
   }
 
   /** The plan is saved before any row moves. */
-  private announce(plan: Plan): void {
+  private async announce(plan: Plan): Promise<void> {
     const { record, company } = this;
     const isNew = record.phase === 'new';
     Object.assign(this.read, { rows: 0, bytes: 0 });
     record.plan = this.spec.storable(plan);
     Object.assign(this.report, choicesOf(record.plan));
     if (isNew) record.phase = 'loading';
-    this.save();
     this.share?.keep(sessionsFor(plan.parallel, company.enter ? 0 : 1));
+    await this.saveSoon();
     this.emit({ type: 'planned', plan: record.plan });
     if (isNew) for (const message of plan.warnings) this.warn(message);
   }
@@ -254,8 +255,8 @@ export class TableRun {
     if (event.type === 'publishing' || event.type === 'published') {
       record.phase = event.type;
       // Only a table's target can say later that it was published.
-      if (event.type === 'published' && record.plan?.write.table) this.note();
-      else this.unlessStateFails(() => this.save());
+      if (event.type === 'published' && !record.plan?.write.table) this.unlessStateFails(() => this.save());
+      else this.note();
     }
     hooks.onEvent?.({ ...event, table: report.name });
     if (event.type !== 'kept') return;
@@ -275,6 +276,10 @@ export class TableRun {
     this.run.history.saveTable(this.run.id, this.position, this.record);
   }
 
+  private saveSoon(): Promise<void> {
+    return this.run.history.saveTableSoon(this.run.id, this.position, this.record);
+  }
+
   private note(): void {
     this.run.history.noteTable(this.run.id, this.position, this.record);
   }
@@ -284,8 +289,12 @@ export class TableRun {
     try {
       write();
     } catch (error) {
-      const message = `The run's history could not be saved: ${messageOf(error)}.`;
-      if (!this.report.warnings.includes(message)) this.warn(message);
+      this.warnOfState(error);
     }
   }
+
+  private readonly warnOfState = (error: unknown): void => {
+    const message = `The run's history could not be saved: ${messageOf(error)}.`;
+    if (!this.report.warnings.includes(message)) this.warn(message);
+  };
 }

@@ -1,4 +1,4 @@
-// One thread transcodes some 100 MB a second, so a large load gives each of its streams a thread.
+// One thread transcodes some 250 MB a second, so a large load gives each of its streams a thread.
 
 import { availableParallelism } from 'node:os';
 import { MessageChannel, type MessagePort } from 'node:worker_threads';
@@ -12,6 +12,8 @@ import { type ChunkOutcome, replaying } from './relay.js';
 
 /** Below this, starting threads costs more than they save. */
 const WORTHWHILE_BYTES = 64e6;
+/** Of two cores, the network and the collector take much of the second. */
+const FEWEST_CORES = 3;
 
 export interface ThreadTask<ForThread = unknown> {
   errand: ForThread;
@@ -36,7 +38,12 @@ function possible({ addresses: { source, target }, plan: { write, snapshot }, jo
 function worthwhile({ addresses: { source, target }, options, plan: { parallel, volume } }: PlannedErrand): boolean {
   // Gzip has threads of its own.
   const passedOn = capabilitiesOf(source).writesCsv && !capabilitiesOf(target).transcodes && !options.verify;
-  return !passedOn && parallel > 1 && availableParallelism() > 1 && (volume.bytes ?? Infinity) >= WORTHWHILE_BYTES;
+  return (
+    !passedOn &&
+    parallel > 1 &&
+    availableParallelism() >= FEWEST_CORES &&
+    (volume.bytes ?? Infinity) >= WORTHWHILE_BYTES
+  );
 }
 
 async function open(errand: PlannedErrand): Promise<Runner | undefined> {

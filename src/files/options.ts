@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { usageError } from '../core/errors.js';
 import { parseBytes } from '../core/units.js';
 import type { OutputStyle } from '../csv/output-style.js';

@@ -11,7 +11,7 @@ interface FieldCalls {
     columns: number,
     width: number,
     table: number,
-    pairs: number,
+    samples: number,
   ): number;
   enclose(input: number, ends: number, count: number, columns: number, width: number, output: number): number;
   writeTuples(input: number, ends: number, count: number, forms: number, width: number, output: number): number;
@@ -45,10 +45,10 @@ export interface FieldIndex {
   count: number;
 }
 
-let last: { bytes: Buffer; index: FieldIndex; top: number } | undefined;
+let last: { bytes: Uint8Array; index: FieldIndex; top: number } | undefined;
 
 /** A batch's bytes never change, so the steps that it passes one after another share one index. */
-export function indexFields(bytes: Buffer): FieldIndex {
+export function indexFields(bytes: Uint8Array): FieldIndex {
   if (last?.bytes !== bytes) {
     fieldKernels.clear();
     const [input, ends] = [fieldKernels.put(bytes), fieldKernels.allocate(4 * bytes.length)];

@@ -16,6 +16,12 @@ declare const WebAssembly: {
   Instance: new (module: object, imports: object) => Compiled;
 };
 
+/** Where one of them is shared between threads, `set` and `copy` go a word at a time, and `fill` does not. */
+export function copyInto<Target extends Uint8Array>(target: Target, bytes: Uint8Array, at = 0): Target {
+  Buffer.prototype.fill.call(target, bytes, at, at + bytes.length);
+  return target;
+}
+
 /**
  * One compiled module of `assembly/`, with its memory. Its calls never wait, so all streams of a thread share it, and
  * whatever must outlast a call is copied out.
@@ -59,10 +65,7 @@ export class Kernel<Calls> {
 
   put(data: Uint8Array | Int32Array): number {
     const at = this.allocate(data.byteLength);
-    this.view.set(
-      data instanceof Uint8Array ? data : new Uint8Array(data.buffer, data.byteOffset, data.byteLength),
-      at,
-    );
+    copyInto(this.view, new Uint8Array(data.buffer, data.byteOffset, data.byteLength), at);
     return at;
   }
 

@@ -1,7 +1,9 @@
 // Threads for work on one batch at a time, shared by all loads of a process.
+
 import { availableParallelism } from 'node:os';
 import { isMainThread } from 'node:worker_threads';
 import type { Piscina } from 'piscina';
+import { copyInto } from './kernel.js';
 
 /** Each takes some 15 MB, and more than this outrun whatever feeds them. */
 export const POOL_THREADS = isMainThread ? Math.min(availableParallelism(), 8) : 1;
@@ -42,7 +44,7 @@ export async function offload<Settings, Result>(
   await starting;
   const [kept, room] = [spare.pop(), bytes.length + (bytes.length >> 3) + 1024];
   const shared = kept && kept.length >= room ? kept : new Uint8Array(new SharedArrayBuffer(room + (room >> 3)));
-  shared.set(bytes);
+  copyInto(shared, bytes);
   // A thread can run only the built file, even where the module runs from source.
   const filename = url.replace(/\/src\/((?:(?!\/src\/).)*)\.ts$/, '/dist/$1.js');
   const result = keep(

@@ -12,7 +12,7 @@ export interface Reusable extends Session {
   /** After each use: ends its transaction and gives up what it holds. False where that cannot be had for certain. */
   reset(): Promise<boolean>;
   /** Before another table has it, and after a rest: makes it as it was after its login, which shows that it is alive. */
-  renew(): Promise<unknown>;
+  renew(rested: boolean): Promise<unknown>;
   readonly channel: { socket: { readableEnded: boolean; destroyed: boolean } };
 }
 
@@ -52,12 +52,13 @@ export class ConnectionPool {
       const fit = this.idle.filter(({ kind }) => kind === wanted.kind);
       const kept = fit.findLast(({ user }) => user === wanted.user) ?? fit[0];
       if (!kept) return this.open(wanted, signal);
-      const isTrusted = this.wake(kept) < TRUST_MS && kept.user === wanted.user;
+      const rested = this.wake(kept) >= TRUST_MS;
+      const isTrusted = !rested && kept.user === wanted.user;
       kept.user = wanted.user;
       const unlink = link(signal, kept.life);
       const { socket } = kept.session.channel;
       const isOpen = !socket.destroyed && !socket.readableEnded;
-      if (isOpen && (isTrusted || (await inTime(kept, kept.session.renew()))))
+      if (isOpen && (isTrusted || (await inTime(kept, kept.session.renew(rested)))))
         return this.loanOf(kept as Connection<S>, unlink);
       unlink();
       await this.drop(kept);

@@ -1,5 +1,5 @@
 // The kinds of value that an option may take.
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Option, OptionRules } from './option.js';
 
 export function option<Schema extends z.ZodType>(schema: Schema, value: string, help: string, rules?: OptionRules) {

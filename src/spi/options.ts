@@ -1,6 +1,6 @@
 // The options that the engine reads. All others are declared by the role that they belong to.
 
-import { z } from 'zod';
+import * as z from 'zod';
 import { usageError } from '../core/errors.js';
 import { parseSeconds } from '../core/units.js';
 import type { Mode } from './mode.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { usageError } from '../core/errors.js';
 import { refuseLogin } from '../core/logins.js';
 import { flagName, givenAmong, noEffect, type Option, type OptionSet, pick, refuseUntaken, under } from './option.js';

@@ -35,7 +35,8 @@ export function openStateDatabase(folder: string): Database.Database {
     // The folder may be the user's, and shared. What is ours in it is closed, whichever version made it.
     for (const name of ['rejects', 'work', 'locks', 'state.db-journal']) restrict(join(folder, name));
     database = openSqlite(join(folder, 'state.db'));
-    database.exec('PRAGMA busy_timeout = 30000');
+    // To make and remove the journal for each commit waits for whatever else the disk has to write.
+    database.exec('PRAGMA busy_timeout = 30000; PRAGMA journal_mode = PERSIST');
     migrate(database, folder);
     return database;
   } catch (error) {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type Database from 'libsql';
 import { codeOf, targetError } from '../core/errors.js';
 import { mayBeAlive, thisProcess } from '../core/liveness.js';
@@ -92,6 +93,7 @@ const now = () => new Date().toISOString();
 const NOTE_MS = 100;
 
 /** A process id can be given out again, so this process knows its own runs by name. */
+const GROUP_MS = 10;
 const runningHere = new Set<string>();
 
 /** Runs, their plans and their chunks. What is staged or published is known by the target, never from here. */
@@ -104,6 +106,7 @@ export class RunHistory {
   /** Writes that wait, by the row that they write. */
   private readonly notes = new Map<unknown, () => void>();
   private timer: NodeJS.Timeout | undefined;
+  private saving: Promise<void> | undefined;
 
   constructor(readonly folder: string) {
     try {
@@ -136,6 +139,18 @@ export class RunHistory {
 
   saveTable(run: string, position: number, record: TableRecord): void {
     this.saveTables(run, [[position, record]]);
+  }
+
+  /** Tables that run side by side share one wait for the disk. */
+  async saveTableSoon(run: string, position: number, record: TableRecord): Promise<void> {
+    if (this.missing) return;
+    this.claimFileOf(run, record);
+    this.noteTable(run, position, record);
+    this.saving ??= sleep(GROUP_MS).then(() => {
+      this.saving = undefined;
+      this.saveTables(run, []);
+    });
+    await this.saving;
   }
 
   /** For what a resume can learn from the target, and so need not wait for the disk. */

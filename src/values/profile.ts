@@ -1,7 +1,7 @@
 // What the values of one column of a file could be. `inference.ts` draws the conclusions.
 import type { DateFormat } from '../core/columns.js';
 import { FieldCursor } from '../csv/fields.js';
-import { classifyFields, type Likeness } from '../kernels/classify.js';
+import type { Classes, Likeness } from '../kernels/classify.js';
 import { isoKind } from './iso.js';
 import { readDate, readNumber } from './notation.js';
 import { parseDecimal, toFloat } from './numbers.js';
@@ -115,7 +115,7 @@ export class ColumnProfile {
 
   constructor(private readonly given: Conventions) {}
 
-  /** Which values `add` would treat alike. */
+  /** Which values `add` would treat alike. They only grow more, so an earlier answer still holds. */
   get likeness(): Likeness {
     const best = Math.max(
       this.numbers.total,
@@ -232,15 +232,16 @@ export class ColumnProfile {
 }
 
 /** Adds a batch's values, of which most are like an earlier one, and so are only counted. */
-export function profileBatch(profiles: ColumnProfile[], bytes: Buffer, place: (row: number) => string): void {
-  const { samples, longest } = classifyFields(
-    bytes,
-    profiles.map(({ likeness }) => likeness),
-  );
+export function profileBatch(
+  profiles: ColumnProfile[],
+  bytes: Buffer,
+  { samples, longest }: Classes,
+  place: (row: number) => string,
+): void {
   for (const [at, profile] of profiles.entries()) profile.bytes = Math.max(profile.bytes, longest[at] as number);
   const field = new FieldCursor(bytes);
-  for (let at = 0; at < samples.length; at += 2) {
-    field.seek(samples[at] as number, profiles.length);
+  for (let at = 0; at < samples.length; at += 4) {
+    field.seek(samples[at] as number, profiles.length, samples[at + 2], samples[at + 3]);
     profiles[field.column]?.add(field, samples[at + 1] as number, place);
   }
 }

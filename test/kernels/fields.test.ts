@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseTypeName } from '../../src/core/columns.js';
 import { FieldCursor } from '../../src/csv/fields.js';
+import { classifyFields } from '../../src/kernels/classify.js';
 import { encloseFields } from '../../src/kernels/enclose.js';
 import { fieldEnds } from '../../src/kernels/fields.js';
 import { hashRows } from '../../src/kernels/hash.js';
@@ -130,7 +131,7 @@ test('a profile is the same whether its values are counted by their shapes or ad
     fc.property(column, fc.constantFrom({}, {}, { decimal: '.' }, { decimal: ',' }), (values, given) => {
       const bytes = batchOf(values.map((text) => [text]));
       const [counted, single] = [new ColumnProfile(given), new ColumnProfile(given)];
-      profileBatch([counted], bytes, String);
+      profileBatch([counted], bytes, classifyFields({ bytes, settings: [counted.likeness] }), String);
       for (const field = new FieldCursor(bytes); field.next(); ) if (!field.isBlank) single.add(field, 1, String);
       single.bytes = Math.max(0, ...values.map((text) => Buffer.byteLength(text ?? '')));
       const outcome = (profile) => ({ ...profile, versions: given.decimal ?? profile.versions.reason('v') });

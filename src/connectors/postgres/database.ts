@@ -108,7 +108,7 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
     identify,
 
     async checkWritable(session) {
-      const [[standby, readOnly] = []] = await session.query(sqlFile('postgres/recovery.sql'));
+      const [[standby, readOnly] = []] = await session.look(sqlFile('postgres/recovery.sql'));
       if (readOnly !== 't') return;
       const [what, remedy] =
         standby === 't'
@@ -119,24 +119,24 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
 
     runScript: (statements, signal) => runScript(address, server, statements, signal),
 
-    home: async (session) => ({ schema: (await queryValue(session, 'SELECT current_schema()')) ?? 'public' }),
+    home: async (session) => ({ schema: (await session.look('SELECT current_schema()'))[0]?.[0] ?? 'public' }),
 
     claims,
 
     async hasSchema(session, name) {
-      return (await session.query(`SELECT 1 FROM pg_namespace WHERE nspname = ${quoteText(name)}`)).length > 0;
+      return (await session.look(`SELECT 1 FROM pg_namespace WHERE nspname = ${quoteText(name)}`)).length > 0;
     },
 
     async hasTable(session, { schema, name }) {
       const home = `(SELECT oid FROM pg_namespace WHERE nspname = ${quoteText(schema)})`;
       return (
-        (await session.query(`SELECT 1 FROM pg_class WHERE relname = ${quoteText(name)} AND relnamespace = ${home}`))
+        (await session.look(`SELECT 1 FROM pg_class WHERE relname = ${quoteText(name)} AND relnamespace = ${home}`))
           .length > 0
       );
     },
 
     async tablesLike(session, schema, prefix) {
-      return (await session.query(sqlFile('postgres/tables-like.sql', { schema, prefix }))).map(String);
+      return (await session.look(sqlFile('postgres/tables-like.sql', { schema, prefix }))).map(String);
     },
 
     chooseMethod: async (_session, _shape, options) =>

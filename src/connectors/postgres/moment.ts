@@ -5,15 +5,14 @@ import { sqlFile } from '../../database/sql/quoting.js';
 import { select } from '../../database/sql/selection.js';
 import type { Row, Session } from '../../spi/session.js';
 import type { PostgresSession } from './session.js';
-import { enterSnapshot, FOREIGN } from './snapshot.js';
+import { entering, explainLoss, FOREIGN } from './snapshot.js';
 
 export async function identify(session: Session): Promise<Instance> {
   const [[id, lineage, standby] = []] = await session.query(sqlFile('postgres/instance.sql'));
   return { id: String(id), lineage: String(lineage), standby: standby === 't' };
 }
 
-const familyOf = (session: Session, tables: string) =>
-  (session as PostgresSession).look(sqlFile('postgres/family.sql', { tables }));
+const familyOf = (session: PostgresSession, tables: string) => session.look(sqlFile('postgres/family.sql', { tables }));
 
 /** A partition that was made after the snapshot has no rows in it, and so changes nothing. */
 function isIntact(then: Row[], now: Row[]): boolean {
@@ -29,11 +28,14 @@ async function join(id: string, database: SourceDatabase, request: PinRequest): 
   if (saved) return 'it ended with the run that held it';
   let tables = '{}';
   let checked: Row[] | undefined;
-  async function check(session: Session): Promise<void> {
+  async function check(given: Session): Promise<void> {
+    const session = given as PostgresSession;
     const now = await familyOf(session, tables);
     if (JSON.stringify(now) === JSON.stringify(checked)) return;
-    await enterSnapshot(session as PostgresSession, id);
-    const then = await familyOf(session, `{${[...now, ...(checked ?? [])].map(([table]) => table)}}`);
+    session.lead(entering(id));
+    const then = await familyOf(session, `{${[...now, ...(checked ?? [])].map(([table]) => table)}}`).catch((error) =>
+      explainLoss(session, error),
+    );
     if (!isIntact(then, now))
       throw snapshotLost('the table was truncated, rewritten or replaced, or a partition moved');
     checked = now;

@@ -11,6 +11,9 @@ export const FORMATS = {
   bytea_output: 'hex',
 };
 
+/** A standby refuses SERIALIZABLE, which a role may have as its default. */
+const ISOLATION = { transaction_isolation: 'read committed' };
+
 /** SET takes no snapshot, so a BEGIN after it may still choose its isolation level. */
 export const setLocal = (settings: Record<string, string>) =>
   Object.entries(settings)
@@ -29,16 +32,14 @@ export function preambleOf(
   { version, onStandby }: { version: number; onStandby: boolean },
   options: Map<string, string>,
 ): string {
-  // A standby refuses SERIALIZABLE, which a role may have as its default.
-  const isolation = { transaction_isolation: 'read committed' };
   const always = { ...FORMATS, idle_in_transaction_session_timeout: '0' };
   // The server must soon notice a holder of locks whose machine has died.
-  if (side !== 'source') return setLocal({ ...always, ...(onStandby && isolation), tcp_keepalives_idle: '60' });
+  if (side !== 'source') return setLocal({ ...always, ...(onStandby && ISOLATION), tcp_keepalives_idle: '60' });
   const limits = { statement_timeout: '0', lock_timeout: '0', ...noTransactionTimeout(version) };
   return setLocal({
     ...Object.fromEntries(Object.entries(limits).filter(([name]) => !options.has(name))),
     ...always,
-    ...isolation,
+    ...ISOLATION,
     transaction_read_only: 'on',
     row_security: enableRowSecurity ? 'on' : 'off',
   });
@@ -46,3 +47,6 @@ export function preambleOf(
 
 /** Goes ahead of a labelled transaction's COMMIT. See end-sessions.sql. */
 export const COMMIT_GATE = "SELECT pg_advisory_xact_lock(hashtext('bulkhaul commit'), pg_backend_pid());";
+
+/** Stands in for the preamble where no value is read, since each setting costs as much as a small question. */
+export const FOR_CATALOGUE = setLocal(ISOLATION);

@@ -16,7 +16,7 @@ import { quoteName, sqlFile } from '../../database/sql/quoting.js';
 import { FOR_THE_PRIMARY } from './errors.js';
 import type { PostgresSession } from './session.js';
 import { TLS_NAMES } from './settings.js';
-import { enterSnapshot } from './snapshot.js';
+import { entering } from './snapshot.js';
 
 const TRANSACTIONS = 'transactions';
 
@@ -87,7 +87,7 @@ const readingProbes: Probe<Bench>[] = [
     async run(bench) {
       const [holder, other] = [await sessionOf(bench), (await bench.connect()) as PostgresSession];
       const id = await queryValue(holder, 'BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_export_snapshot()');
-      await enterSnapshot(other, String(id));
+      await other.execute(`BEGIN;${entering(String(id))}`);
       const seen = await queryValue(holder, 'SELECT txid_current_snapshot()');
       expectSame('The other session sees', await queryValue(other, 'SELECT txid_current_snapshot()'), seen);
     },

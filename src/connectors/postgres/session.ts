@@ -8,7 +8,7 @@ import type { Reusable } from '../../spi/connection-pool.js';
 import type { Row } from '../../spi/session.js';
 import { explainStatement, poolExhausted } from './errors.js';
 import { type Demands, logIn } from './login.js';
-import { COMMIT_GATE, preambleOf, setLocal } from './preamble.js';
+import { COMMIT_GATE, FOR_CATALOGUE, preambleOf, setLocal } from './preamble.js';
 import { filtered, isFiltered } from './row-security.js';
 
 type PostgresResult = pg.QueryArrayResult<Row>;
@@ -40,6 +40,8 @@ export class PostgresSession implements Reusable {
   private readonly reported = new Map<string, string>();
   private preamble = '';
   private failed = false;
+  /** What goes in one message with the next statement. */
+  private leading = '';
   /** Whether anything that could leave a trace was sent since it was renewed. */
   private used = false;
   private closing: Promise<void> | undefined;
@@ -103,6 +105,8 @@ export class PostgresSession implements Reusable {
     if (this.closing) throw this.explain(undefined);
     const statement = query as Q & { text: string };
     const submit = query.submit.bind(query);
+    statement.text = this.leading + statement.text;
+    this.leading = '';
     query.submit = (connection) => {
       if (!bare) statement.text = this.ahead(statement.text) + statement.text;
       this.sent = statement.text;
@@ -144,13 +148,22 @@ export class PostgresSession implements Reusable {
   /** For our own questions to the catalogue, which leave nothing in the session. */
   async look(sql: string): Promise<Row[]> {
     const { used } = this;
-    const rows = await this.query(sql);
+    const { rows } = await (this.inTransaction || this.leading
+      ? this.run(sql)
+      : this.run(FOR_CATALOGUE + sql, { bare: true }));
     this.used = used;
     return rows;
   }
 
+  /** Spares a statement its own round trip. Its failure is that of the next. */
+  lead(sql: string): void {
+    this.leading += `${sql};`;
+  }
+
   async execute(sql: string): Promise<number> {
-    return (await this.run(sql)).rowCount ?? 0;
+    if (sql !== 'BEGIN' || this.closing) return (await this.run(sql)).rowCount ?? 0;
+    this.lead(sql);
+    return 0;
   }
 
   /** Behind a pooler, where a login is cheap, a DISCARD would strike another client. */
@@ -158,15 +171,17 @@ export class PostgresSession implements Reusable {
     // Someone may be about to end a labelled transaction, which only its COMMIT rules out.
     if (this.busy || this.failed || this.spent || (this.label && this.inTransaction)) return false;
     this.label = undefined;
+    this.leading = '';
     if (this.inTransaction) await this.run('ROLLBACK');
     this.direct ??= Number((await this.look('SELECT pg_backend_pid()'))[0]?.[0]) === this.loginPid;
     // What a source's query leaves in its session could change its rows the next time.
-    if (this.direct && this.used && this.server.side === 'source') await this.renew();
+    if (this.direct && this.server.side === 'source') await this.renew();
     return this.direct;
   }
 
   /** A trigger may have left anything. */
-  async renew(): Promise<void> {
+  async renew(rested = false): Promise<void> {
+    if (!this.used && !rested) return;
     await this.run('DISCARD ALL', { bare: true });
     this.used = false;
   }

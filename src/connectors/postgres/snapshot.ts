@@ -1,50 +1,55 @@
-import { BulkhaulError, codeOf } from '../../core/errors.js';
+import { codeOf } from '../../core/errors.js';
 import { snapshotLost } from '../../core/guards.js';
 import { queryValue } from '../../database/database.js';
 import { type Connect, type Pinned, type PinRequest, readOnce, type Stream } from '../../database/source/snapshot.js';
 import { quoteText, sqlFile } from '../../database/sql/quoting.js';
 import { select } from '../../database/sql/selection.js';
-import type { Row, Session } from '../../spi/session.js';
+import type { Row } from '../../spi/session.js';
 import { copyOut } from './copy.js';
 import { AGAINST_CONFLICTS, withRemedy } from './errors.js';
+import { setLocal } from './preamble.js';
 import type { PostgresSession } from './session.js';
 
 const LOCK_NOT_AVAILABLE = '55P03';
 export const FOREIGN = 'a snapshot does not cover a foreign table';
 
-function explainBlocked(error: unknown): never {
-  if (codeOf((error as Error).cause) !== LOCK_NOT_AVAILABLE) throw error;
-  throw snapshotLost('an ALTER, TRUNCATE or other exclusive lock is waiting for the table', error);
+const IMPORTING = ['ImportSnapshot', 'SetTransactionSnapshot'];
+
+/** For the failure of a statement that was to read a snapshot. */
+export function explainLoss(session: PostgresSession, error: unknown): never {
+  const { cause } = error as { cause?: { routine?: string } };
+  if (codeOf(cause) === LOCK_NOT_AVAILABLE)
+    throw snapshotLost('an ALTER, TRUNCATE or other exclusive lock is waiting for the table', error);
+  if (!IMPORTING.includes(cause?.routine ?? '')) throw error;
+  const ended = snapshotLost('the session that held it was ended', error);
+  throw session.onStandby ? withRemedy(ended, `A conflict with recovery can do that. ${AGAINST_CONFLICTS}`) : ended;
 }
 
-export async function enterSnapshot(session: PostgresSession, id: string, impatient = false): Promise<void> {
-  await session.execute(`BEGIN ISOLATION LEVEL REPEATABLE READ${impatient ? "; SET LOCAL lock_timeout = '1s'" : ''}`);
-  await session.execute(`SET TRANSACTION SNAPSHOT ${quoteText(id)}`).catch((error) => {
-    const lost = error instanceof BulkhaulError && !error.retryable;
-    if (!lost) throw error;
-    const ended = snapshotLost('the session that held it was ended', error);
-    throw session.onStandby ? withRemedy(ended, `A conflict with recovery can do that. ${AGAINST_CONFLICTS}`) : ended;
-  });
-}
+/** For the next message, or after a BEGIN for its transaction. */
+export const entering = (id: string, impatient = false) =>
+  `${impatient ? setLocal({ lock_timeout: '1s' }) : ''}SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;SET TRANSACTION SNAPSHOT ${quoteText(id)}`;
 
 /** Reads a snapshot that some session, of this process or another, has exported and still holds. */
 function adoptSnapshot(connect: Connect<PostgresSession>, id: string, shared = false): Pinned {
   // A table's own holder locks it. Whatever then makes us wait is waiting for the holder, and would do so for ever.
-  const join = (session: Session) => enterSnapshot(session as PostgresSession, id, !shared);
+  const enter = entering(id, !shared);
   const stream: Stream<PostgresSession> = async function* (session, sql, columns, native) {
-    await join(session);
+    // Behind a pooler only a ROLLBACK undoes what the query may set.
+    session.lead(session.direct ? enter : `BEGIN;${enter}`);
     try {
       yield* copyOut(session, sql, columns, native);
     } catch (error) {
-      explainBlocked(error);
+      explainLoss(session, error);
     }
   };
   return {
     snapshot: { kind: 'exported', id, reason: 'every chunk adopts one exported snapshot' },
     read: (sql, columns, chunkSignal, native) => readOnce({ connect, stream }, sql, columns, chunkSignal, native),
     async adopt(session, query, work) {
-      await join(session);
-      return work(query).catch(explainBlocked);
+      return session
+        .execute(`BEGIN;${enter}`)
+        .then(() => work(query))
+        .catch((error) => explainLoss(session as PostgresSession, error));
     },
     release: async () => {},
   };

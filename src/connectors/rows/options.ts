@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { usageError } from '../../core/errors.js';
 import type { FileOptions } from '../../files/options.js';
 import type { Parsed } from '../../spi/option.js';

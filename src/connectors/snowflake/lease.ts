@@ -3,7 +3,7 @@
 
 import { createHash, randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { runInProgress } from '../../core/guards.js';
 import { mayBeAlive, thisProcess } from '../../core/liveness.js';
 import { optionalRow, queryValue, type TargetDatabase, withSession } from '../../database/database.js';

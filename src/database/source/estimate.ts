@@ -38,13 +38,13 @@ export async function estimateVolume(
       return { rows, bytes: rows * columns.reduce((sum, { type }) => sum + Math.min(mostBytes(type), USUAL_BYTES), 0) };
     }
     const sample = { rows: 0, bytes: 0 };
-    const sql = `${select(selection, database.dialect.selectList(columns))} LIMIT ${SAMPLE_ROWS}`;
+    const sql = `${select(selection, database.dialect.selectList(columns))} LIMIT ${SAMPLE_ROWS + 1}`;
     for await (const { rows, bytes } of database.stream(session, sql, columns)) {
       sample.rows += rows;
       sample.bytes += bytes.length;
       if (sample.bytes > SAMPLE_BYTES) break;
     }
-    if (sample.rows < SAMPLE_ROWS && sample.bytes <= SAMPLE_BYTES) return sample;
+    if (sample.rows <= SAMPLE_ROWS && sample.bytes <= SAMPLE_BYTES) return sample;
     // A session that was left in the middle of its rows can do nothing more.
     if (sample.bytes > SAMPLE_BYTES) {
       await session.close();

@@ -2,7 +2,7 @@
 
 import { randomUUID } from 'node:crypto';
 import { text } from 'node:stream/consumers';
-import { z } from 'zod';
+import * as z from 'zod';
 import { BulkhaulError, checkVersion, type Side } from '../../core/errors.js';
 import { isStorePath } from '../../spi/address.js';
 import type { StoredCursor } from '../../spi/cursor.js';

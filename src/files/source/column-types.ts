@@ -1,9 +1,12 @@
 import { requireColumn, unquote } from '../../core/column-names.js';
 import { type Column, type Extent, isDated, parseTypeName } from '../../core/columns.js';
 import { excerpt, usageError } from '../../core/errors.js';
+import { collectAfter } from '../../core/garbage.js';
+import { mapAhead } from '../../core/promises.js';
 import { pickFields } from '../../csv/fields.js';
 import { placeOf } from '../../csv/records.js';
-import { classifyFields } from '../../kernels/classify.js';
+import { classifyBatch, classifyFields } from '../../kernels/classify.js';
+import { POOL_THREADS } from '../../kernels/pool.js';
 import type { Batch } from '../../spi/batch.js';
 import { refuseUntaken } from '../../spi/option.js';
 import type { Warned } from '../../spi/plan.js';
@@ -96,10 +99,8 @@ export class ColumnTypes {
     const unread = columns.filter(({ name }) => !this.profiles.has(name));
     const longest = unread.map(() => 0);
     for await (const batch of unread.length > 0 ? this.fields.all(unread) : []) {
-      const found = classifyFields(
-        batch.bytes,
-        unread.map(() => 'text'),
-      );
+      collectAfter(batch.bytes.length);
+      const found = classifyFields({ bytes: batch.bytes, settings: unread.map(() => 'text') });
       for (const [at, bytes] of found.longest.entries()) longest[at] = Math.max(longest[at] as number, bytes);
     }
     return columns.map(
@@ -174,10 +175,18 @@ export class ColumnTypes {
   private async profile(columns: Column[], read: Fields['all']): Promise<Map<string, ColumnProfile>> {
     const profiles = columns.map(() => new ColumnProfile(this.given));
     let file: string | undefined;
-    for await (const batch of columns.length > 0 ? read(columns) : []) {
+    const classify = ({ bytes }: Batch) =>
+      classifyBatch(
+        bytes,
+        profiles.map(({ likeness }) => likeness),
+      );
+    for await (const [batch, classes] of columns.length > 0
+      ? mapAhead(read(columns), POOL_THREADS + 1, classify)
+      : []) {
       if (batch.origin?.file !== file) for (const profile of profiles) profile.endFile();
       file = batch.origin?.file;
-      profileBatch(profiles, batch.bytes, placeOf(batch, 0, ''));
+      collectAfter(batch.bytes.length);
+      profileBatch(profiles, batch.bytes, classes, placeOf(batch, 0, ''));
     }
     for (const profile of profiles) profile.endFile();
     return new Map(columns.map(({ name }, at) => [name, profiles[at] as ColumnProfile]));

@@ -1,4 +1,5 @@
 import { type FileHandle, open } from 'node:fs/promises';
+import { collectAfter } from '../../core/garbage.js';
 import type { Block, Framing } from '../../spi/format.js';
 import { sha256OfFile } from './block-work.js';
 
@@ -84,6 +85,7 @@ export async function* readBlocks(path: string, blocks: PlacedBlock[]): AsyncGen
     for (const { offset, bytes, ...info } of blocks) {
       const { buffer, bytesRead } = await file.read(Buffer.allocUnsafe(bytes), 0, bytes, offset);
       if (bytesRead < bytes) throw new Error(`${path} was cut short`);
+      collectAfter(bytes);
       yield { ...info, data: buffer };
     }
   } finally {

@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { closeSync, openSync, readSync } from 'node:fs';
 import { constants, crc32, deflateRawSync } from 'node:zlib';
 import { deflate } from '../../kernels/deflate.js';
+import { copyInto } from '../../kernels/kernel.js';
 import { type Offloaded, offload } from '../../kernels/pool.js';
 
 const READ_BYTES = 1 << 18;
@@ -21,9 +22,13 @@ export function deflatePiece({ bytes, settings: level }: Offloaded<number | unde
     finishFlush: constants.Z_SYNC_FLUSH,
   };
   const [crc, data] = [crc32(bytes), settings ? deflateRawSync(bytes, settings) : deflate(bytes)];
-  const shared = bytes.buffer instanceof SharedArrayBuffer ? new Uint8Array(bytes.buffer, 0, data.length) : undefined;
-  shared?.set(data);
-  return { data: shared ?? new Uint8Array(data), crc };
+  const kept = new Uint8Array(
+    bytes.buffer instanceof SharedArrayBuffer ? bytes.buffer : new ArrayBuffer(data.length),
+    0,
+    data.length,
+  );
+  copyInto(kept, data);
+  return { data: kept, crc };
 }
 
 export function hashFile({ settings: path }: Offloaded<string>): string {
@@ -41,7 +46,7 @@ export const deflateBlock = (bytes: Uint8Array, level: number | undefined) =>
     import.meta.url,
     deflatePiece,
     { bytes, settings: level },
-    { keep: ({ data, crc }) => ({ data: Buffer.from(data), crc }) },
+    { keep: ({ data, crc }) => ({ data: copyInto(Buffer.allocUnsafe(data.length), data), crc }) },
   );
 
 export const sha256OfFile = (path: string, size: number) =>

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Column, typeName } from '../../core/columns.js';
 import { BulkhaulError, checkVersion, type Side } from '../../core/errors.js';
 import { totalRows } from '../../core/guards.js';

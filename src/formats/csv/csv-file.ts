@@ -11,7 +11,7 @@ import { formatOf, refuseContainer } from '../../files/source/file-names.js';
 import { BATCH_BYTES, type Batch, type ReadAttempt } from '../../spi/batch.js';
 import type { FilePart } from '../../spi/plan.js';
 import { beforeClosing, CLOSING_BYTES, type Closing, closingOf } from './closing.js';
-import { canBeCut, findCuts } from './cuts.js';
+import { canBeCut, findCuts, Landmarks } from './cuts.js';
 import { FIRST_SAMPLE_BYTES } from './find-dialect.js';
 import { withoutFooter } from './footer.js';
 import { findRepeats, pageHeadings } from './header.js';
@@ -46,11 +46,15 @@ class Tally {
 
 /** One CSV file whose layout is known. */
 export class CsvFile {
+  private readonly landmarks: Landmarks;
+
   private constructor(
     readonly input: InputFile,
     readonly layout: CsvLayout,
     private readonly options: CsvOptions,
-  ) {}
+  ) {
+    this.landmarks = new Landmarks(input.stored.size);
+  }
 
   static async open(input: InputFile, options: CsvOptions, signal: AbortSignal): Promise<CsvFile> {
     if (!options.format) refuseContainer(input.shown);
@@ -79,7 +83,8 @@ export class CsvFile {
 
   divisible(signal: AbortSignal): Divisible {
     const { input, layout } = this;
-    const cuts = (positions: number[]) =>
+    const cuts = async (positions: number[]) =>
+      this.landmarks.after(positions) ??
       findCuts(input.read(signal, { start: layout.offset }), layout, positions).catch((error) => {
         throw input.explain(error);
       });
@@ -100,9 +105,10 @@ export class CsvFile {
     const positions = this.positionsOf(columns);
     const [spacing, nulls, repeats] = [new Tally(), new Tally(), new Tally()];
     try {
-      for await (const { bytes, lines, misfits, skipped, bare } of range?.end
+      for await (const { bytes, lines, misfits, skipped, bare, next } of range?.end
         ? records
         : withoutFooter(records, footer)) {
+        if (next && !range && input.seekable) this.landmarks.add({ ...next, start: layout.offset + next.start });
         spacing.add(skipped);
         nulls.add(bare);
         if (lines.length === 0 && misfits.length === 0) continue;

@@ -79,3 +79,24 @@ export async function findCuts(
   }
   return cuts;
 }
+
+/** Starts of records that a read from the file's start has passed, which spare `findCuts` its own pass. */
+export class Landmarks {
+  private readonly passed: RecordStart[] = [];
+  private readonly gap: number;
+
+  constructor(private readonly size: number) {
+    this.gap = Math.max(1e6, size / 10_000);
+  }
+
+  add(landmark: RecordStart): void {
+    if (landmark.start >= (this.passed.at(-1)?.start ?? 0) + this.gap) this.passed.push(landmark);
+  }
+
+  /** Undefined unless each position has one close behind it. */
+  after(positions: number[]): RecordStart[] | undefined {
+    const near = this.size / (positions.length + 1) / 10;
+    const found = positions.flatMap((at) => this.passed.find(({ start }) => start >= at && start < at + near) ?? []);
+    return found.length === positions.length ? found : undefined;
+  }
+}

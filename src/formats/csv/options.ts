@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { usageError } from '../../core/errors.js';
 import { MAX_COLUMNS, MAX_RECORD_BYTES } from '../../csv/errors.js';
 import type { FileOptions } from '../../files/options.js';

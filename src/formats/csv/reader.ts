@@ -3,6 +3,7 @@ import { CsvError, checkText, MAX_COLUMNS, MAX_RECORD_BYTES, recordTooLong, tooM
 import { pickFields } from '../../csv/fields.js';
 import type { ParsedRecords, RecordParser } from '../../csv/parser.js';
 import { recordStarts } from '../../csv/records.js';
+import type { RecordStart } from '../../files/source/file-chunks.js';
 import { doesNotFit } from './aligned.js';
 import { parserFor } from './dialect.js';
 import { checkSettled } from './escapes.js';
@@ -29,6 +30,8 @@ export interface Records {
   unended?: number | undefined;
   /** That record ends in a quote or a NULL mark, so its last value is whole. */
   closed?: boolean;
+  /** Where the record after these starts, counted from the first piece. */
+  next?: RecordStart;
 }
 
 /** A row of delimiters alone is how databases, and we, write a row of NULLs. */
@@ -132,11 +135,13 @@ export async function* readRecords(
     checkSettled(bytes, first, dialect, layout.unsettled);
   }
   const parser = parserFor(dialect, line);
+  let start = 0;
   for await (const parsed of parsePieces(pieces, parser, check, batchBytes)) {
     quoting.check(parsed, parser.line);
     const { ending = '\n', lines } = parsed;
     const unended = /[\r\n]$/.test(ending) ? undefined : lines.at(-1);
     const closed = marks.some((mark) => ending.endsWith(mark));
-    yield { ...checkWidths(parsed, layout, options), unended, closed };
+    start += parsed.consumed;
+    yield { ...checkWidths(parsed, layout, options), unended, closed, next: { start, line: parser.line } };
   }
 }

@@ -65,8 +65,8 @@ function lengthOf(start: usize, end: usize): u32 {
 }
 
 /**
- * Writes pairs of a field's number and how many it stands for, column by column, and gives how many pairs. `table` is
- * room for two words in each of the slots.
+ * Writes the samples of ../classify.ts, column by column, and gives how many there are. `table` is room for two words
+ * in each of the slots.
  */
 export function classify(
   input: usize,
@@ -75,34 +75,41 @@ export function classify(
   columns: usize,
   width: i32,
   table: usize,
-  pairs: usize,
+  samples: usize,
 ): i32 {
   memory.fill(table, 0, SLOTS << 3);
-  let found = 0;
+  let next = samples;
   for (let column = 0; column < width; column++) {
     const mode = load<i32>(columns + (column << 3));
-    const own = pairs + (found << 3);
+    const own = next;
     let longest: u32 = 0;
+    let previous: u32 = 0;
+    let sample: usize = 0;
     for (let field = column; field < count; field += width) {
       const start = startOf(input, ends + (field << 2));
       const end = input + load<u32>(ends + (field << 2));
       if (((end - start) as u32) > longest) longest = max(longest, lengthOf(start, end));
       if (start !== end && (byteAt(start) > QUOTE || !isBlank(start, end))) {
         const shape = mode === TEXT ? WORD : shapeOf(start, end, mode);
-        // Two shapes that share a slot push each other out, which costs only one more look at each.
-        const slot = table + (((shape * 0x9e3779b1) >> 18) << 3);
-        const pair = load<u32>(slot, 4);
-        if (shape !== 0 && load<u32>(slot) === shape && pair >= own) {
-          store<i32>(pair, load<i32>(pair, 4) + 1, 4);
-        } else {
-          store<u32>(slot, shape);
-          store<u32>(slot, pairs + (found << 3), 4);
-          store<i32>(pairs + (found << 3), field);
-          store<i32>(pairs + (found++ << 3), 1, 4);
+        if (shape === 0 || shape !== previous) {
+          // Two shapes that share a slot push each other out, which costs only one more look at each.
+          const slot = table + (((shape * 0x9e3779b1) >> 18) << 3);
+          sample = load<u32>(slot, 4);
+          if (shape === 0 || load<u32>(slot) !== shape || sample < own) {
+            sample = next;
+            next += 16;
+            store<u32>(slot, shape);
+            store<u32>(slot, sample, 4);
+            store<u64>(sample, field as u64);
+            store<u32>(sample, start - input, 8);
+            store<u32>(sample, end - input, 12);
+          }
+          previous = shape;
         }
+        store<i32>(sample, load<i32>(sample, 4) + 1, 4);
       }
     }
     store<u32>(columns + (column << 3), longest, 4);
   }
-  return found;
+  return ((next - samples) >> 4) as i32;
 }

@@ -1,36 +1,62 @@
-// Numbers, dates and times as canonical text. Each function gives the position after what it wrote.
+// Numbers, dates and times as canonical text. Each function gives the position after what it wrote, and may
+// spoil 32 bytes beyond that.
 import { COLON, MINUS, POINT, SPACE, ZERO } from './bytes';
-import { decimalsOfShortest, shortestDigits, tenTo } from './doubles';
+import { decimalsOfShortest, shortestDigits } from './doubles';
 
 /** Counted from 2000-01-01: the years 1 to 9999. */
 export const FIRST_DAY: i64 = -730_119;
 export const LAST_DAY: i64 = 2_921_939;
 export const DAY_MICROS: i64 = 86_400_000_000;
 
-/** Exactly `count` digits, with leading zeros. */
-function writeDigits(out: usize, value: u64, count: u32): usize {
-  let rest = value;
-  let at = out + count;
-  for (; at > out + 1; at -= 2) {
-    const pair = (rest % 100) as u32;
-    store<u16>(at - 2, 0x3030 + pair / 10 + ((pair % 10) << 8));
-    rest /= 100;
+const ZEROS: u64 = (ZERO as u64) * 0x01010101 * 0x100000001;
+
+/** Splits four numbers below 100, each in 16 bits, into their digits. */
+function tensAndOnes(pairs: u64): u64 {
+  const tens = ((pairs * 103) >> 10) & 0x000f000f000f000f;
+  return tens + ((pairs - 10 * tens) << 8);
+}
+
+/** The digits of a number below 10^8, one in each byte, with the first in the lowest. */
+function eightDigits(value: u32): u64 {
+  const halves = ((value / 10_000) as u64) | (((value % 10_000) as u64) << 32);
+  const hundreds = ((halves * 10_486) >> 20) & 0x7f0000007f;
+  return tensAndOnes(hundreds + ((halves - 100 * hundreds) << 16));
+}
+
+/** Leaves out the leading zeros. */
+function writeLeading(out: usize, value: u32): usize {
+  const digits = eightDigits(value);
+  const zeros = ctz(digits | ((1 as u64) << 56)) & 56;
+  store<u64>(out, (digits | ZEROS) >> zeros);
+  return out + 8 - ((zeros >> 3) as usize);
+}
+
+function writeWhole(out: usize, value: u64): usize {
+  if (value < 100_000_000) return writeLeading(out, value as u32);
+  const upper = value / 100_000_000;
+  let next = writeLeading(out, (upper < 100_000_000 ? upper : upper / 100_000_000) as u32);
+  if (upper >= 100_000_000) {
+    store<u64>(next, eightDigits((upper % 100_000_000) as u32) | ZEROS);
+    next += 8;
   }
-  if (at > out) store<u8>(out, ZERO + (rest as u32));
-  return out + count;
+  store<u64>(next, eightDigits((value - upper * 100_000_000) as u32) | ZEROS);
+  return next + 8;
 }
 
-function countDigits(value: u64): u32 {
-  const guess = (((64 - clz(value | 1)) as u32) * 1233) >> 12;
-  return guess + ((value | 1) >= tenTo(guess) ? 1 : 0);
-}
-
+/** The last `scale` digits move aside for the point, which is cheaper than to divide. */
 function writeUnsigned(out: usize, digits: u64, scale: u32): usize {
-  if (scale === 0) return writeDigits(out, digits, countDigits(digits));
-  const whole = scale > 19 ? 0 : digits / tenTo(scale);
-  const point = writeDigits(out, whole, countDigits(whole));
+  const end = writeWhole(out, digits);
+  if (scale === 0) return end;
+  const isSmall = end - out <= scale;
+  const from = isSmall ? out : end - scale;
+  const point = isSmall ? out + 1 : from;
+  const first = v128.load(from);
+  const second = v128.load(from, 16);
+  if (isSmall) for (let at = out; at <= point + scale; at += 8) store<u64>(at, ZEROS);
   store<u8>(point, POINT);
-  return writeDigits(point + 1, whole === 0 ? digits : digits - whole * tenTo(scale), scale);
+  v128.store(point + 1 + scale - (end - from), first);
+  v128.store(point + 1 + scale - (end - from), second, 16);
+  return point + 1 + scale;
 }
 
 export function writeDecimal(out: usize, unscaled: i64, scale: u32): usize {
@@ -52,22 +78,28 @@ export function writeDate(out: usize, days: i64): usize {
   const yearInCycle = (inCycle - inCycle / 1460 + inCycle / 36_524 - inCycle / 146_096) / 365;
   const inYear = inCycle - (365 * yearInCycle + yearInCycle / 4 - yearInCycle / 100);
   const month = (5 * inYear + 2) / 153;
-  store<u8>(writeDigits(out, (sinceMarch / 146_097) * 400 + yearInCycle + (month >= 10 ? 1 : 0), 4), MINUS);
-  store<u8>(writeDigits(out + 5, month >= 10 ? month - 9 : month + 3, 2), MINUS);
-  return writeDigits(out + 8, inYear - (153 * month + 2) / 5 + 1, 2);
+  const year = (sinceMarch / 146_097) * 400 + yearInCycle + (month >= 10 ? 1 : 0);
+  const monthAndDay = (month >= 10 ? month - 9 : month + 3) | ((inYear - (153 * month + 2) / 5 + 1) << 16);
+  const digits = tensAndOnes((((year / 100) | ((year % 100) << 16)) as u64) | ((monthAndDay as u64) << 32)) | ZEROS;
+  store<u32>(out, digits);
+  store<u32>(out, MINUS | ((((digits >> 32) as u32) & 0xffff) << 8) | (MINUS << 24), 4);
+  store<u16>(out, digits >> 48, 8);
+  return out + 10;
 }
 
 /** For microseconds since 2000-01-01. */
 export function writeTimestamp(out: usize, micros: i64): usize {
   const sinceFirst = (micros - FIRST_DAY * DAY_MICROS) as u64;
-  const inDay = sinceFirst % (DAY_MICROS as u64);
-  const seconds = (inDay / 1_000_000) as u32;
-  store<u8>(writeDate(out, ((sinceFirst / (DAY_MICROS as u64)) as i64) + FIRST_DAY), SPACE);
-  store<u8>(writeDigits(out + 11, seconds / 3600, 2), COLON);
-  store<u8>(writeDigits(out + 14, (seconds / 60) % 60, 2), COLON);
-  store<u8>(writeDigits(out + 17, seconds % 60, 2), POINT);
-  if (inDay % 1_000_000 === 0) return out + 19;
-  let end = writeDigits(out + 20, inDay % 1_000_000, 6);
-  while ((load<u8>(end - 1) as u32) === ZERO) end--;
-  return end;
+  const allSeconds = sinceFirst / 1_000_000;
+  const days = allSeconds / 86_400;
+  const seconds = (allSeconds - days * 86_400) as u32;
+  store<u8>(writeDate(out, (days as i64) + FIRST_DAY), SPACE);
+  const clock =
+    tensAndOnes((((seconds / 3600) | (((seconds / 60) % 60) << 16)) as u64) | (((seconds % 60) as u64) << 32)) | ZEROS;
+  store<u32>(out, ((clock as u32) & 0xffff) | (COLON << 16), 11);
+  store<u32>(out, ((clock as u32) >> 16) | (COLON << 16), 14);
+  store<u32>(out, (((clock >> 32) as u32) & 0xffff) | (POINT << 16), 17);
+  const fraction = eightDigits((sinceFirst - allSeconds * 1_000_000) as u32) >> 16;
+  store<u64>(out, fraction | ZEROS, 20);
+  return fraction === 0 ? out + 19 : out + 28 - ((clz(fraction) >> 3) as usize);
 }
