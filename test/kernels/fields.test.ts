@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { parseTypeName } from '../../src/core/columns.js';
 import { FieldCursor } from '../../src/csv/fields.js';
 import { classifyFields } from '../../src/kernels/classify.js';
+import { countByte } from '../../src/kernels/count.js';
 import { encloseFields } from '../../src/kernels/enclose.js';
 import { fieldEnds } from '../../src/kernels/fields.js';
 import { hashRows } from '../../src/kernels/hash.js';
@@ -36,18 +37,26 @@ test('strings are enclosed and escaped, and their sizes summed', () => {
     fc.array(anyByte, { maxLength: 40, size: 'max' }).map((bytes) => String.fromCharCode(...bytes)),
   );
   const hex = fc.option(fc.uint8Array({ maxLength: 20 }).map((bytes) => Buffer.from(bytes).toString('hex')));
+  const values = {
+    string: text,
+    binary: hex,
+    bare: fc.oneof({ arbitrary: fc.option(fc.nat().map(String)), weight: 9 }, text),
+  };
+  const escaped = (value) => value.replace(/[\\|'\n]/g, '\\$&');
+  const written = { string: (value) => `'${escaped(value)}'`, binary: (value) => `0x${value}`, bare: escaped };
+  const tables = fc
+    .array(fc.constantFrom('string', 'binary', 'bare', 'bare'), { minLength: 2, maxLength: 8 })
+    .chain((kinds) => fc.tuple(fc.constant(kinds), fc.array(fc.tuple(...kinds.map((kind) => values[kind])))));
   return holds(
-    fc.property(fc.array(fc.tuple(text, hex, fc.option(fc.nat().map(String)))), (rows) => {
-      const lines = rows.map(([a, b, c]) =>
-        [a === null ? '' : `'${a.replace(/[\\|'\n]/g, '\\$&')}'`, b === null ? '' : `0x${b}`, c].join('|'),
+    fc.property(tables, ([kinds, rows]) => {
+      const lines = rows.map(
+        (row) => `${row.map((value, at) => (value === null ? '' : written[kinds[at]](value))).join('|')}\n`,
       );
-      const sum = (at, share) =>
-        rows.reduce((total, row) => total + (row[at] === null ? 0 : 1 + row[at].length * share), 0);
-      const { bytes, sizes } = encloseFields(batchOf(rows, 'latin1'), ['string', 'binary', 'bare']);
-      expect([bytes.toString('latin1'), sizes.slice(0, 2)]).toEqual([
-        lines.map((line) => `${line}\n`).join(''),
-        [sum(0, 1), sum(1, 0.5)],
-      ]);
+      const size = (value, kind) =>
+        value === null || kind === 'bare' ? 0 : 1 + value.length / (kind === 'binary' ? 2 : 1);
+      const { bytes, sizes } = encloseFields(batchOf(rows, 'latin1'), kinds);
+      expect(bytes.toString('latin1')).toBe(lines.join(''));
+      expect(sizes).toEqual(kinds.map((kind, at) => rows.reduce((sum, row) => sum + size(row[at], kind), 0)));
     }),
   );
 });
@@ -194,3 +203,10 @@ test('a value is hashed in its single spelling, whether or not the kernel knows 
     500,
   );
 });
+
+test('a byte is counted wherever it lies', () =>
+  holds(
+    fc.property(fc.array(anyByte, { maxLength: 100, size: 'max' }), anyByte, (bytes, byte) => {
+      expect(countByte(byte, Buffer.from(bytes))).toBe(bytes.filter((each) => each === byte).length);
+    }),
+  ));

@@ -65,6 +65,7 @@ export class FileStaging implements Staging {
       const file = this.file as BlockFile;
       const before = file.rows;
       for await (const block of this.encoder.blocks(batches, Infinity, attempt)) await file.append(block);
+      await file.written();
       return attempt.receipt(file.rows - before);
     });
   }

@@ -19,6 +19,7 @@ export class BlockFile {
   private offset = 0;
   private synced = 0;
   private syncing: Promise<void> | undefined;
+  private writing: Promise<void> | undefined;
 
   private constructor(
     readonly path: string,
@@ -49,29 +50,37 @@ export class BlockFile {
     this.framing.add(block, this.offset);
     this.rows += block.rows;
     this.offset += data.length;
-    await this.put(data);
+    // The next block is made while this one is written. The failure of a write or a sync is seen by the next.
+    await this.writing;
+    this.writing = this.put(data);
+    this.writing.catch(() => {});
     if (this.offset - this.synced < SYNC_BYTES) return;
     this.synced = this.offset;
     this.syncing = this.sync();
-    // Its failure is seen by the next.
     this.syncing.catch(() => {});
   }
 
   /** Gives the SHA-256 of what was written, if it is to be `hashed`. That is taken while the disk catches up. */
   async finish(hashed = false): Promise<string | undefined> {
+    await this.writing;
     await this.put(this.framing.end());
     const [hash] = await Promise.all([hashed ? sha256OfFile(this.path, this.offset) : undefined, this.sync()]);
     await this.close();
     return hash;
   }
 
+  async written(): Promise<void> {
+    await this.writing;
+  }
+
   async sync(): Promise<void> {
-    await this.syncing;
+    await Promise.all([this.writing, this.syncing]);
     await this.file.datasync();
   }
 
-  close(): Promise<void> {
-    return this.file.close();
+  async close(): Promise<void> {
+    await Promise.allSettled([this.writing]);
+    await this.file.close();
   }
 
   private put(bytes: Uint8Array): Promise<void> {

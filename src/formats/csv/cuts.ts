@@ -1,18 +1,14 @@
 // Where a file can be divided. Whether a line break lies within quotes shows only from the file's start.
 
+import { collectAfter } from '../../core/garbage.js';
 import { BACKSLASH } from '../../csv/bytes.js';
 import { MAX_RECORD_BYTES } from '../../csv/errors.js';
 import type { CsvDialect } from '../../csv/parser.js';
 import type { RecordStart } from '../../files/source/file-chunks.js';
+import { countByte } from '../../kernels/count.js';
 import type { CsvLayout } from './layout.js';
 
 const SPACE = 0x20;
-
-function countOf(byte: number, bytes: Buffer): number {
-  let count = 0;
-  for (let at = bytes.indexOf(byte); at >= 0; at = bytes.indexOf(byte, at + 1)) count++;
-  return count;
-}
 
 /** A quote anywhere but at the start of a field is ordinary text. `lines` begins with a line. */
 function opensField(lines: Buffer, quote: number, { delimiter, lineEnd, skipSpaces }: CsvDialect): boolean {
@@ -52,7 +48,7 @@ export async function findCuts(
           waiting[0] = offset + end + 1;
           continue;
         }
-        cuts.push({ start: offset + end, line: line + countOf(lineEnd, lines.subarray(0, end)) });
+        cuts.push({ start: offset + end, line: line + countByte(lineEnd, lines.subarray(0, end)) });
         waiting = waiting.filter((position) => position > offset + end);
       }
       if (quote < 0) break;
@@ -61,7 +57,7 @@ export async function findCuts(
       at = quote + (doubled ? 2 : 1);
     }
     offset += lines.length;
-    line += countOf(lineEnd, lines);
+    line += countByte(lineEnd, lines);
   }
 
   let held: Buffer[] = [];
@@ -69,9 +65,12 @@ export async function findCuts(
   for await (const piece of pieces) {
     const end = piece.lastIndexOf(lineEnd) + 1;
     if (end > 0) {
-      scan(Buffer.concat([...held, piece.subarray(0, end)]));
+      const first = piece.indexOf(lineEnd) + 1;
+      scan(Buffer.concat([...held, piece.subarray(0, first)]));
+      scan(piece.subarray(first, end));
       [held, heldBytes] = [[], 0];
     }
+    collectAfter(piece.length);
     held.push(piece.subarray(end));
     heldBytes += piece.length - end;
     // The reader refuses a record that long, and says where it is.
