@@ -12,8 +12,6 @@ import { type ChunkOutcome, replaying } from './relay.js';
 
 /** Below this, starting threads costs more than they save. */
 const WORTHWHILE_BYTES = 64e6;
-/** Of two cores, the network and the collector take much of the second. */
-const FEWEST_CORES = 3;
 
 export interface ThreadTask<ForThread = unknown> {
   errand: ForThread;
@@ -38,12 +36,9 @@ function possible({ addresses: { source, target }, plan: { write, snapshot }, jo
 function worthwhile({ addresses: { source, target }, options, plan: { parallel, volume } }: PlannedErrand): boolean {
   // Gzip has threads of its own.
   const passedOn = capabilitiesOf(source).writesCsv && !capabilitiesOf(target).transcodes && !options.verify;
-  return (
-    !passedOn &&
-    parallel > 1 &&
-    availableParallelism() >= FEWEST_CORES &&
-    (volume.bytes ?? Infinity) >= WORTHWHILE_BYTES
-  );
+  // With less to do for each byte, one thread keeps up with what two cores can send.
+  const cores = capabilitiesOf(target).transcodes ? 2 : 3;
+  return !passedOn && parallel > 1 && availableParallelism() >= cores && (volume.bytes ?? Infinity) >= WORTHWHILE_BYTES;
 }
 
 async function open(errand: PlannedErrand): Promise<Runner | undefined> {

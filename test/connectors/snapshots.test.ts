@@ -132,7 +132,7 @@ describe('PostgreSQL', () => {
     const table = await accounts(postgres);
     // A pooler refuses the option.
     const proxy = await proxyTo({ url: postgres.directUrl });
-    const late = proxy.fault({ on: /^BEGIN ISOLATION LEVEL REPEATABLE/, action: 'stall', skip: 3 });
+    const late = proxy.fault({ on: /^SET TRANSACTION SNAPSHOT/, action: 'stall', skip: 3 });
     const source = `${proxy.url}?options=-c%20idle_in_transaction_session_timeout%3D100`;
     const copying = copied({ source, table, target: scratchPath('/'), ...SIXTEEN });
     await late.reached;

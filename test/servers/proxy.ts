@@ -6,7 +6,7 @@ const CANCEL_REQUEST = 80877102;
 const SSL_REQUEST = 80877103;
 /** What a PostgreSQL session sends in one message with a statement, ahead of it. Faults and records leave it out. */
 const PREAMBLE =
-  /^(SET LOCAL \w+=('[^']*'|\w+);|SELECT pg_advisory_xact_lock\(hashtext\('bulkhaul commit'\)[^;]*;)+\s*/;
+  /^(SET LOCAL \w+=('[^']*'|\w+);|BEGIN;|SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;|SELECT pg_advisory_xact_lock\(hashtext\('bulkhaul commit'\)[^;]*;)+\s*/;
 
 export function frame(type: string, ...parts: (Buffer | string)[]) {
   const body = Buffer.concat(parts.map((part) => (typeof part === 'string' ? Buffer.from(`${part}\0`) : part)));
@@ -89,9 +89,12 @@ export async function startProxy(serverUrl: string) {
           sessions.push(session);
         } else if (message[0] === 0x51 && !session.replaying) {
           const sql = message.toString('utf8', 5, size - 1).replace(PREAMBLE, '');
-          statements.push(sql);
-          session.statements.push(sql);
-          const fault = faults.find((each) => !each.used && each.on.test(sql) && each.skip-- <= 0);
+          const parts = sql.split(/(?<=^SET TRANSACTION SNAPSHOT '[^']*');/);
+          statements.push(...parts);
+          session.statements.push(...parts);
+          const fault = faults.find(
+            (each) => !each.used && parts.some((part) => each.on.test(part)) && each.skip-- <= 0,
+          );
           if (fault) {
             fault.used = true;
             armed = { ...fault };

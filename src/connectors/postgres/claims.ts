@@ -1,4 +1,4 @@
-import { type Claims, queryValue } from '../../database/database.js';
+import type { Claims } from '../../database/database.js';
 import { quoteText, sqlFile } from '../../database/sql/quoting.js';
 import { describeHolder, type Holders } from '../../database/wire/lock-waits.js';
 import type { Server } from '../../database/wire/server-errors.js';
@@ -15,7 +15,7 @@ export const claims: Claims<PostgresSession> = {
     const lock = `BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY; ${setLocal(noTransactionTimeout(session.version))}
       SELECT pg_try_advisory_xact_lock(hashtext('bulkhaul'), hashtext(${quoteText(name)})),
              pg_advisory_xact_lock_shared(hashtext('bulkhaul owner'), 0)`;
-    if ((await queryValue(session, lock)) === 't') return true;
+    if ((await session.traceless(lock))[0]?.[0] === 't') return true;
     await session.execute('ROLLBACK');
     return false;
   },

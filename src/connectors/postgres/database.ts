@@ -64,7 +64,7 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
       const place = `${session.client.host}:${session.client.port}`;
       if (whole && session.direct) return { server: place };
       // Every plan comes here, so a pool in statement mode refuses a small table as it would a large one.
-      await session.execute('BEGIN');
+      await session.run('BEGIN');
       const [freeSessions] = await optionalRow(session, sqlFile('postgres/capacity.sql'));
       await session.execute('ROLLBACK');
       return {
@@ -108,6 +108,7 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
     identify,
 
     async checkWritable(session) {
+      if (session.isWritable) return;
       const [[standby, readOnly] = []] = await session.look(sqlFile('postgres/recovery.sql'));
       if (readOnly !== 't') return;
       const [what, remedy] =

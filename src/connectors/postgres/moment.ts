@@ -43,7 +43,9 @@ async function join(id: string, database: SourceDatabase, request: PinRequest): 
   const foreign = await withSession(database, signal, async (session) => {
     // Planning the query locks each table in it, until the end of the message.
     const planned = `${select({ ...selection, filter: undefined }, '1')} LIMIT 0`;
-    const [[locked, isForeign] = []] = await session.query(`${planned};\n${sqlFile('postgres/locked.sql')}`);
+    const [[locked, isForeign] = []] = await (session as PostgresSession).traceless(
+      `${planned};\n${sqlFile('postgres/locked.sql')}`,
+    );
     tables = String(locked);
     if (isForeign !== 't') await check(session);
     return isForeign === 't';

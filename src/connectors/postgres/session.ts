@@ -76,6 +76,14 @@ export class PostgresSession implements Reusable {
     return this.reported.get('in_hot_standby') === 'on';
   }
 
+  /** False where it is not known. A pooler may tell of another connection. */
+  get isWritable(): boolean {
+    return (
+      !!this.direct &&
+      ['in_hot_standby', 'default_transaction_read_only'].every((name) => this.reported.get(name) === 'off')
+    );
+  }
+
   /** The process id that the login gave. A pooler makes one up. */
   get loginPid(): number {
     return Number((this.client as pg.Client & Backend).processID);
@@ -145,12 +153,17 @@ export class PostgresSession implements Reusable {
     return (await this.run(sql)).rows;
   }
 
-  /** For our own questions to the catalogue, which leave nothing in the session. */
-  async look(sql: string): Promise<Row[]> {
+  /** For our own questions to the catalogue. */
+  look(sql: string): Promise<Row[]> {
+    return this.inTransaction || this.leading
+      ? this.traceless(sql)
+      : this.traceless(FOR_CATALOGUE + sql, { bare: true });
+  }
+
+  /** For a statement that reads no row of a user's, and so runs nothing that could leave a trace. */
+  async traceless(sql: string, sending?: Sending): Promise<Row[]> {
     const { used } = this;
-    const { rows } = await (this.inTransaction || this.leading
-      ? this.run(sql)
-      : this.run(FOR_CATALOGUE + sql, { bare: true }));
+    const { rows } = await this.run(sql, sending);
     this.used = used;
     return rows;
   }
@@ -172,7 +185,7 @@ export class PostgresSession implements Reusable {
     if (this.busy || this.failed || this.spent || (this.label && this.inTransaction)) return false;
     this.label = undefined;
     this.leading = '';
-    if (this.inTransaction) await this.run('ROLLBACK');
+    if (this.inTransaction) await this.traceless('ROLLBACK');
     this.direct ??= Number((await this.look('SELECT pg_backend_pid()'))[0]?.[0]) === this.loginPid;
     // What a source's query leaves in its session could change its rows the next time.
     if (this.direct && this.server.side === 'source') await this.renew();

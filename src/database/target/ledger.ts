@@ -1,4 +1,5 @@
 import { BulkhaulError, checkVersion, ifDenied, passingError } from '../../core/errors.js';
+import type { Receipt } from '../../spi/batch.js';
 import type { StoredCursor } from '../../spi/cursor.js';
 import type { Delivery, QualifiedName } from '../../spi/plan.js';
 import type { Changes } from '../../spi/report.js';
@@ -34,6 +35,8 @@ export interface Filled {
 export type LogEvent =
   /** A load has taken the table, and may have made these others. */
   | { kind: 'claim'; tables: QualifiedName[] }
+  /** In place of a table of receipts. It counts until the next claim. */
+  | { kind: 'receipt'; receipt: Receipt }
   /** Some of a load's files. They count once that load is published. */
   | ({ kind: 'files' } & Delivery)
   /** Some of the names that a digest stands for. */
@@ -87,6 +90,11 @@ export class History {
 
   get owner() {
     return this.entries.findLast((entry) => entry.kind === 'claim');
+  }
+
+  get receipts(): Receipt[] {
+    const since = this.owner?.seq ?? 0;
+    return this.entries.flatMap((entry) => (entry.kind === 'receipt' && entry.seq > since ? entry.receipt : []));
   }
 
   get sized(): string[] {
@@ -181,9 +189,8 @@ export class Ledger {
   }
 
   /** Part of the session's transaction. */
-  async add(session: Session, after: History, ids: { load: string; run: string }, event: LogEvent): Promise<void> {
+  async add(session: Session, seq: number, ids: { load: string; run: string }, event: LogEvent): Promise<void> {
     const { string } = this.database.dialect;
-    const seq = after.nextSeq();
     const taken = await this.database.claims
       .takeNumber?.(session, this.table, this.subject, seq)
       .catch(this.explainRights);

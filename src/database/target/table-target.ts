@@ -23,6 +23,9 @@ import { TableStaging } from './staging/table-staging.js';
 import { type TablePlan, workTables } from './staging/work-tables.js';
 import { fitWidths, layOut, withRoom } from './widths.js';
 
+/** A receipt may have a sum for each. */
+const SHORT_RECEIPT_COLUMNS = 500;
+
 interface TargetTable {
   target: QualifiedName;
   existing: Table | undefined;
@@ -106,6 +109,9 @@ export class TableTarget implements Target {
         added,
         resized: fitted.resized,
         cursor: mode.keysAlone ? undefined : cursor.map(among)[0],
+        shortReceipts:
+          !(database.fileStage || options.verify || options.cursor || options.deleteMissing) &&
+          columns.length <= SHORT_RECEIPT_COLUMNS,
         kind: database.documents?.kind,
         form,
       };

@@ -102,7 +102,7 @@ describe('the claim', () => {
     const [into, view] = [await createTable(database, fresh(), 'id INT'), fresh()];
     await database.sql(`CREATE VIEW ${view} AS SELECT 1 AS id`);
     const proxy = await proxyTo(database);
-    const stall = proxy.fault({ on: /^CREATE TABLE .*_receipts/, action: 'stall' });
+    const stall = proxy.fault({ on: /^CREATE TABLE .*_staging_/, action: 'stall' });
     const first = copied(loading(into, proxy.url));
     await stall.reached;
     // Earlier versions take this lock.

@@ -1,19 +1,16 @@
 import type { Column } from '../../../core/columns.js';
-import { BulkhaulError, checkVersion } from '../../../core/errors.js';
+import { BulkhaulError } from '../../../core/errors.js';
 import type { Attempt, Batch, Receipt } from '../../../spi/batch.js';
 import type { Options } from '../../../spi/options.js';
 import type { Chunk, Plan, QualifiedName } from '../../../spi/plan.js';
 import type { Offer, Session } from '../../../spi/session.js';
 import type { ChunkStaging } from '../../../spi/target.js';
 import { type FileStage, type StagedFiles, type TargetDatabase, withSession } from '../../database.js';
-import { quoteTable, showTable } from '../../sql/quoting.js';
-import { asLostRace } from '../ledger.js';
 import { loadBisecting } from './bisect-rejects.js';
 import { pullRows } from './pull.js';
 import { asStaged, stagedBatches } from './ranked-rows.js';
+import type { Receipts } from './receipts.js';
 import { dropTable, labelOf, landingPrefix, WORK_PREFIX, type WorkTables } from './work-tables.js';
-
-export const RECEIPT_VERSION = 1;
 
 /** What the staging tables of one load share. */
 interface StagedLoad {
@@ -22,6 +19,7 @@ interface StagedLoad {
   signal: AbortSignal;
   tables: WorkTables;
   stage: FileStage | undefined;
+  receipts: Receipts;
   /** A session may still work for the load: one that failed, or one of another thread or process. */
   strays: boolean;
 }
@@ -46,7 +44,10 @@ export class StagingTable implements ChunkStaging {
   write(chunk: Chunk, batches: AsyncIterable<Batch>, attempt: Attempt): Promise<Receipt> {
     const { database } = this.load;
     const { plan, files } = this;
-    if (files) return files.write(chunk, batches, attempt, this.store).catch(this.load.stage?.explain);
+    if (files)
+      return files
+        .write(chunk, batches, attempt, (session, receipt) => this.load.receipts.store(session, receipt))
+        .catch(this.load.stage?.explain);
     const load = (session: Session, some: AsyncIterable<Batch>) =>
       database.load(session, this.table, asStaged(plan), stagedBatches(plan, some), attempt);
     return this.commit(chunk.index, attempt, async (session) => {
@@ -77,7 +78,7 @@ export class StagingTable implements ChunkStaging {
     if (this.files && !this.plan.write.pull) return undefined;
     return withSession(this.load.database, this.load.signal, async (session) => {
       await this.load.database.claims.endSessions(session, labelOf(this.load.tables.id, `chunk ${index}`));
-      return (await this.receipts(session)).find(({ chunk }) => chunk === index);
+      return (await this.load.receipts.read(session)).find(({ chunk }) => chunk === index);
     });
   }
 
@@ -92,7 +93,7 @@ export class StagingTable implements ChunkStaging {
     return withSession(database, signal, async (session) => {
       await database.claims.label(session, labelOf(tables.id, `chunk ${index}`) + id);
       const receipt = await fill(session);
-      await this.store(session, receipt);
+      await this.load.receipts.store(session, receipt);
       await session.execute('COMMIT');
       return receipt;
     }).catch(this.noteStray);
@@ -102,15 +103,6 @@ export class StagingTable implements ChunkStaging {
     this.load.strays = true;
     throw error;
   };
-
-  protected async receipts(session: Session): Promise<Receipt[]> {
-    const { receipts } = this.load.tables;
-    const rows = await session.query(
-      `SELECT version, receipt FROM ${quoteTable(receipts)} WHERE chunk >= 0 ORDER BY chunk`,
-    );
-    for (const [version] of rows) checkVersion(showTable(receipts), Number(version), RECEIPT_VERSION);
-    return rows.map(([, receipt]) => JSON.parse(String(receipt)));
-  }
 
   /** A name may come from the log, which is a table like any other, so only those of work tables are dropped. */
   protected async drop(session: Session, tables: QualifiedName[]): Promise<void> {
@@ -122,13 +114,6 @@ export class StagingTable implements ChunkStaging {
       if (names.includes(table.name)) await session.execute(dropTable(table, this.load.database.dialect));
     }
   }
-
-  private readonly store = async (session: Session, receipt: Receipt): Promise<void> => {
-    const values = [receipt.chunk, RECEIPT_VERSION, this.load.database.dialect.string(JSON.stringify(receipt))];
-    await session
-      .execute(`INSERT INTO ${quoteTable(this.load.tables.receipts)} VALUES (${values.join(', ')})`)
-      .catch(asLostRace);
-  };
 }
 
 /** Lets a server's refusal pass. A session that is lost can do nothing more. */

@@ -7,7 +7,6 @@ import { keysPlan, type Plan, type QualifiedName } from '../../../spi/plan.js';
 import type { Changes } from '../../../spi/report.js';
 import type { Session } from '../../../spi/session.js';
 import type { Staging } from '../../../spi/target.js';
-import { findTable } from '../../catalogue.js';
 import { type FileStage, type TargetDatabase, withSession } from '../../database.js';
 import { readOnce } from '../../source/snapshot.js';
 import { quoteSchema, quoteTable } from '../../sql/quoting.js';
@@ -16,7 +15,8 @@ import { publicationOf } from '../publish/publication.js';
 import { preparePublish } from '../publish/publisher.js';
 import { rejectConflicts } from './conflicts.js';
 import { asStaged } from './ranked-rows.js';
-import { RECEIPT_VERSION, StagingTable, unlessRefused } from './staging-table.js';
+import { receiptsOf } from './receipts.js';
+import { StagingTable, unlessRefused } from './staging-table.js';
 import {
   createPrivate,
   createTable,
@@ -56,11 +56,13 @@ export class TableStaging extends StagingTable implements Staging {
     const tables = workTables(plan);
     const stage = database.fileStage?.(plan, options, signal);
     const elsewhere = plan.split.chunks.length > 1 || !!(options as { queue?: string }).queue;
-    const load = { database, options, signal, tables, stage, strays: !planned || elsewhere || !!stage };
+    const ledger = planned ?? new Ledger(database, tables.target, tables.workSchema);
+    const receipts = receiptsOf(database, plan, ledger);
+    const load = { database, options, signal, tables, stage, receipts, strays: !planned || elsewhere || !!stage };
     super(load, tables.staging, plan);
     this.keys = plan.write.allKeys ? new StagingTable(load, tables.keys, keysPlan(plan)) : undefined;
     this.untouched = !!planned;
-    this.ledger = planned ?? new Ledger(database, tables.target, tables.workSchema);
+    this.ledger = ledger;
   }
 
   async open(): Promise<Receipt[] | 'published'> {
@@ -74,7 +76,7 @@ export class TableStaging extends StagingTable implements Staging {
   }
 
   private async claim(session: Session): Promise<Receipt[] | 'published'> {
-    const [{ database, tables }, { ledger, plan }] = [this.load, this];
+    const [{ tables }, { ledger, plan }] = [this.load, this];
     const { untouched } = this;
     this.untouched = false;
     if (!ledger.found) await this.ensureSchema(session, tables.workSchema);
@@ -86,21 +88,20 @@ export class TableStaging extends StagingTable implements Staging {
     if (this.isPublished(history)) return 'published';
     if (history.lastPublishId !== plan.write.lastPublishId) throw overtaken(plan.write.into);
     const { owner } = history;
-    if (owner?.load === tables.id) {
-      if (await findTable(database, session, tables.receipts, false)) return this.usable(await this.receipts(session));
-    } else {
-      if (owner) await this.clearAbandoned(session, owner.load, owner.tables);
-      await session.execute('BEGIN');
-      await ledger.add(
-        session,
-        history,
-        { load: tables.id, run: plan.run },
-        { kind: 'claim', tables: inDroppingOrder(tables) },
-      );
-      await session.execute('COMMIT');
-    }
+    const left = owner?.load === tables.id && (await this.load.receipts.left(session, history));
+    if (left) return this.usable(left);
+    if (owner && owner.load !== tables.id) await this.clearAbandoned(session, owner.load, owner.tables);
+    const seq = history.nextSeq();
+    await session.execute('BEGIN');
+    await ledger.add(
+      session,
+      seq,
+      { load: tables.id, run: plan.run },
+      { kind: 'claim', tables: inDroppingOrder(tables) },
+    );
+    await session.execute('COMMIT');
     if (!untouched) await this.drop(session, inDroppingOrder(tables)).catch(explainRights);
-    await this.create(session).catch(explainRights);
+    await this.create(session, seq).catch(explainRights);
     return this.usable([]);
   }
 
@@ -146,7 +147,7 @@ export class TableStaging extends StagingTable implements Staging {
           plan,
           options: this.load.options,
           history,
-          log: (event) => ledger.add(session, history, { load: tables.id, run: plan.run }, event),
+          log: (event) => ledger.add(session, history.nextSeq(), { load: tables.id, run: plan.run }, event),
         });
         const { last, published, warnings = [] } = await preparePublish(publication, receipts, keys);
         for (const message of warnings) warn(message);
@@ -248,7 +249,7 @@ export class TableStaging extends StagingTable implements Staging {
     await this.load.stage?.clear(session, load).catch(warn(''));
   }
 
-  private async create(session: Session): Promise<void> {
+  private async create(session: Session, claim: number): Promise<void> {
     const [{ database, tables }, { plan }] = [this.load, this];
     const form = stagingHasForm(plan) ? tables.form : undefined;
     const { columns } = asStaged(plan).write;
@@ -259,18 +260,7 @@ export class TableStaging extends StagingTable implements Staging {
       await make(tables.keys, createTable(tables.keys, keysPlan(plan).write.columns));
       await database.columnStore?.createProjection(session, tables.keys);
     }
-    const layout = database.dialect.laidOutBy?.(['chunk']);
-    // A receipt for files lists every block of its chunk's tail.
-    const type = this.load.stage ? 'VARCHAR' : 'VARCHAR(65000)';
-    await make(
-      tables.receipts,
-      `CREATE TABLE ${quoteTable(tables.receipts)} (chunk INT NOT NULL, version INT NOT NULL,
-      receipt ${type} NOT NULL, PRIMARY KEY (chunk)${database.dialect.enforcedKey ?? ''})${layout ? ` ${layout}` : ''}`,
-    );
-    if (!layout) return;
-    // The storage behind an enforced key is made with the first row, which chunks must not race for.
-    await session.execute(`INSERT INTO ${quoteTable(tables.receipts)} VALUES (-1, ${RECEIPT_VERSION}, '{}')`);
-    await session.execute('COMMIT');
+    await this.load.receipts.create(session, claim);
   }
 }
 

@@ -24,6 +24,8 @@ export interface TablePlan extends TableFacts {
   cleared?: Column[] | undefined;
   /** The source's locale, in which the slice of `covered` or `within` is meant. */
   sliceLocale?: string | undefined;
+  /** A receipt fits an entry of the log, and no chunk of keys follows the rows. */
+  shortReceipts?: boolean | undefined;
   /** What comes before TABLE, for one that holds documents. */
   kind?: string | undefined;
 }
