@@ -135,7 +135,7 @@ describe('the claim', () => {
     const proxy = await proxyTo(database);
     // Only a load that has lost an attempt looks for one.
     proxy.fault({ on: /^COPY/, action: 'drop' });
-    const stall = proxy.fault({ on: /^COPY/, action: 'stall' });
+    const stall = proxy.fault({ on: /^COPY/, action: 'stall', afterBytes: 1 });
     const load = copied(loading(into, proxy.url));
     await stall.reached;
     const label = await database.value(`SELECT application_name ${ACTIVITY} AND application_name LIKE '%chunk%'`);

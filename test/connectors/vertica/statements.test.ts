@@ -30,9 +30,10 @@ describe('work tables', () => {
 
   test('that cannot be dropped are named, and stop no later load', async () => {
     const into = newName();
+    await load('v\n0\n', into);
     const error = { code: '2BV01', message: 'DROP failed due to dependencies' };
     vertica.simulator.fault({ on: /^DROP TABLE/, action: 'fail', error, times: Infinity });
-    await load('v\n1\n', into);
+    await load('v\n1\n', into, { mode: 'replace' });
     const left = await vertica.stagingTables();
     const { warnings } = await load('v\n2\n', into, { mode: 'append' });
     expect(warnings[0]).toMatch(new RegExp(`earlier run.*dependencies.*DROP TABLE .*${left[0]}`));
