@@ -54,7 +54,8 @@ export function runScript(address: ServerAddress, server: Server, statements: st
     }
     const all = [...statements, 'COMMIT'];
     const messages = inOneMessage ? [formats + all.join('\n;')] : all;
-    await session.execute('BEGIN');
+    // In a message of its own, which brings our settings. The user's go bare.
+    await session.run('BEGIN');
     session.spent = true;
     for (const [at, sql] of messages.entries())
       await session.run(sql, { bare: true, last: at === messages.length - 1 });

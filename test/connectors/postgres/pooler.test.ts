@@ -185,12 +185,13 @@ test('exec keeps our settings past its own SET and COMMIT, and a list that fails
     set: { exec: `SET work_mem = '9MB'; ${insert}` },
     text: { exec: `BEGIN ISOLATION LEVEL SERIALIZABLE; ${insert}; COMMIT; ${insert}` },
     list: { exec: [insert, 'COMMIT', insert] },
+    plain: { exec: [insert, insert] },
     // A rollback undoes neither of the first two.
     failing: { exec: ['SELECT pg_advisory_lock(8)', 'PREPARE mine AS SELECT 1', insert, 'SELECT 1 / 0'] },
   };
   const report = await run({ file: scratchFile(JSON.stringify({ target: database.url, tables }), '.yaml') });
   expect(report.tables.flatMap(({ error }) => error?.message ?? [])).toEqual([expect.stringContaining('by zero')]);
-  expect((await database.sql(`TABLE ${table}`)).flat()).toEqual(Array(5).fill('P1D'));
+  expect((await database.sql(`TABLE ${table}`)).flat()).toEqual(Array(7).fill('P1D'));
   const locks = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND classid = 0 AND objid = 8";
   await vi.waitFor(async () => expect(await database.value(locks)).toBe('0'), 10_000);
 });
