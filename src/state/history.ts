@@ -91,9 +91,10 @@ const now = () => new Date().toISOString();
 
 /** How long a note may wait for a write to go with. */
 const NOTE_MS = 100;
+/** How long a save waits for others to join it. */
+const GROUP_MS = 10;
 
 /** A process id can be given out again, so this process knows its own runs by name. */
-const GROUP_MS = 10;
 const runningHere = new Set<string>();
 
 /** Runs, their plans and their chunks. What is staged or published is known by the target, never from here. */
