@@ -17,7 +17,7 @@ const INTO_POSTGRES = {
   digest: `psql -XAt "$PG_TARGET" -c 'SELECT count(*), sum(hashtextextended(s::text, 0)) FROM sales s'`,
 };
 
-/** A peer's `target` is how many times as fast we must be. One without is only reported. */
+/** A peer's `target` is how many times as fast we must be. One without is only reported. `input` has the rows as CSV. */
 export const JOBS = {
   'postgres-segments': {
     title: 'PostgreSQL to segments',
@@ -38,6 +38,7 @@ export const JOBS = {
   'words-segments': {
     title: 'CSV of words to segments',
     prepare: '$PEER words "$ROWS" ../words.csv',
+    input: '../words.csv',
     ours: '$BULKHAUL copy ../words.csv out/',
     digest: GZIPS,
     peers: [
@@ -53,6 +54,7 @@ export const JOBS = {
   'narrow-segments': {
     title: 'CSV of 200 columns to segments',
     prepare: '$PEER narrow $((ROWS / 3)) ../narrow.csv',
+    input: '../narrow.csv',
     ours: '$BULKHAUL copy ../narrow.csv out/',
     digest: GZIPS,
     share: 1 / 3,

@@ -69,6 +69,7 @@ function compare(setting, job) {
   while (ours.results.length < runs) {
     for (const { command, results } of entrants) results.push(measure(setting, job, command));
   }
+  const gigabytes = job.input !== false && Number(setting.shell(`stat -c %s "${job.input ?? '$CSV'}"`)) / 1e9;
   const of = ({ results }, figure) => median(results.map((result) => result[figure]));
   for (const entrant of entrants) {
     const { name, results, target, mostLarger } = entrant;
@@ -78,6 +79,7 @@ function compare(setting, job) {
       entrant === ours ? job.title : '',
       name,
       ...['seconds', 'cpu'].map((figure) => of(entrant, figure).toFixed(1)),
+      gigabytes ? (of(entrant, 'cpu') / gigabytes).toFixed(1) : '',
       Math.max(...results.map(({ megabytes }) => megabytes)).toFixed(0),
       of(entrant, 'bytes') ? (of(entrant, 'bytes') / 1e6).toFixed(0) : '',
       entrant === ours ? '' : ratio.toFixed(2),
@@ -113,7 +115,17 @@ async function withSetting(count, use) {
 
 compareStart();
 const seconds = await withSetting(rows, (setting) => {
-  printHead('Job', 'Tool', 'Seconds', 'CPU seconds', 'Peak MB', 'Output MB', 'We are faster by', 'Target');
+  printHead(
+    'Job',
+    'Tool',
+    'Seconds',
+    'CPU seconds',
+    'For each GB',
+    'Peak MB',
+    'Output MB',
+    'We are faster by',
+    'Target',
+  );
   return names.map((name) => compare(setting, JOBS[name]));
 });
 if (!values['no-scale']) {

@@ -13,6 +13,7 @@ const EVERY_ROW = forEach('SELECT %1$s || t::text AS line FROM small.t%1$s AS t'
 export const SMALL_TABLES = {
   title: `${TABLES} small tables, PostgreSQL to PostgreSQL`,
   rows: TABLES * ROWS,
+  input: false,
   prepare: psql('$PG', `CREATE SCHEMA small;\n${forEach(CREATE)} \\gexec\nVACUUM ANALYZE;`),
   ours: `$BULKHAUL copy env:PG env:PG_TARGET --table 'small.*'`,
   reset: `psql -Xq "$PG_TARGET" -c 'DROP SCHEMA IF EXISTS small CASCADE' -c 'VACUUM' -c CHECKPOINT`,
