@@ -15,4 +15,6 @@ const isNamed = (file) =>
   filter.some((word) => file.toLowerCase().includes(word.toLowerCase().replace(/^.*?(?=test\/)|:\d+$/g, '')));
 const files = globSync('test/**/*.test.ts').filter((file) => isNamed(file) && !(unit && needsOf([file]).size > 0));
 const short = given.length === 0 && { BULKHAUL_TEST_SHORT: 'true' };
-process.exitCode = await withServers(files, [], (env) => runVitest(unit ? files : given, { ...env, ...short }));
+process.exitCode = await withServers(files, [], (env) =>
+  runVitest(unit ? [...files, '--no-isolate'] : given, { ...env, ...short }),
+);

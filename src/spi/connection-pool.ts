@@ -41,6 +41,8 @@ export class ConnectionPool {
   /** Those that are lent, idle or set aside. */
   private count = 0;
   private generation = 0;
+  /** What the catalogue has said that holds for all tables, until the pool is cleared. */
+  readonly answers = new Map<string, unknown>();
 
   /** Idle connections give way so that there are no more than `most` in all. It never makes anyone wait for one. */
   constructor(private readonly most = Infinity) {}
@@ -83,6 +85,7 @@ export class ConnectionPool {
   /** Closes the idle connections, and the others when they come back. */
   async clear(): Promise<void> {
     this.generation++;
+    this.answers.clear();
     for (const each of [...this.idle]) void this.drop(each);
     await Promise.all(this.closing);
   }

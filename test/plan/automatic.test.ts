@@ -81,6 +81,11 @@ describe('with no option', () => {
     expect(await realSkew(vertica, vertica.qualify('flat'), split)).toBeLessThanOrEqual(1.5);
   });
 
+  test('a whole PostgreSQL table splits by pages, and a part of it by its key', async () => {
+    expect((await planOf(postgres, { table: 'lopsided' })).split.by).toEqual(['ctid']);
+    expect((await planOf(postgres, { table: 'lopsided', where: 'id > 5' })).split.by).toEqual(['id']);
+  });
+
   test('a plain query splits like its table', async () => {
     const { split } = await planOf(postgres, { sql: 'SELECT id, t FROM lopsided WHERE id > 5' });
     expect(split).toMatchObject({ kind: 'range', by: ['id'] });

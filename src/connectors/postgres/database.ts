@@ -4,7 +4,7 @@ import { onlyMethod, optionalRow, queryValue, type TargetDatabase } from '../../
 import { quoteTable, quoteText, showTable, sqlFile } from '../../database/sql/quoting.js';
 import { subquery } from '../../database/sql/selection.js';
 import { groupTables } from '../../database/table.js';
-import { withIdle } from '../../database/wire/reuse.js';
+import { askingOnce, withIdle } from '../../database/wire/reuse.js';
 import type { Server } from '../../database/wire/server-errors.js';
 import type { ServerAddress } from '../../spi/address.js';
 import type { Row } from '../../spi/session.js';
@@ -26,6 +26,8 @@ import { parseType } from './types.js';
 
 export function openDatabase(address: ServerAddress, server: Server): TargetDatabase<PostgresSession> {
   const { connect, severalHosts, version } = postgresConnector(address, server);
+
+  const once = askingOnce(address, server);
 
   function typeHere(declared: string, isEnum = false): ColumnType {
     const type = parseType(declared, isEnum);
@@ -120,7 +122,10 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
 
     runScript: (statements, signal) => runScript(address, server, statements, signal),
 
-    home: async (session) => ({ schema: (await session.look('SELECT current_schema()'))[0]?.[0] ?? 'public' }),
+    async home(session) {
+      const schema = await once(['home'], async () => (await session.look('SELECT current_schema()'))[0]?.[0]);
+      return { schema: schema ?? 'public' };
+    },
 
     claims,
 
@@ -130,10 +135,8 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
 
     async hasTable(session, { schema, name }) {
       const home = `(SELECT oid FROM pg_namespace WHERE nspname = ${quoteText(schema)})`;
-      return (
-        (await session.look(`SELECT 1 FROM pg_class WHERE relname = ${quoteText(name)} AND relnamespace = ${home}`))
-          .length > 0
-      );
+      const sql = `SELECT 1 FROM pg_class WHERE relname = ${quoteText(name)} AND relnamespace = ${home}`;
+      return once([schema, name], async () => (await session.look(sql)).length > 0);
     },
 
     async tablesLike(session, schema, prefix) {

@@ -17,7 +17,7 @@ const CTID: Column = {
 
 export async function storage(session: PostgresSession, table: Table): Promise<Storage> {
   const values = { table: quoteTable(table) };
-  const [[pages, foreign, byPage] = []] = await session.query(sqlFile('postgres/storage.sql', values));
+  const [[pages, foreign, byPage, alone] = []] = await session.query(sqlFile('postgres/storage.sql', values));
   const keys = await session.query(sqlFile('postgres/keys.sql', values));
   const ordered = keys.filter(([, correlation]) => byPage !== 't' || Number(correlation ?? 1) >= CORRELATED);
   const names = (rows: typeof keys) => [...new Set(rows.map(([name]) => String(name)))];
@@ -26,6 +26,7 @@ export async function storage(session: PostgresSession, table: Table): Promise<S
     pruning: names(ordered),
     indexed: names(keys),
     position: byPage === 't' ? CTID : undefined,
+    positionIsCheapest: alone === 't',
     samplePages(wanted) {
       const share = Math.min(wanted / Number(pages), 1);
       return { clause: `TABLESAMPLE SYSTEM (${100 * share})`, share };

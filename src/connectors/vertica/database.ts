@@ -2,7 +2,7 @@ import { queryValue, type TargetDatabase } from '../../database/database.js';
 import { nameList, quoteTable, quoteText, sqlFile } from '../../database/sql/quoting.js';
 import { subquery } from '../../database/sql/selection.js';
 import { groupTables } from '../../database/table.js';
-import { withIdle } from '../../database/wire/reuse.js';
+import { askingOnce, withIdle } from '../../database/wire/reuse.js';
 import type { Server } from '../../database/wire/server-errors.js';
 import type { ServerAddress } from '../../spi/address.js';
 import type { Row } from '../../spi/session.js';
@@ -90,7 +90,10 @@ export function openDatabase(
     share: (request) => takeMoment(connect, request),
     identify,
 
-    home: async (session) => ({ schema: (await queryValue(session, 'SELECT CURRENT_SCHEMA()')) ?? 'public' }),
+    async home(session) {
+      const schema = await askingOnce(address, server)(['home'], () => queryValue(session, 'SELECT CURRENT_SCHEMA()'));
+      return { schema: schema ?? 'public' };
+    },
 
     claims,
 

@@ -23,3 +23,13 @@ export function reusing<S extends Reusable & { server: Server }>(address: Server
 /** The server counts our idle connections as taken. */
 export const withIdle = (free: number | undefined, address: ServerAddress, { pool }: Server) =>
   free === undefined ? undefined : free + (pool?.idleAt(placeOf(address)) ?? 0);
+
+/** Gives the function that asks a question only until some table of the run has had an answer, other than none or no. */
+export function askingOnce(address: ServerAddress, { pool }: Server) {
+  return async <T>(question: string[], ask: () => Promise<T>): Promise<T> => {
+    const key = JSON.stringify([address, question]);
+    const answer = (pool?.answers.get(key) as T) || (await ask());
+    pool?.answers.set(key, answer);
+    return answer;
+  };
+}

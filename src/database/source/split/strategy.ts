@@ -81,12 +81,18 @@ function ownStrategies({ selection, storage, options }: Situation): Strategy[] {
         reason: `ranges of ${column.name} read only their own rows`,
       }),
     );
-  if (storage?.position && !selection.query && options.snapshot !== 'none')
-    ranges.push({
+  if (storage.position && !selection.query && options.snapshot !== 'none') {
+    const byPosition: Strategy = {
       kind: 'range',
       keys: [keyOf(storage.position)],
       reason: 'no key serves better than the order of storage',
-    });
+    };
+    ranges.splice(
+      storage.positionIsCheapest && !selection.where && !selection.filter ? 0 : ranges.length,
+      0,
+      byPosition,
+    );
+  }
   const keys = hashColumns(selection, storage).map(keyOf);
   if (options.split === 'hash') return [{ kind: 'hash', keys, reason: '--split hash was given' }];
   if (options.split === 'range') {

@@ -13,6 +13,8 @@ export interface Storage {
   indexed?: string[];
   /** A hidden column that follows the order of storage. It holds still only within a snapshot. */
   position?: Column | undefined;
+  /** To read all rows by it costs the server less than through any index. */
+  positionIsCheapest?: boolean;
   /** Columns that spread rows evenly, where hash chunks are worth a scan each. Empty for "any". */
   hashKey?: string[];
   /** Why no snapshot covers the table. */

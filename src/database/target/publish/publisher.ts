@@ -23,6 +23,8 @@ interface Prepared {
   /** What the log will then say. */
   published: Published;
   warnings?: string[];
+  /** The staging table itself becomes the target. */
+  takesStaging?: boolean;
 }
 
 /**
@@ -105,11 +107,11 @@ async function prepareRename(
       ...published,
     });
     await session.execute('COMMIT');
-    return { last: rename, published };
+    return { last: rename, published, takesStaging: asItIs };
   }
   await session.execute(rename);
   await logPublish(publication, { kind: 'publish', ...published });
-  return { last: 'COMMIT', published };
+  return { last: 'COMMIT', published, takesStaging: asItIs };
 }
 
 async function logPublish({ plan, history, log }: Publication, event: Extract<LogEvent, Published>): Promise<void> {

@@ -13,6 +13,7 @@ import { createPrivate, type WorkTables, workTables } from './work-tables.js';
 const VERSION = 1;
 
 export interface Receipts {
+  readonly inWorkTable: boolean;
   /** Called once the other work tables are made, with the number of the claim in the log. */
   create(session: Session, claim: number): Promise<void>;
   /** Those that an earlier start of this load left, or undefined unless its work tables are whole. */
@@ -23,6 +24,7 @@ export interface Receipts {
 }
 
 class ReceiptTable implements Receipts {
+  readonly inWorkTable = true;
   private readonly table: WorkTables['receipts'];
 
   constructor(
@@ -69,6 +71,7 @@ class ReceiptTable implements Receipts {
 
 /** To make and drop a table costs more than a small load's rows, so its one receipt follows its claim in the log. */
 class LoggedReceipts implements Receipts {
+  readonly inWorkTable = false;
   private readonly tables: WorkTables;
   private claim: number | undefined;
 

@@ -47,6 +47,8 @@ export class TableStaging extends StagingTable implements Staging {
   private readonly ledger: Ledger;
   /** No claim has been tried, so none of the work tables exists. */
   private untouched: boolean;
+  /** The publish has left no work table to drop. */
+  private spent = false;
   /** Stays open while we load: to other runs, it is the sign that this one is alive. */
   private owner: Session | undefined;
   private lease: ReturnType<FileStage['lease']> | undefined;
@@ -149,7 +151,7 @@ export class TableStaging extends StagingTable implements Staging {
           history,
           log: (event) => ledger.add(session, history.nextSeq(), { load: tables.id, run: plan.run }, event),
         });
-        const { last, published, warnings = [] } = await preparePublish(publication, receipts, keys);
+        const { last, published, warnings = [], takesStaging } = await preparePublish(publication, receipts, keys);
         for (const message of warnings) warn(message);
         stopForwarding();
         await session.execute(last).catch((error) => {
@@ -157,6 +159,7 @@ export class TableStaging extends StagingTable implements Staging {
         });
         this.cursor = published.cursor;
         this.changes = published.changes;
+        this.spent = !!takesStaging && !this.load.receipts.inWorkTable && !plan.write.pull;
       })
         .catch(this.load.stage?.explain)
         .catch(this.noteStray);
@@ -169,8 +172,9 @@ export class TableStaging extends StagingTable implements Staging {
     await this.load.database.columnStore?.afterPublish(this.load.tables.target, this.plan, rows, this.load.signal);
   }
 
-  discard(): Promise<void> {
-    return withSession(this.load.database, AbortSignal.timeout(60_000), async (session) => {
+  async discard(): Promise<void> {
+    if (this.spent && !this.load.strays) return;
+    await withSession(this.load.database, AbortSignal.timeout(60_000), async (session) => {
       await this.endStrays(session);
       await this.drop(session, inDroppingOrder(this.load.tables));
       if (this.plan.write.pull) await this.drop(session, await this.landings(session, this.load.tables.id));
