@@ -36,7 +36,7 @@ test('the tables of a pattern share a few logins, and leave none open', async ()
   expect(sessions.length).toBeLessThan(15);
   // How often a connection is renewed depends on its rests too.
   const work = [...from.statements, ...to.statements].filter((sql) => sql !== 'DISCARD ALL');
-  expect(work.length / 30).toBeLessThan(44);
+  expect(work.length / 30).toBeLessThan(30);
   await expect.poll(() => sessions.filter(({ open }) => open)).toEqual([]);
 });
 
@@ -46,7 +46,7 @@ test('two rows reach Vertica in few statements', async () => {
   const proxy = await proxyTo(vertica);
   await copied({ ...load, target: proxy.url, into: vertica.qualify(fresh()) });
   expect(proxy.sessions.length).toBe(2);
-  expect(proxy.statements.filter((sql) => sql !== 'SHOW AUTOCOMMIT').length).toBeLessThanOrEqual(55);
+  expect(proxy.statements.filter((sql) => sql !== 'SHOW AUTOCOMMIT').length).toBeLessThanOrEqual(49);
 });
 
 test("what a trigger leaves in its session does not reach the next table's", async () => {

@@ -157,7 +157,7 @@ describe('the plan', () => {
       '3',
       '--dry-run',
     ]);
-    expect(stdout.match(/^ +\d +[\d,]+ +█+ +"id" [<>].*$/gm)).toHaveLength(3);
+    expect(stdout.match(/^ +\d +[\d,]+ +█+ +"ctid" [<>].*$/gm)).toHaveLength(3);
     expect(stdout).toMatch(/Snapshot +every chunk adopts one exported snapshot\n +Staging +about [\d.]+ MB/);
   });
 
