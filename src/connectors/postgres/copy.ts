@@ -25,7 +25,8 @@ export async function copyIn(
 ): Promise<number> {
   const edits = columns.map(({ type }) => (type.kind === 'binary' ? markHex : undefined));
   const toTuples = native ? undefined : tupleWriter(columns);
-  const sql = `COPY ${quoteTable(table)} (${nameList(columns)}) FROM STDIN (FORMAT ${native || toTuples ? 'binary' : 'csv'})`;
+  const binary = native || !!toTuples;
+  const sql = `COPY ${quoteTable(table)} (${nameList(columns)}) FROM STDIN (FORMAT ${binary ? 'binary' : 'csv'})`;
   async function* encoded(): AsyncGenerator<Batch> {
     for await (const batch of batches)
       yield toTuples ? { ...batch, bytes: toTuples(batch.bytes) } : editFields(batch, edits);
@@ -38,7 +39,8 @@ export async function copyIn(
     failure ??= error;
     wake();
   });
-  for await (const batch of native ? withEnvelope(batches) : toTuples ? withEnvelope(encoded()) : encoded()) {
+  const rows = native ? batches : encoded();
+  for await (const batch of binary ? withEnvelope(rows) : rows) {
     // One write at a time: after an error the stream throws, outside any promise, on what it still has queued.
     if (!failure)
       await new Promise<void>((resolve) => {

@@ -16,12 +16,6 @@ export function frameHeader(type: string, bodyLength: number): Buffer {
   return header;
 }
 
-/** Unlike readInt32BE, it checks nothing. */
-export function int32(bytes: Buffer, at: number): number {
-  const high = ((bytes[at] as number) << 24) | ((bytes[at + 1] as number) << 16);
-  return high | ((bytes[at + 2] as number) << 8) | (bytes[at + 3] as number);
-}
-
 export function cstring(text: string): Buffer {
   return Buffer.from(`${text}\0`);
 }

@@ -21,6 +21,10 @@ function int32At(at: usize): i32 {
   return bswap(load<i32>(at));
 }
 
+function isWholeFrame(type: u32, frame: usize, inputEnd: usize): bool {
+  return frame + HEADER <= inputEnd && byteAt(frame) === type && (int32At(frame + 1) as usize) < inputEnd - frame;
+}
+
 /** Whether a number in two's complement is no more than its last eight bytes. */
 function fits64Bits(start: usize, end: usize): bool {
   if (end - start < 8) return false;
@@ -71,12 +75,7 @@ export function decodeRows(
   let frame = input;
   let out = output;
   let rows = 0;
-  while (
-    frame + HEADER <= inputEnd &&
-    byteAt(frame) === DATA_ROW &&
-    (int32At(frame + 1) as usize) < inputEnd - frame &&
-    out - output < enough
-  ) {
+  while (isWholeFrame(DATA_ROW, frame, inputEnd) && out - output < enough) {
     const end = frame + 1 + int32At(frame + 1);
     let at = frame + HEADER + 2;
     for (let column = 0; column < width; column++) {
@@ -113,12 +112,7 @@ export function joinBodies(input: usize, length: usize, output: usize, result: u
   let frame = input;
   let out = output;
   let count = 0;
-  while (
-    frame + HEADER <= inputEnd &&
-    byteAt(frame) === COPY_DATA &&
-    (int32At(frame + 1) as usize) < inputEnd - frame &&
-    int32At(frame + 1) >= 4
-  ) {
+  while (isWholeFrame(COPY_DATA, frame, inputEnd) && int32At(frame + 1) >= 4) {
     const end = frame + 1 + int32At(frame + 1);
     out = copyOver(out, frame + HEADER, end);
     frame = end;
