@@ -133,20 +133,32 @@ export class PostgresSession implements Reusable {
 
   /** Gives the result of the last statement in `sql`. */
   async run(sql: string, sending?: Sending): Promise<PostgresResult> {
+    let begun: Promise<unknown> | undefined;
     const send = () =>
       new Promise<PostgresResult>((resolve, reject) => {
         const config: pg.QueryArrayConfig = { text: sql, rowMode: 'array' };
         const answered = (error: unknown, results: unknown) =>
           error ? reject(error) : resolve([results].flat().at(-1) as PostgresResult);
         this.submit(new pg.Query(config, answered), sending);
+        if (sending?.last) begun = this.answerToBegin();
       });
     try {
       return await traced(this.server, sql, send, ({ rows }) => rows);
     } catch (error) {
       throw this.explain(error);
     } finally {
+      await begun;
       this.busy = this.lost !== undefined;
     }
+  }
+
+  /** Until that comes, a pooler takes the connection for idle, and would lend it to another client if we hung up. */
+  private answerToBegin(): Promise<unknown> {
+    return new Promise((resolve) => {
+      const sentAlready = new pg.Query('BEGIN', resolve);
+      sentAlready.submit = () => {};
+      this.client.query(sentAlready);
+    });
   }
 
   async query(sql: string): Promise<Row[]> {

@@ -1,7 +1,10 @@
 // Through PgBouncer in transaction mode, while pgbench shares the pool.
 import { readFileSync } from 'node:fs';
+import { setTimeout } from 'node:timers/promises';
 import pg from 'pg';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { startPgbouncer } from '../../../scripts/servers/pgbouncer.js';
+import { Throwaway } from '../../../scripts/servers/throwaway.js';
 import { doctor } from '../../../src/app/doctor.js';
 import { copy, resume, run, verify } from '../../../src/app/index.js';
 import { createTable, proxyTo, usePostgres } from '../../support/databases.js';
@@ -29,18 +32,20 @@ const STATE = `SELECT pg_backend_pid() AS pid, concat_ws(' ', current_user, curr
 
 afterEach(async () => {
   // PgBouncer itself lets a client without a name keep that of the last login, even pgbench's.
-  const witness = (url) => new pg.Client(`${url}?application_name=witness`);
+  const witness = (url) =>
+    new pg.Client({ connectionString: `${url}?application_name=witness`, query_timeout: 30_000 });
   const [direct, pooled] = [database.directUrl, database.url].map(witness);
   await Promise.all([direct.connect(), pooled.connect()]);
   try {
     const [{ pid: own, state: untouched }] = (await direct.query(STATE)).rows;
     const seen = new Set([own]);
     // The pool lends its connections in turn.
-    for (let unseen = [0]; unseen.length > 0; ) {
+    for (let unseen = [0], until = Date.now() + 30_000; unseen.length > 0; ) {
+      if (Date.now() > until) expect.fail(`The pool no longer lends ${JSON.stringify(unseen)}`);
       const [{ pid, state }] = (await pooled.query(STATE)).rows;
       expect(state.split(' ')).toEqual(untouched.split(' '));
       seen.add(pid);
-      const { rows } = await direct.query(`SELECT pid ${ACTIVITY} AND backend_type = 'client backend'`);
+      const { rows } = await direct.query(`SELECT pid, state, query ${ACTIVITY} AND backend_type = 'client backend'`);
       unseen = rows.filter((row) => !seen.has(row.pid));
     }
   } finally {
@@ -195,6 +200,28 @@ test('exec keeps our settings past its own SET and COMMIT, and a list that fails
   const locks = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND classid = 0 AND objid = 8";
   await vi.waitFor(async () => expect(await database.value(locks)).toBe('0'), 10_000);
 });
+
+test.each([['SELECT 1'], [['SELECT 1', 'SELECT 2']], ['SELECT 1 / 0']])(
+  'exec of %j leaves no transaction to the next client of a slow server',
+  async (exec) => {
+    const proxy = await proxyTo({ url: database.directUrl });
+    const pooler = new Throwaway();
+    onTestFinished(() => pooler.stop());
+    const target = (await startPgbouncer(pooler, proxy.url, { default_pool_size: 1 })).BULKHAUL_TEST_POOLER_URL;
+    // The server is late with the BEGIN that follows the last statement.
+    const stall = proxy.fault({ on: /^BEGIN$/, action: 'stall', skip: Array.isArray(exec) ? 1 : 0 });
+    const ran = run({ file: scratchFile(JSON.stringify({ target, tables: { only: { exec } } }), '.yaml') });
+    await stall.reached;
+    await Promise.race([ran, setTimeout(300)]);
+    const next = await client(target);
+    const answer = next.query('SELECT 7 AS mine');
+    await setTimeout(100);
+    stall.release();
+    await ran;
+    expect([(await answer).rows, next.getTransactionStatus()]).toEqual([[{ mine: 7 }], 'I']);
+    await pooler.stop();
+  },
+);
 
 test('a wait for a lock names its holder, and an interrupt ends the wait on the server', async () => {
   const table = await createTable(database, fresh(), 'id INT');
