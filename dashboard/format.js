@@ -32,4 +32,5 @@ export const STARTED_BY = {
   catch_up: 'to catch up',
   request: 'on request',
   restart: 'resumed after a restart',
+  retry: 'tried again',
 };

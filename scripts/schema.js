@@ -11,7 +11,7 @@ const { declaredOptions, schemaOf } = await import('../dist/spi/parse-options.js
 const text = { type: 'string' };
 const texts = { anyOf: [text, { type: 'array', items: text }] };
 /** Any value may be a variable. */
-const VARIABLE = { type: 'string', pattern: '\\$\\{\\w+(:-.*)?\\}' };
+const VARIABLE = { type: 'string', pattern: '\\$\\{(\\w+|date[+-]\\d+d)(:-.*)?\\}' };
 const strictly = (properties, required = []) => ({
   type: 'object',
   properties,
@@ -30,17 +30,10 @@ function jobSchema() {
   );
   const ordering = { enabled: { anyOf: [{ type: 'boolean' }, VARIABLE] }, after: texts };
   const load = strictly({ ...options, ...ordering });
-  const exec = strictly(
-    {
-      exec: texts,
-      repeatable: ordering.enabled,
-      target: text,
-      timeout: options.timeout,
-      warehouse: options.warehouse,
-      ...ordering,
-    },
-    ['exec'],
-  );
+  const onTarget = { target: text, timeout: options.timeout, warehouse: options.warehouse, ...ordering };
+  const exec = strictly({ exec: texts, repeatable: ordering.enabled, ...onTarget }, ['exec']);
+  const assertion = strictly({ assert: text, ...onTarget }, ['assert']);
+  const webhook = { anyOf: [text, strictly({ webhook: text }, ['webhook'])] };
   return {
     $schema: 'http://json-schema.org/draft-07/schema#',
     title: 'A bulkhaul job',
@@ -51,9 +44,12 @@ function jobSchema() {
         schedule: { anyOf: [text, strictly({ cron: text, timezone: text }, ['cron'])] },
         max_sessions: { anyOf: [{ type: 'integer', minimum: 1 }, VARIABLE] },
         queue: text,
-        on_failure: { anyOf: [text, strictly({ webhook: text }, ['webhook'])] },
+        on_failure: webhook,
+        on_success: webhook,
+        retry: strictly({ times: { anyOf: [{ type: 'integer', minimum: 0, maximum: 100 }, VARIABLE] }, after: text }),
+        vars: { type: 'object', additionalProperties: { type: ['string', 'number', 'boolean', 'null'] } },
         defaults: strictly(options),
-        tables: { type: 'object', minProperties: 1, additionalProperties: { anyOf: [load, exec] } },
+        tables: { type: 'object', minProperties: 1, additionalProperties: { anyOf: [load, exec, assertion] } },
       },
       ['tables'],
     ),

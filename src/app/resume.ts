@@ -6,6 +6,8 @@ import type { Hooks } from '../engine/context.js';
 import { withoutSiblings } from '../engine/patterns.js';
 import { Run } from '../engine/run.js';
 import { type Entry, isPiped, TableSpec } from '../engine/table-spec.js';
+import { startOfRun } from '../engine/target-path.js';
+import type { GivenInputs } from '../job/inputs.js';
 import { failureOf, type Report } from '../spi/report.js';
 import { stateFolder } from '../state/database.js';
 import { RunHistory, type RunRecord, type TableRecord } from '../state/history.js';
@@ -14,7 +16,9 @@ import { revise } from './revise.js';
 import './registry.js';
 
 /** What may differ from the run's own options. A copy's address must be the same one, given again for its password. */
-export type ResumeOptions = { run?: string | undefined } & Partial<
+export type ResumeOptions = { run?: string | undefined } & Pick<GivenInputs, 'var' | 'set'> & ResumeChanges;
+
+type ResumeChanges = Partial<
   Pick<
     CopyOptions,
     'source' | 'target' | 'maxRejects' | 'maxShrink' | 'parallel' | 'retries' | 'timeout' | 'queue' | 'state'
@@ -43,7 +47,7 @@ function chooseRun(history: RunHistory, run: string | undefined): RunRecord {
   throw usageError(`${stopped.length} runs could be resumed: ${some.join(', ')}`, 'Name one');
 }
 
-function specFor({ task }: TableRecord, changes: Omit<ResumeOptions, 'run'>, several: boolean): TableSpec {
+function specFor({ task }: TableRecord, changes: ResumeChanges, several: boolean): TableSpec {
   const typed = Object.fromEntries(task.stripped.map((side) => [side, changes[side]]));
   const missing = task.stripped.filter((side) => !typed[side]);
   if (missing.length > 0) {
@@ -63,7 +67,7 @@ function specFor({ task }: TableRecord, changes: Omit<ResumeOptions, 'run'>, sev
   return spec;
 }
 
-function copiesOf(tables: TableRecord[], changes: Omit<ResumeOptions, 'run'>): Entry[] {
+function copiesOf(tables: TableRecord[], changes: ResumeChanges): Entry[] {
   return tables.map((record) => {
     const spec = specFor({ ...record, task: withoutSiblings(record, tables) }, changes, tables.length > 1);
     return { spec, record: { ...record, task: spec.task } };
@@ -85,7 +89,8 @@ function checkNotOvertaken(record: TableRecord, successors: RunRecord[]): void {
 }
 
 /** Finishes a stopped run. It reports a failure in its result, and does not throw. */
-export async function resume({ run, ...changes }: ResumeOptions = {}, hooks: Hooks = {}): Promise<Report> {
+export async function resume(options: ResumeOptions = {}, hooks: Hooks = {}): Promise<Report> {
+  const { run, var: vars, set, ...changes } = options;
   let history: RunHistory | undefined;
   let id = run && !isLogin(run) ? run : null;
   try {
@@ -110,8 +115,10 @@ export async function resume({ run, ...changes }: ResumeOptions = {}, hooks: Hoo
       );
     const signal = hooks.signal ?? new AbortController().signal;
     const file = tables[0]?.task.from?.file;
+    if (!file && (vars || set)) throw usageError(`${vars ? '--var' : '--set'} has no effect on a copy`, 'Leave it out');
+    const again = { inputs: { var: vars, set }, startedAt: startOfRun(id) };
     const entries = file
-      ? await revise(tables, file, { changes, stateFolder: history.folder, signal })
+      ? await revise(tables, file, { changes, ...again, stateFolder: history.folder, signal })
       : copiesOf(tables, changes);
     // An edited entry has a place that the stopped run never took.
     const sameJob = file ? history.list({ job: name }, LOOK_BACK_RUNS) : [];
@@ -120,7 +127,8 @@ export async function resume({ run, ...changes }: ResumeOptions = {}, hooks: Hoo
       ...sameJob.filter((each) => each.startedAt > stopped.startedAt),
     ];
     for (const { record, dropped } of entries) if (!dropped) checkNotOvertaken(record, successors);
-    return await new Run(id, entries, history, hooks).finish(name);
+    const date = tables[0]?.task.from?.flags?.date;
+    return { ...(await new Run(id, entries, history, hooks).finish(name)), ...(date && { date }) };
   } catch (error) {
     return { run: id, status: 'failed', error: failureOf(error), resumable: false, tables: [] };
   } finally {

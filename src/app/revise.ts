@@ -7,10 +7,11 @@ import { meansTheSame } from '../engine/meaning.js';
 import { isUnlisted, loadOf, loadsOf, mayBeOnePlace } from '../engine/patterns.js';
 import { type Entry, entryOf, TableSpec } from '../engine/table-spec.js';
 import { type JobFile, readJobFile } from '../job/file.js';
+import { type GivenInputs, inputsAgain } from '../job/inputs.js';
 import { identityOf } from '../spi/address.js';
 import type { GivenOptions } from '../spi/options.js';
 import type { RunFlags, TableRecord, Task } from '../state/history.js';
-import { specsOf } from './run.js';
+import { specsOf } from './job-specs.js';
 
 const STARTS_AGAIN = 'Its entry in the job file has changed. Starting the table again.';
 
@@ -135,6 +136,10 @@ function dropped(record: TableRecord): Entry {
 
 export interface Revision {
   changes: Overrides;
+  /** The values of `--var` and `--set` that were not stored. */
+  inputs: GivenInputs;
+  /** When the run started, which is all that the first release noted of its date. */
+  startedAt: number;
   stateFolder: string;
   signal: AbortSignal;
 }
@@ -146,7 +151,8 @@ export interface Revision {
 export async function revise(records: TableRecord[], path: string, how: Revision): Promise<Entry[]> {
   const { changes, signal } = how;
   const tasks = records.map(({ task }) => task);
-  const file = readJobFile(path);
+  const flags = flagsOf(tasks);
+  const file = readJobFile(path, inputsAgain(flags.date ? flags : { firedAt: how.startedAt }, how.inputs));
   const wanted: Wanted[] = [];
   for (const [index, spec] of specsNow(tasks, file, changes).entries())
     for (const load of await expanded(spec, tasks, signal)) wanted.push({ spec: load, index });
@@ -154,13 +160,20 @@ export async function revise(records: TableRecord[], path: string, how: Revision
   const specs = positioned(wanted);
   const targets = [...new Set([changes.target ?? [], file.entries.map(({ options }) => options.target)].flat())];
 
+  // What an assertion found may have changed. It is spared only where it was the gate of loads that are all done.
+  function isStillAsked(position: number): boolean {
+    const waiting = [...specs].filter(([, { placement }]) => placement.after?.includes(position));
+    return waiting.length === 0 || waiting.some(([at]) => records[at]?.report.status !== 'succeeded');
+  }
+
   const entries: Entry[] = [];
   for (const [position, record] of records.entries()) {
     const spec = specs.get(position);
     const same = !!spec && meansTheSame(record, spec);
     const done = record.report.status === 'succeeded';
     const notes = same || done ? [] : [(await abandon(record, { ...how, targets, position })) ?? []].flat();
-    if (done || (!same && record.phase === 'published')) entries.push(finished(record, spec, !same));
+    if (spec?.placement.assertion && record.task.exec && (!done || isStillAsked(position))) entries.push(entryOf(spec));
+    else if (done || (!same && record.phase === 'published')) entries.push(finished(record, spec, !same));
     else if (!spec) entries.push(dropped(record));
     else if (same) entries.push({ spec, record: { ...record, task: spec.task } });
     else entries.push({ ...entryOf(spec), notes: [...(record.plan ? [STARTS_AGAIN] : []), ...notes] });

@@ -27,7 +27,7 @@ import { isFiles } from '../spi/registry.js';
 import type { SourceDescription } from '../spi/source.js';
 import type { CopyOptions } from './registry.js';
 
-const SELECTING = ['table', 'sql', 'where', 'exclude', 'columns'] as const;
+const SELECTING = ['table', 'sql', 'sqlFile', 'where', 'exclude', 'columns'] as const;
 const READING = ['split', 'chunks', 'parallel', 'snapshot', 'enableRowSecurity'] as const;
 const FILES_OUT = pick(styleOptions, 'outDelimiter', 'outNull', 'outHeader', 'outDecimalSeparator');
 const ACCEPTED = [...SELECTING, ...READING, 'source', 'target', 'rename', 'into', 'key', 'state'] as const;

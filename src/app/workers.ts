@@ -49,12 +49,13 @@ function unshared(worker: string, path: string): BulkhaulError {
 }
 
 /** The task with this worker's values of its variables, which must be the run's. */
-function jobOf({ options, step, variables, sqlDigest }: Task, worker: string): TableSpec {
-  const own = rewriteOptions(options, new SecretVariables(variables).reveal);
-  if (!variables || sqlDigestOf(own) === sqlDigest) return new TableSpec(own, { step, variables });
+function jobOf({ options, step, variables, sqlDigest, from }: Task, worker: string): TableSpec {
+  const values = from?.flags?.var;
+  const own = rewriteOptions(options, new SecretVariables(variables, values).reveal);
+  if (!variables || sqlDigestOf(own) === sqlDigest) return new TableSpec(own, { step, variables, values });
   throw usageError(
     `Worker ${worker} does not have the run's value of ${variables.join(' or ')}, which Redis may not hold`,
-    'Give it the same variables, or leave --queue out',
+    'Export the same variables for it, those of --var too, or leave --queue out',
   );
 }
 

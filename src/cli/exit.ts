@@ -1,4 +1,4 @@
-import { failureOf } from '../spi/report.js';
+import { type Failure, failureOf } from '../spi/report.js';
 import { printable } from './text.js';
 export const EXIT = { done: 0, failed: 1, usage: 2, different: 3, interrupted: 130 };
 
@@ -24,10 +24,15 @@ export function printError(message: string): void {
   console.error(`error: ${printable(message)}`);
 }
 
+/** Each of a job file's mistakes gets a line. */
+export function printErrors({ message, mistakes = [message] }: Failure): void {
+  for (const each of mistakes) printError(each);
+}
+
 /** For a command that has no report of its own to put a failure in. Gives the exit code. */
 export function printFailure(thrown: unknown, json: boolean | undefined): number {
   const error = failureOf(thrown);
-  printError(error.message);
+  printErrors(error);
   if (json) console.log(JSON.stringify({ status: 'failed', error }, null, 2));
   return error.side === 'usage' ? EXIT.usage : EXIT.failed;
 }

@@ -20,13 +20,20 @@ function byHeading(declared: OptionSet): Record<string, ListedFlag[]> {
 
 function groupsOf(command: string, declared: OptionSet): Record<string, ListedFlag[]> {
   const all = byHeading(declared);
-  const reading = ['table', 'sql', 'where', 'columns', 'rename', 'enableRowSecurity'];
+  const reading = ['table', 'sql', 'sqlFile', 'where', 'columns', 'rename', 'enableRowSecurity'];
   const files = ['filesDays', 'filesSince', 'timezone', ...(all['Files in:'] ?? [])];
   const groups: Record<string, Record<string, ListedFlag[]>> = {
     copy: all,
     run: {
       'Runs:': [
-        ['--only <name...>', 'only this entry, without those that it comes after; may be repeated'],
+        ['--only <name...>', 'only these entries, without those that they come after; with commas, or repeated'],
+        ['--var <NAME=VALUE...>', "a value for one of the file's vars; may be repeated"],
+        [
+          '--set <KEY=VALUE...>',
+          'an option for this run, as KEY or ENTRY.KEY; no value leaves it out; may be repeated',
+        ],
+        ['--date <date>', "the run's date (default: today, in the schedule's zone)"],
+        ['--until <date>', 'backfill: make one run for each day from --date to this one'],
         ...['dryRun', 'snapshotScope', 'maxSessions', 'queue'],
       ],
     },
@@ -34,6 +41,8 @@ function groupsOf(command: string, declared: OptionSet): Record<string, ListedFl
       'Options:': [
         ['--source <address>', 'the same source again, if its password was typed in the address'],
         ['--target <address>', 'the same target again, likewise'],
+        ['--var <NAME=VALUE...>', 'the same value again, if it was not kept because it may be a secret'],
+        ['--set <KEY=VALUE...>', 'the same again, likewise'],
         ...['parallel', 'maxRejects', 'maxShrink', 'retries', 'timeout', 'queue'],
       ],
     },
@@ -44,7 +53,7 @@ function groupsOf(command: string, declared: OptionSet): Record<string, ListedFl
         ['exclude', "without the rows of these of the table's children, by name or pattern"],
         ['into', "the target table (default: the source's name)"],
         ['key', 'the columns that identify a row, to get sample keys of the rows that differ'],
-        ...['sql', 'columns', 'rename'],
+        ...['sql', 'sqlFile', 'columns', 'rename'],
       ],
       'Reading a database:': [
         ['split', 'auto (default), range, hash or none'],
@@ -69,6 +78,14 @@ function groupsOf(command: string, declared: OptionSet): Record<string, ListedFl
         ...previewOptions(),
         table: { ...sharedOptions.table, help: 'a table or view, as NAME or SCHEMA.NAME' },
       }),
+    },
+    init: {
+      'Options:': [
+        ['table', "the tables, by name or as a pattern such as 'sales.*' (default: all)"],
+        ['exclude', 'the tables to leave out; names or patterns'],
+        ['into', "the target tables, with {table} in it (default: the source's names)"],
+        ['--out <file>', 'the job file, which must not exist (default: job.yaml)'],
+      ],
     },
     serve: {
       'Service:': [

@@ -14,7 +14,7 @@ function cell(value: string | null): string {
   return /^(NULL|)$|^[\s"]|\s$/.test(value) ? JSON.stringify(short) : short;
 }
 
-async function show<Result extends { warnings: string[] }>(
+export async function show<Result extends { warnings: string[] }>(
   json: boolean | undefined,
   work: (signal: AbortSignal) => Promise<Result>,
   render: (result: Result) => string,

@@ -29,7 +29,7 @@ function givenOptions(command: Command) {
   return Object.fromEntries(given);
 }
 
-const TAKE_ADDRESSES = ['source', 'target', 'address', 'queue'];
+const TAKE_ADDRESSES = ['source', 'target', 'address', 'queue', 'var', 'set'];
 
 function refuseMisplacedAddresses(command: Command): void {
   const values = command.optsWithGlobals();
@@ -101,6 +101,10 @@ define('copy', 'copy a table, a query or a file', async () => (await load()).cop
 ]).addHelpText('after', EXAMPLES);
 
 define('run', 'run the tables of a job file', async () => (await load()).runCommand, ['<file>', 'a job, in YAML']);
+
+const init = async () => (await import('./init-command.js')).initCommand;
+const starts = "write a job file for a database's tables";
+define('init', starts, init, ['<source>', 'a database'], ['<target>', 'a database or a folder']);
 
 define('resume', 'finish a stopped run', async () => (await load()).resumeCommand, [
   '[run]',

@@ -39,6 +39,13 @@ export class BulkhaulError extends Error {
   }
 }
 
+/** Several that were found at once. Its message is all of theirs. */
+export class Mistakes extends BulkhaulError {
+  constructor(readonly all: BulkhaulError[]) {
+    super(all.map(({ message }) => message).join(' '), { code: 'bad_job', side: 'usage' });
+  }
+}
+
 export function usageError(problem: string, remedy?: string): BulkhaulError {
   return new BulkhaulError(problem, { code: 'usage', side: 'usage', remedy });
 }

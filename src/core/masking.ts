@@ -1,5 +1,5 @@
 // A server that repeats a statement in its error may change its case or quoting, cut it, or name one word of it.
-import { valuesIn } from './variables.js';
+import { type RunVariables, valuesIn } from './variables.js';
 
 export const WORD = /[\p{L}\p{N}]+/gu;
 /** A shorter end of a word is more likely the server's own. */
@@ -31,9 +31,9 @@ function* spansOf(message: string, value: string): Generator<[start: number, end
 }
 
 /** For errors that may quote text into which variables were put. */
-export function hideVariables(message: string, templates: string[]): string {
+export function hideVariables(message: string, templates: string[], own?: RunVariables): string {
   const owners: (string | undefined)[] = [];
-  for (const [name, value] of templates.flatMap((template) => [...valuesIn(template)])) {
+  for (const [name, value] of templates.flatMap((template) => [...valuesIn(template, own)])) {
     const spans = [...spansOf(message, value)].toSorted(([a], [b]) => a - b);
     for (const [at, [start, end]] of spans.entries()) {
       // What lies between two of its words is the value's too.

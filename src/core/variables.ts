@@ -1,8 +1,17 @@
-// `${NAME}` stands for an environment variable, `${NAME:-text}` for it or else that text, and `$${` for `${`.
+// `${NAME}` stands for a variable, `${NAME:-text}` for it or else that text, and `$${` for `${`.
 import { usageError } from './errors.js';
 
 /** What follows `${` in anything that is meant as a variable. JSON and array literals start otherwise. */
 const OPENING = /\$(\$?)\{(?=\w+(?:\}|:-)|\s*[!#]?[A-Za-z_}])/g;
+
+/** The values that a run was given, which come before the environment's. */
+export type RunVariables = Record<string, string>;
+
+export const variableNamed = (name: string, own: RunVariables = {}) =>
+  Object.hasOwn(own, name) ? own[name] : process.env[name];
+
+/** Text as a template must spell it. */
+export const asWritten = (text: string) => text.replace(OPENING, '$$$&');
 
 interface Variable {
   name: string;
@@ -19,33 +28,42 @@ function closingBrace(text: string, from: number): number {
   return -1;
 }
 
-export function replaceVariables(text: string, replace: (variable: Variable) => string): string {
+/** With `literal` the result is a template again: that is given the text between the variables as it is written. */
+export function replaceVariables(
+  text: string,
+  replace: (variable: Variable) => string,
+  literal?: (written: string) => string,
+): string {
+  const between = literal ?? String;
   let [result, done] = ['', 0];
   for (const { 0: opening, 1: escaped, index: at } of text.matchAll(OPENING)) {
     if (at < done) continue;
     const [start, end] = [at + opening.length, closingBrace(text, at + opening.length)];
-    const [, name, fallback] = (end >= 0 && /^(\w+)(?::-(.*))?$/s.exec(text.slice(start, end))) || [];
+    const [, name, fallback] = (end >= 0 && /^(\w+|date[+-]\d{1,5}d)(?::-(.*))?$/s.exec(text.slice(start, end))) || [];
     // A dollar-quoted string of SQL's, such as $${a,b}$$.
     if (!name && end >= 0 && /^\$\w*\$/.test(text.slice(end + 1))) continue;
     if (!name && !escaped) {
+      if (/^date\W/.test(text.slice(start)))
+        throw usageError(`The date is written \${date}, or with days to add, as \${date-7d} or \${date+1d}`);
       // The text may be part of a password, so it is not repeated.
       throw usageError(`A \${ starts neither \${NAME} nor \${NAME:-default}`, `Write $\${ for those two characters`);
     }
-    result += text.slice(done, at) + (escaped ? '${' : replace({ name: String(name), fallback, at }));
+    result += between(text.slice(done, at) + (!escaped ? '' : literal ? opening : '${'));
+    if (!escaped) result += replace({ name: String(name), fallback, at });
     done = escaped ? start : end + 1;
   }
-  return result + text.slice(done);
+  return result + between(text.slice(done));
 }
 
-export function resolveVariable({ name, fallback }: Variable): string {
-  const value = process.env[name];
+export function resolveVariable({ name, fallback }: Variable, own?: RunVariables): string {
+  const value = variableNamed(name, own);
   if (value) return value;
   if (fallback === undefined) throw usageError(`The environment variable ${name} is not set`, 'Export it');
-  return substitute(fallback);
+  return substitute(fallback, own);
 }
 
-export function substitute(text: string): string {
-  return replaceVariables(text, resolveVariable);
+export function substitute(text: string, own?: RunVariables): string {
+  return replaceVariables(text, (variable) => resolveVariable(variable, own));
 }
 
 /** Whether an address can be stored as it is written, because every secret in it comes from a variable. */
@@ -59,12 +77,16 @@ export function isSafeTemplate(text: string): boolean {
   return !/:\/\/[^/:]*:[^@]+@|(pass|pwd|secret|token)[^=&]*=[^&]/i.test(written(text)) && variables > 0;
 }
 
-/** The values that the environment gives to a template's variables, by name. */
-export function valuesIn(template: string, values = new Map<string, string>()): Map<string, string> {
+/** The values of a template's variables, by name. */
+export function valuesIn(
+  template: string,
+  own?: RunVariables,
+  values = new Map<string, string>(),
+): Map<string, string> {
   replaceVariables(template, ({ name, fallback = '' }) => {
-    const value = process.env[name];
+    const value = variableNamed(name, own);
     if (value) values.set(name, value);
-    else valuesIn(fallback, values);
+    else valuesIn(fallback, own, values);
     return '';
   });
   return values;
@@ -76,7 +98,7 @@ const BRACE = '{{}';
 
 export const escapeBraces = (text: string) => text.replaceAll('{', BRACE);
 
-/** In the path of a file target, these stand for the run and for the day on which it started. */
+/** In the path of a file target, these stand for the run and for its date. */
 export const RUN_TOKENS = ['{yyyy}', '{MM}', '{dd}', '{run}'];
 
 export const runTokenIn = (text: string) => text.match(TOKEN)?.find((token) => RUN_TOKENS.includes(token));

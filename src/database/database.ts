@@ -54,6 +54,11 @@ export interface SourceDatabase<S extends Session = Session> extends Database<S>
   storage(session: S, table: Table, whole?: boolean): Promise<Storage>;
   layout?(session: S, table: Table): Promise<TableLayout>;
   commits: Commits<S>;
+  /** Where no query lists a schema's keys. `primary` gives tables with a column each, `foreign` what `foreign-keys.sql` would. */
+  declaredKeys?: {
+    primary(session: S, schema: string): Promise<Row[]>;
+    foreign(session: S, schema: string): Promise<Row[]>;
+  };
   /** Where tables inherit: each table, with each of those that show its rows. */
   descents?(session: S): Promise<Descent[]>;
   /** Absent where a database has no policies. */

@@ -47,7 +47,7 @@ export const selectionOptions = {
   }),
 };
 
-export const tableSourceOptions = { ...pick(sharedOptions, 'table', 'exclude', 'sql'), ...selectionOptions };
+export const tableSourceOptions = { ...pick(sharedOptions, 'table', 'exclude', 'sql', 'sqlFile'), ...selectionOptions };
 
 export const tableTargetOptions = {
   ...pick(sharedOptions, 'into', 'cursor', 'workSchema'),

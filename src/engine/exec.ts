@@ -1,8 +1,9 @@
 import { BulkhaulError, targetError, usageError } from '../core/errors.js';
 import { hideVariables } from '../core/masking.js';
-import { substitute } from '../core/variables.js';
+import { type RunVariables, substitute } from '../core/variables.js';
 import { isDatabase, openDatabaseAt } from '../database/connector.js';
 import { type TargetDatabase, withSession } from '../database/database.js';
+import type { Address } from '../spi/address.js';
 import type { Opening } from '../spi/connector.js';
 import { connectorOf } from '../spi/registry.js';
 
@@ -19,14 +20,19 @@ export function checkRepeatable(name: string, statements: string[]): void {
   );
 }
 
+/** For an entry that runs SQL on its target. */
+export function checkTakesSql(key: 'exec' | 'assert', target: Address): void {
+  const connector = connectorOf(target);
+  if (!isDatabase(connector)) throw usageError(`${key} needs a database as its target`);
+  if (!connector.target) throw usageError(`${connector.title} cannot be a target`);
+}
+
 /** Several statements share a transaction. One alone has none, so that it may be a VACUUM. */
-export async function runStatements(templates: string[], opening: Opening): Promise<void> {
+export async function runStatements(templates: string[], opening: Opening, values?: RunVariables): Promise<void> {
   const { address, signal } = opening;
   const connector = connectorOf(address);
-  if (!isDatabase(connector)) throw usageError('exec needs a database as its target');
-  if (!connector.target) throw usageError(`${connector.title} cannot be a target`);
   const database = (await openDatabaseAt(opening, 'target', { runsUsersSql: true })) as TargetDatabase;
-  const statements = templates.map((template) => substitute(template));
+  const statements = templates.map((template) => substitute(template, values));
   const wrapped =
     statements.length > 1 || connector.capabilities.implicitTransactions
       ? ['BEGIN', ...statements, 'COMMIT']
@@ -38,8 +44,8 @@ export async function runStatements(templates: string[], opening: Opening): Prom
     });
   } catch (error) {
     if (!(error instanceof BulkhaulError)) throw error;
-    const remedy = error.remedy && hideVariables(error.remedy, templates);
-    throw new BulkhaulError(hideVariables(error.problem, templates), { ...error, remedy, cause: undefined });
+    const remedy = error.remedy && hideVariables(error.remedy, templates, values);
+    throw new BulkhaulError(hideVariables(error.problem, templates, values), { ...error, remedy, cause: undefined });
   } finally {
     await database.close?.();
   }

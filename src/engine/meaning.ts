@@ -6,7 +6,14 @@ import { SQL_OPTIONS } from '../spi/secret-variables.js';
 import type { TableRecord, Task } from '../state/history.js';
 import { sqlDigestOf, type TableSpec } from './table-spec.js';
 
-function meaningOf({ options: given, sqlDigest = sqlDigestOf(given), identities, exec, step }: Task): unknown {
+function meaningOf({
+  options: given,
+  sqlDigest = sqlDigestOf(given),
+  identities,
+  exec,
+  assertion,
+  step,
+}: Task): unknown {
   const options = parseOptions(given);
   // Only chunks of values can make a slice.
   const splitting = options.split === 'values' ? [] : ['split', 'splitBy'];
@@ -14,7 +21,7 @@ function meaningOf({ options: given, sqlDigest = sqlDigestOf(given), identities,
   const kept = Object.entries(options).filter(
     ([key, value]) => value !== undefined && !declared[key]?.tuning && !apart.includes(key),
   );
-  return { options: Object.fromEntries(kept), sqlDigest, identities, exec, step };
+  return { options: Object.fromEntries(kept), sqlDigest, identities, exec, assertion: !!assertion, step };
 }
 
 export function meansTheSame({ task, plan }: TableRecord, spec: TableSpec): boolean {

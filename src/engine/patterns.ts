@@ -1,5 +1,6 @@
 // `--table 'dw.*'` stands for one load of each table that matches.
 
+import { splitAtCommas } from '../core/column-names.js';
 import { sourceError, usageError } from '../core/errors.js';
 import { fillTokens, isPattern } from '../core/variables.js';
 import { openDatabaseAt } from '../database/connector.js';
@@ -8,6 +9,7 @@ import { isExcluded, matches } from '../database/source/relations.js';
 import { parseTableName, quoteName, schemaParts, showTable, sqlFile } from '../database/sql/quoting.js';
 import type { JobFile } from '../job/file.js';
 import { type Address, identityOf } from '../spi/address.js';
+import type { ConnectionPool } from '../spi/connection-pool.js';
 import { noEffect } from '../spi/option.js';
 import type { GivenOptions, Options } from '../spi/options.js';
 import type { QualifiedName } from '../spi/plan.js';
@@ -50,16 +52,40 @@ function selectsSchema(options: Options, schema: string, visible: boolean): bool
   return wanted === undefined ? visible : matches(wanted, schema);
 }
 
-function selects({ options }: TableSpec, { schema, name, visible }: Listed): boolean {
-  return (
-    selectsSchema(options, schema, visible) &&
-    matches(patternOf(options).name, name) &&
-    !OUR_TABLES.test(name) &&
-    !isExcluded(options.exclude, { schema, name })
-  );
+function fits(options: Options, { schema, name, visible }: Listed): boolean {
+  return selectsSchema(options, schema, visible) && matches(patternOf(options).name, name) && !OUR_TABLES.test(name);
 }
 
-async function listMatching(spec: TableSpec, signal: AbortSignal): Promise<Listed[]> {
+const selects = ({ options }: TableSpec, table: Listed) => fits(options, table) && !isExcluded(options.exclude, table);
+
+/** A warning for each item of `--exclude` that leaves out none of these. A mistyped one would load what it is to hide. */
+function unmatched({ exclude = [] }: Options, tables: QualifiedName[], what: string): string[] {
+  const idle = exclude.flatMap(splitAtCommas).filter((item) => !tables.some((table) => isExcluded([item], table)));
+  return idle.map((item) => `--exclude ${item.trim()} matches no ${what}.`);
+}
+
+/** The same for one table, whose children `--exclude` names. */
+export async function unmatchedChildren(spec: TableSpec, signal: AbortSignal, pool?: ConnectionPool) {
+  const { options, addresses, placement } = spec;
+  if (!options.exclude || placement.order !== undefined || placement.listed || isFiles(addresses.source)) return [];
+  async function ask(): Promise<string[]> {
+    const database = await openDatabaseAt({ address: addresses.source, options }, 'source');
+    const descents = await withSession(database, signal, async (session) => database.descents?.(session));
+    const own = (descents ?? []).filter(({ ancestor }) => fits(options, { ...ancestor, visible: true }));
+    return unmatched(
+      options,
+      own.map(({ child }) => child),
+      `child of ${options.table}`,
+    );
+  }
+  // The load meets the same fault, and knows when to try again.
+  return (pool ? pool.beside(1, ask) : ask()).catch(() => []);
+}
+
+export async function listMatching(
+  spec: TableSpec,
+  signal: AbortSignal,
+): Promise<{ tables: Listed[]; warnings: string[] }> {
   const { options, addresses } = spec;
   const database = await openDatabaseAt({ address: addresses.source, options }, 'source');
   const { rows, descents } = await withSession(database, signal, async (session) => ({
@@ -79,7 +105,9 @@ async function listMatching(spec: TableSpec, signal: AbortSignal): Promise<Liste
     const parent = byName.get(qualified(ancestor));
     if (parent && byName.has(qualified(child))) parent.children = [...(parent.children ?? []), qualified(child)];
   }
-  if (found.length > 0) return found.toSorted((a, b) => (showTable(a) < showTable(b) ? -1 : 1));
+  const fitting = all.filter((table) => fits(options, table));
+  const warnings = unmatched(options, fitting, `table of ${options.table}`);
+  if (found.length > 0) return { tables: found.toSorted((a, b) => (showTable(a) < showTable(b) ? -1 : 1)), warnings };
   throw sourceError(
     'table_not_found',
     `No table of ${database.shown} matches ${options.table}`,
@@ -158,10 +186,12 @@ function isLeftToRival(pattern: TableSpec, table: Listed, load: TableSpec): bool
 
 /** The loads that a pattern stands for now. */
 export async function loadsOf(spec: TableSpec, signal: AbortSignal, order?: number): Promise<TableSpec[]> {
-  const specs = (await listMatching(spec, signal)).flatMap((table) => {
+  const { tables, warnings } = await listMatching(spec, signal);
+  const specs = tables.flatMap((table) => {
     const load = loadOf(spec, table, order);
     return isLeftToRival(spec, table, load) ? [] : [load];
   });
+  specs[0]?.notes.push(...warnings);
   const places = specs.map(({ targetKey }) => targetKey);
   const twice = specs[places.findIndex((place, at) => places.indexOf(place) !== at)];
   if (!twice) return specs;

@@ -7,7 +7,7 @@ const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS] = [500, 60_000];
 export const isTransient = (error: unknown): error is BulkhaulError =>
   error instanceof BulkhaulError && error.retryable;
 
-const realSleep = (ms: number, signal: AbortSignal) => sleep(ms, undefined, { signal });
+export const realSleep = (ms: number, signal: AbortSignal) => sleep(ms, undefined, { signal });
 
 /** Repeats a step that failed for a passing reason, with back-off. `after` is why the last try failed. */
 export async function retrying<T>(

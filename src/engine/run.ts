@@ -10,7 +10,7 @@ import type { Hooks, RunContext } from './context.js';
 import { makePlan } from './make-plan.js';
 import { type Company, Moments } from './moments.js';
 import { withConnectors } from './open.js';
-import { expandPattern, isUnlisted } from './patterns.js';
+import { expandPattern, isUnlisted, unmatchedChildren } from './patterns.js';
 import { choicesOf, markFailed, TableRun } from './table-run.js';
 import { type Entry, isPiped, type TableSpec } from './table-spec.js';
 
@@ -171,24 +171,28 @@ export async function planTables(entries: Entry[], hooks: Hooks): Promise<Report
   for (const [position, { spec }] of [...entries].entries())
     if (isUnlisted(spec)) await expandPattern(entries, position, signal);
   const moments = new Moments(entries, { signal, cap: undefined, warn() {} }, async () => {});
-  for (const [position, { spec, record, failure }] of entries.entries()) {
+  for (const [position, { spec, record, failure, notes = [] }] of entries.entries()) {
     const { report } = record;
     if (spec.placement.step === 'typed') {
       report.warnings.push(`${report.name} is merged from the raw table, and is planned once that is loaded.`);
       continue;
     }
     if (spec.placement.exec) {
-      report.method = 'exec';
-      report.warnings.push(`${report.name} runs on the target: ${spec.placement.exec.join('; ')}`);
+      const { exec, assertion } = spec.placement;
+      report.method = assertion ? 'assert' : 'exec';
+      const what = assertion ? 'must find no rows on the target' : 'runs on the target';
+      report.warnings.push(`${report.name} ${what}: ${exec.join('; ')}`);
       continue;
     }
     try {
       if (failure) throw failure;
-      const plan = spec.storable(await planTable(spec, run, signal, await moments.companyOf(position)));
+      const made = await planTable(spec, run, signal, await moments.companyOf(position));
+      const warnings = [...notes, ...(await unmatchedChildren(spec, signal)), ...made.warnings];
+      const plan = spec.storable({ ...made, warnings });
       Object.assign(report, choicesOf(plan), { plan, warnings: plan.warnings });
       hooks.onEvent?.({ type: 'planned', plan, table: report.name });
     } catch (error) {
-      markFailed(report, spec.secrets.masked(error), hooks.signal);
+      markFailed(report, spec.explained(error), hooks.signal);
     }
     await moments.leave(position);
   }

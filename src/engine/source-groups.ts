@@ -78,7 +78,10 @@ export async function originsOf(entries: Entry[], signal: AbortSignal): Promise<
   return specs.map((spec) => {
     if (!takesPart(spec)) return undefined;
     const { source } = spec.addresses;
-    const after = (spec.placement.after ?? []).filter((position) => writes(specs[position] as TableSpec, source));
+    const after = (spec.placement.after ?? []).filter((position) => {
+      const other = specs[position] as TableSpec;
+      return !other.placement.assertion && writes(other, source);
+    });
     return {
       key: JSON.stringify([source.kind, instanceOf(source)?.id ?? identityOf(source), after.toSorted()]),
       written: !!capabilitiesOf(source).embedded && writers.some((other) => writes(other, source)),

@@ -1,6 +1,7 @@
 import { BulkhaulError, codeOf, joinLessons, type Lesson, messageOf } from '../core/errors.js';
 import { MOMENT_REPLACED, SNAPSHOT_LOST, STALE_PLAN } from '../core/guards.js';
 import { plural } from '../core/units.js';
+import { substitute } from '../core/variables.js';
 import { identityOf } from '../spi/address.js';
 import type { Opening } from '../spi/connector.js';
 import type { Errand, PlannedErrand, Runner } from '../spi/executor.js';
@@ -11,6 +12,7 @@ import { failureOf, INTERRUPTED, type RunEvent, type TableReport } from '../spi/
 import { rewriteChunk, rewritePlan } from '../spi/secret-variables.js';
 import { type Share, sessionsFor, streamsWithin } from '../spi/sessions.js';
 import type { Placement, TableRecord } from '../state/history.js';
+import { checkAssertion } from './assertion.js';
 import { runnerHere } from './chunk-attempt.js';
 import type { AttemptContext, RunContext } from './context.js';
 import { checkRepeatable, runStatements } from './exec.js';
@@ -18,6 +20,7 @@ import { execute } from './execute.js';
 import { makePlan } from './make-plan.js';
 import type { Company } from './moments.js';
 import { withConnectors } from './open.js';
+import { unmatchedChildren } from './patterns.js';
 import { Rejects } from './rejects.js';
 import { isTransient } from './retry.js';
 import type { Entry, TableSpec } from './table-spec.js';
@@ -82,11 +85,12 @@ export class TableRun {
       for (const note of entry.notes ?? []) this.warn(note);
       signal.throwIfAborted();
       if (entry.failure) throw entry.failure;
+      if (!record.plan) for (const note of await unmatchedChildren(this.spec, signal, this.run.pool)) this.warn(note);
       await this.loadWithRestarts();
     } catch (error) {
       transient = isTransient(error);
       if (record.phase === 'published') this.warn(messageOf(error));
-      else markFailed(report, this.spec.secrets.masked(error), signal);
+      else markFailed(report, this.spec.explained(error), signal);
     }
     if (record.phase === 'published') {
       report.status = 'succeeded';
@@ -94,7 +98,8 @@ export class TableRun {
     }
     report.seconds = Math.round(performance.now() - started) / 1000;
     this.note();
-    return report.status === 'interrupted' || (!!report.error && (this.kept || (transient && !!record.plan)));
+    const worthResuming = this.kept || (transient && !!record.plan) || !!this.spec.placement.assertion;
+    return report.status === 'interrupted' || (!!report.error && worthResuming);
   }
 
   private async loadWithRestarts(): Promise<void> {
@@ -108,7 +113,8 @@ export class TableRun {
         if (replaced) restarts--;
         const lost = replaced || ([SNAPSHOT_LOST, STALE_PLAN].includes(codeOf(error)) && restarts < RESTARTS);
         // An address that never answers is more likely wrong than busy.
-        const unstarted = !record.plan && !spec.placement.exec && codeOf(error) !== 'connect_failed';
+        const { exec, assertion } = spec.placement;
+        const unstarted = !record.plan && (!exec || assertion) && codeOf(error) !== 'connect_failed';
         const rewritable =
           (unstarted || record.plan?.write.ordered) && isTransient(error) && restarts < spec.options.retries;
         const again =
@@ -129,8 +135,9 @@ export class TableRun {
     const { spec, record, share, company, emit, warn, count } = this;
     const { id, signal, history, hooks, pool } = this.run;
     const options = { ...spec.options, maxSessions: share?.count ?? spec.options.maxSessions };
-    if (spec.placement.exec)
-      return this.exec(spec.placement.exec, { address: spec.addresses.target, options, signal, warn });
+    const { exec, assertion } = spec.placement;
+    const onTarget = { address: spec.addresses.target, options, signal, warn };
+    if (exec) return assertion ? this.assert(String(exec[0]), onTarget) : this.exec(exec, onTarget);
     const errand = { options, addresses: spec.addresses, hasTypedPassword: spec.task.stripped.length > 0 };
     for (const executor of registry.executors) executor.check?.(errand);
     const from = record.phase;
@@ -213,6 +220,12 @@ export class TableRun {
     if (isNew) for (const message of plan.warnings) this.warn(message);
   }
 
+  private async assert(query: string, opening: Opening): Promise<void> {
+    this.report.method = 'assert';
+    await this.run.pool.beside(1, () => checkAssertion(substitute(query, this.spec.placement.values), opening));
+    this.emit({ type: 'published' });
+  }
+
   private async exec(statements: string[], opening: Opening): Promise<void> {
     const { spec, record, report } = this;
     report.method = 'exec';
@@ -223,7 +236,7 @@ export class TableRun {
     const { pool } = this.run;
     // The statements may change what a login starts with, such as a role's search path.
     await pool
-      .beside(1, () => runStatements(statements, opening).finally(() => pool.clear()))
+      .beside(1, () => runStatements(statements, opening, spec.placement.values).finally(() => pool.clear()))
       .catch((error) => {
         if (!opening.signal.aborted && !['connection_lost', 'timeout'].includes(codeOf(error))) record.phase = 'new';
         throw error;
@@ -265,9 +278,9 @@ export class TableRun {
   };
 
   private masked(event: RunEvent): RunEvent {
-    const { secrets } = this.spec;
-    if (event.type === 'warning') return { ...event, message: secrets.mask(event.message) };
-    return event.type === 'chunk' && event.error ? { ...event, error: secrets.mask(event.error) } : event;
+    const { spec } = this;
+    if (event.type === 'warning') return { ...event, message: spec.told(event.message) };
+    return event.type === 'chunk' && event.error ? { ...event, error: spec.told(event.error) } : event;
   }
 
   readonly warn = (message: string): void => this.emit({ type: 'warning', message });

@@ -1,15 +1,16 @@
 import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
 import { splitAtCommas, unquote } from '../core/column-names.js';
-import { hideSecrets, usageError } from '../core/errors.js';
+import { BulkhaulError, hideSecrets, usageError } from '../core/errors.js';
 import { escapeBraces, isPattern, isSafeTemplate, runTokenIn, withoutTokens } from '../core/variables.js';
 import { parseTableName } from '../database/sql/quoting.js';
 import { safeName } from '../database/sql/raw.js';
 import { type FileOptions, notationOptions, typeOptions } from '../files/options.js';
+import { inJobWords } from '../job/words.js';
 import { hasSecret, identityOf, storableAddress } from '../spi/address.js';
 import { flagName, type OptionSet } from '../spi/option.js';
 import type { GivenOptions, Options } from '../spi/options.js';
-import { parseOptions } from '../spi/parse-options.js';
+import { parseOptions, withQueryText } from '../spi/parse-options.js';
 import type { Plan } from '../spi/plan.js';
 import {
   capabilitiesOf,
@@ -27,7 +28,14 @@ import { anchored, parseTarget, templateOf } from './target-path.js';
 
 const fingerprint = (parts: unknown[]) => createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
 
-export const sqlDigestOf = (options: GivenOptions) => fingerprint(SQL_OPTIONS.map((key) => options[key]));
+/** The first release's digest has a place for this many options. */
+const FIRST_SQL_OPTIONS = 3;
+
+export function sqlDigestOf(options: GivenOptions): string {
+  const sql = SQL_OPTIONS.map((key) => [key, (options as Record<string, unknown>)[key]]);
+  const later = sql.slice(FIRST_SQL_OPTIONS).filter(([, value]) => value !== undefined);
+  return fingerprint([...sql.slice(0, FIRST_SQL_OPTIONS).map(([, value]) => value), ...later]);
+}
 
 /** Files can take an increment only by adding to it. */
 function withImpliedMode(given: GivenOptions): GivenOptions {
@@ -56,12 +64,16 @@ export class TableSpec {
   readonly secrets: SecretVariables;
   /** The other entries of a pattern's job file, whose tables it leaves alone. */
   rivals: TableSpec[] = [];
+  /** The keys of `--set` that have changed it. */
+  overrides: string[] = [];
+  /** What the listing of its pattern has to say. */
+  notes: string[] = [];
 
   constructor(
     given: GivenOptions,
     readonly placement: Placement = {},
   ) {
-    this.given = withImpliedMode(given);
+    this.given = withImpliedMode(withQueryText(given));
     const options = parseOptions(this.given);
     const source = parseAddress(substituteAddress(given.source), 'source');
     const ofPattern = isPattern(options.table) && !isFiles(source);
@@ -75,7 +87,7 @@ export class TableSpec {
         `The cursor is kept in the target's folder, which ${token} would make a new one`,
         'Leave it out of the target: each load adds a folder that is named after its run',
       );
-    this.secrets = new SecretVariables(placement.variables);
+    this.secrets = new SecretVariables(placement.variables, placement.values);
     this.addresses = { source, target };
     this.options = optionsOfStep(options, placement.step);
     for (const key of ['table', 'into', 'rawTable'] as const) {
@@ -92,6 +104,11 @@ export class TableSpec {
     // Who logs in, and with what search path, decides which table a name means and which rows it shows.
     const viewer = 'user' in source ? [source.settings.user ?? source.user, source.settings.options] : [];
     return fingerprint([identityOf(source), ...viewer, table, sql, where, cursor, mode.name]);
+  }
+
+  /** Whether the run's date is in the path of its source or target. */
+  get isDated(): boolean {
+    return Object.values(this.addresses).some((address) => isFiles(address) && /\{(yyyy|MM|dd)\}/.test(address.path));
   }
 
   get targetKey(): string {
@@ -111,11 +128,13 @@ export class TableSpec {
     const typed = (side: 'source' | 'target') => hasSecret(addresses[side]) && !byName(side);
     return {
       ...this.placement,
+      values: undefined,
       options: {
         ...rewriteOptions(given, this.secrets.conceal),
         source,
         target,
         state: undefined,
+        runDate: this.isDated ? given.runDate : undefined,
         // A worker, or a resume, may be in another zone.
         ...(template && { timezone: given.timezone ?? Intl.DateTimeFormat().resolvedOptions().timeZone }),
         // Without a password that was typed in it, a resume runs the chunks itself.
@@ -133,8 +152,30 @@ export class TableSpec {
 
   /** The plan as it may be saved, queued and shown. */
   storable(plan: Plan): Plan {
-    const { secrets } = this;
-    return { ...rewritePlan(plan, secrets.conceal), warnings: plan.warnings.map((warning) => secrets.mask(warning)) };
+    return {
+      ...rewritePlan(plan, this.secrets.conceal),
+      warnings: plan.warnings.map((warning) => this.told(warning)),
+      ...(plan.recognised && { recognised: plan.recognised.map(([what, flag]) => [what, this.worded(flag)]) }),
+    };
+  }
+
+  /** A message as the user gets it: with no secret, and in a job with its keys in place of flags. */
+  told(message: string): string {
+    return this.worded(this.secrets.mask(message));
+  }
+
+  /** The same for an error. */
+  explained(error: unknown): unknown {
+    const masked = this.secrets.masked(error);
+    if (!this.placement.from || !(masked instanceof BulkhaulError)) return masked;
+    const { problem, remedy, cause } = masked;
+    return new BulkhaulError(this.worded(problem), { ...masked, cause, remedy: remedy && this.worded(remedy) });
+  }
+
+  private worded(text: string): string {
+    const { from, exec = [] } = this.placement;
+    const own = [...Object.values(this.given).flat(), ...exec].filter((value) => typeof value === 'string');
+    return from ? inJobWords(text, own) : text;
   }
 
   /** A path as the user would have to write it: the working folder may have a brace. */
@@ -152,14 +193,18 @@ export interface Entry {
   failure?: unknown;
   /** A resume found that the job file no longer asks for it. */
   dropped?: boolean;
-  /** What a resume has to say of it. */
+  /** What a resume, or the listing of its pattern, has to say of it. */
   notes?: string[];
 }
 
 export function entryOf(spec: TableSpec): Entry {
   const { table, into } = spec.options;
   const report = emptyTableReport(spec.placement.name ?? table ?? into ?? 'query');
-  return { spec, record: { task: spec.task, targetKey: spec.targetKey, phase: 'new', plan: null, report } };
+  return {
+    spec,
+    record: { task: spec.task, targetKey: spec.targetKey, phase: 'new', plan: null, report },
+    notes: spec.notes,
+  };
 }
 
 export const isPiped = ({ task }: TableRecord) => Object.values(task.identities).includes('-');

@@ -1,6 +1,7 @@
 // A file target's path may have tokens for the run. With them it is the target's identity, and filled it is the place.
 
 import { resolve, sep } from 'node:path';
+import { dayAt } from '../core/days.js';
 import { escapeBraces, RUN_TOKENS, runTokenIn, withoutTokens } from '../core/variables.js';
 import { type Address, isStorePath } from '../spi/address.js';
 import type { Options } from '../spi/options.js';
@@ -24,12 +25,14 @@ export function anchored(template: string): string {
   return resolve(escapeBraces(process.cwd()), template) + (/[/\\]$/.test(template) ? sep : '');
 }
 
-/** The day is taken from the run's id, so that it is the same for every thread, worker and resume. */
-export function ofRun(address: Address, run: string, { timezone }: Options): Address {
+export const startOfRun = (run: string) =>
+  Date.parse(run.replace(/^(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d).*/, '$1-$2-$3T$4:$5:$6Z'));
+
+/** A copy's day is taken from the run's id, so that it is the same for every thread, worker and resume. */
+export function ofRun(address: Address, run: string, { timezone, runDate }: Options): Address {
   const template = templateOf(address);
   if (!template) return address;
-  const started = new Date(run.replace(/^(\d{4})(\d\d)(\d\d)-(\d\d)(\d\d)(\d\d).*/, '$1-$2-$3T$4:$5:$6Z'));
-  const [year, month, day] = new Intl.DateTimeFormat('sv', { timeZone: timezone }).format(started).split('-');
+  const [year, month, day] = (runDate ?? dayAt(startOfRun(run), timezone)).split('-');
   const values = { '{yyyy}': year, '{MM}': month, '{dd}': day, '{run}': run };
   const path = withoutTokens(template, 'The target', false, values);
   return { ...address, template: undefined, path, shown: path };

@@ -1,6 +1,7 @@
-import { readFileSync } from 'node:fs';
+import leven from 'leven';
 import { type Document, isMap, isScalar, LineCounter, parseDocument } from 'yaml';
 import { BulkhaulError, messageOf } from '../core/errors.js';
+import { readTextFile } from '../core/text-files.js';
 import { nearest } from './keys.js';
 
 export type YamlValue = string | YamlValue[] | YamlMapping;
@@ -9,7 +10,16 @@ export interface YamlMapping {
 }
 export type Path = string[];
 
-const MAX_BYTES = 1e6;
+/** Starts the path of a value that is from the command line, and has no line. */
+export const SET = '--set';
+
+/** How many letters a key may be off, and still be read as the one that was meant. */
+const SLIP = 2;
+
+export const isNull = (value: YamlValue) => typeof value === 'string' && /^(null|~)$/.test(value);
+
+const badJob = (problem: string, remedy: string | undefined) =>
+  new BulkhaulError(problem, { code: 'bad_job', side: 'usage', remedy });
 
 /** A job file's YAML. Every scalar stays text, so that 007 and 1.10 keep their digits. */
 export class JobDocument {
@@ -17,23 +27,28 @@ export class JobDocument {
   private readonly lines = new LineCounter();
   private readonly source: string;
   private readonly document: Document;
+  private readonly noted = new Map<string, BulkhaulError>();
+  /** By the path that was meant, a key as it was mistyped. */
+  private readonly slips = new Map<string, string>();
+  private readonly lineOf = new Map<BulkhaulError, number>();
 
-  /** With `only`, YAML that is broken outside that key at the top of the file is no obstacle. */
+  /** With `only`, YAML that is broken outside those keys at the top of the file is no obstacle. */
   constructor(
     private readonly path: string,
-    only?: string,
+    only?: string[],
   ) {
-    // YAML takes a lone CR for a line break, but the parser does not.
-    this.source = this.read().replace(/\r\n?/g, '\n');
+    this.source = this.read();
     const parse = (text: string) =>
       parseDocument(text, { schema: 'failsafe', merge: true, lineCounter: this.lines, prettyErrors: false });
     this.document = parse(this.source);
     if (only && this.document.errors.length > 0)
-      this.document = parse(new RegExp(`^${only}:.*(\n .*)*`, 'm').exec(this.source)?.[0] ?? '');
-    const [error] = this.document.errors;
-    if (error) {
+      this.document = parse(this.source.match(new RegExp(`^(${only.join('|')}):.*(\n .*)*`, 'gm'))?.join('\n') ?? '');
+    for (const error of this.document.errors) {
       const remedy = 'Check the YAML. Within { } or [ ], and at its start, a value with * or a brace needs quotes';
-      throw this.errorAt(this.lines.linePos(error.pos[0]).line, error.message, remedy);
+      const { line } = this.lines.linePos(error.pos[0]);
+      // After any other error, nothing is known of what follows.
+      if (error.code !== 'DUPLICATE_KEY') throw this.errorAt(line, error.message, remedy);
+      this.note(this.errorAt(line, error.message, 'Remove or rename one'));
     }
     this.root = this.mapping(
       this.at([], () => this.document.toJS() ?? ''),
@@ -42,14 +57,40 @@ export class JobDocument {
   }
 
   error(path: Path, problem: string, remedy?: string): BulkhaulError {
+    if (path[0] === SET) return badJob(`${path.join(' ')}: ${problem}`, remedy);
     let node: unknown = this.document.contents;
     let offset = 0;
-    for (const key of path) {
+    for (const [at, meant] of path.entries()) {
+      const key = this.slips.get(JSON.stringify(path.slice(0, at + 1))) ?? meant;
       const pair = isMap(node) ? node.items.find((each) => isScalar(each.key) && each.key.value === key) : undefined;
       if (!pair || !isScalar(pair.key)) break;
       [node, offset] = [pair.value, pair.key.range?.[0] ?? offset];
     }
     return this.errorAt(this.lines.linePos(offset).line, problem, remedy);
+  }
+
+  /** Keeps a mistake, unless one with that `identity` is known. */
+  note(error: BulkhaulError, identity = error.message): void {
+    if (!this.noted.has(identity)) this.noted.set(identity, error);
+  }
+
+  mistakes(): BulkhaulError[] {
+    return [...this.noted.values()].toSorted((a, b) => (this.lineOf.get(a) ?? 0) - (this.lineOf.get(b) ?? 0));
+  }
+
+  /** Notes a mistake of `work`, so that the reading can go on. */
+  attempt<T>(work: () => T): T | undefined {
+    try {
+      return work();
+    } catch (error) {
+      if (!(error instanceof BulkhaulError)) throw error;
+      this.note(error);
+      return undefined;
+    }
+  }
+
+  attemptAt<T>(path: Path, work: () => T): T | undefined {
+    return this.attempt(() => this.at(path, work));
   }
 
   /** Gives an error of `work` the line of that key. */
@@ -64,19 +105,22 @@ export class JobDocument {
     }
   }
 
-  /** With `known`, any other key is refused, except one that starts with x- and is there for its anchors. */
+  /** With `known`, any other key is a mistake, except one that starts with x- and is there for its anchors. */
   mapping(value: YamlValue | undefined, path: Path, known?: string[]): YamlMapping {
     if (value === undefined || (value === '' && path.length > 0)) return {};
     if (typeof value === 'string' || Array.isArray(value))
       throw this.error(path, `${path.at(-1) ?? 'a job'} must be a mapping of keys to values`);
-    const unknown = known && Object.keys(value).find((key) => !known.includes(key) && !key.startsWith('x-'));
-    if (known && unknown !== undefined)
-      throw this.error(
-        [...path, unknown],
-        `"${unknown}" is not a key here`,
-        `The nearest is ${nearest(unknown, known)}`,
-      );
-    return known ? Object.fromEntries(Object.entries(value).filter(([key]) => known.includes(key))) : value;
+    if (!known) return value;
+    const read: YamlMapping = {};
+    for (const [key, item] of Object.entries(value).filter(([each]) => !each.startsWith('x-'))) {
+      const meant = known.includes(key) ? key : String(nearest(key, known));
+      if (meant !== key) this.note(this.error([...path, key], `"${key}" is not a key here`, `The nearest is ${meant}`));
+      // Without the key that was meant, others would seem to be wrong too.
+      const isSlip = !(meant in value) && leven(key.slice(0, 100), meant) <= SLIP;
+      if (isSlip) this.slips.set(JSON.stringify([...path, meant]), key);
+      if (meant === key || isSlip) read[meant] = item;
+    }
+    return read;
   }
 
   text(value: YamlValue | undefined, path: Path): string | undefined {
@@ -90,16 +134,10 @@ export class JobDocument {
 
   private read(): string {
     try {
-      const bytes = readFileSync(this.path);
-      if (bytes.length > MAX_BYTES) throw new Error('it is larger than 1 MB');
-      return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+      return readTextFile(this.path);
     } catch (error) {
-      const remedy = 'Check the path, and that the file is UTF-8';
-      throw new BulkhaulError(`Cannot read ${this.path}: ${messageOf(error)}`, {
-        code: 'bad_job',
-        side: 'usage',
-        remedy,
-      });
+      const { problem, remedy } = error as BulkhaulError;
+      throw badJob(problem, remedy);
     }
   }
 
@@ -107,10 +145,11 @@ export class JobDocument {
     // A mapping whose first line is spoilt is reported at its key, one line earlier.
     const texts = this.source.split('\n');
     const pasted = [line, line + 1].find((each) => /(^ *|:|-)\u00a0/.test(texts[each - 1] ?? ''));
-    return new BulkhaulError(`${this.path}, line ${Math.max(line, 1)}: ${problem}`, {
-      code: 'bad_job',
-      side: 'usage',
-      remedy: pasted ? `Line ${pasted} has a no-break space (U+00A0): type plain spaces instead` : remedy,
-    });
+    const error = badJob(
+      `${this.path}, line ${Math.max(line, 1)}: ${problem}`,
+      pasted ? `Line ${pasted} has a no-break space (U+00A0): type plain spaces instead` : remedy,
+    );
+    this.lineOf.set(error, line);
+    return error;
   }
 }

@@ -20,10 +20,25 @@ export function optionKeys(): Map<string, Option & { name: string; negated?: boo
   return new Map(keys as [string, Option & { name: string }][]);
 }
 
-export const JOB_KEYS = ['source', 'target', 'schedule', 'max_sessions', 'queue', 'on_failure', 'defaults', 'tables'];
+export const JOB_KEYS = [
+  'source',
+  'target',
+  'schedule',
+  'max_sessions',
+  'queue',
+  'on_failure',
+  'on_success',
+  'retry',
+  'vars',
+  'defaults',
+  'tables',
+];
 export const SCHEDULE_KEYS = ['cron', 'timezone'];
-export const ENTRY_KEYS = ['enabled', 'after', 'exec'];
-export const EXEC_KEYS = [...ENTRY_KEYS, 'repeatable', 'target', 'timeout', 'warehouse'];
+export const RETRY_KEYS = ['times', 'after'];
+export const ENTRY_KEYS = ['enabled', 'after', 'exec', 'assert'];
+const ON_TARGET_KEYS = ['enabled', 'after', 'target', 'timeout', 'warehouse'];
+export const EXEC_KEYS = [...ON_TARGET_KEYS, 'exec', 'repeatable'];
+export const ASSERT_KEYS = [...ON_TARGET_KEYS, 'assert'];
 
 export function nearest(given: string, known: string[]): string | undefined {
   const spelled = snakeCase(given.slice(0, 100))

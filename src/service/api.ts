@@ -67,7 +67,7 @@ export function addApi(app: FastifyInstance, service: Service): void {
 
   app.post<Named>('/api/v1/runs/:run/resume', async ({ params }, reply) => {
     const { run, job } = runNamed(params.run);
-    await runner.launch(jobNamed(job), 'request', run);
+    await runner.launch(jobNamed(job), 'request', { stopped: run });
     return reply.code(202).send({ run });
   });
 

@@ -1,6 +1,6 @@
 import { readdirSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { specsOf } from '../app/run.js';
+import { specsOf } from '../app/job-specs.js';
 import { BulkhaulError, codeOf, messageOf, usageError } from '../core/errors.js';
 import { type JobFile, jobName, readJobFile } from '../job/file.js';
 import { type Failure, failureOf } from '../spi/report.js';
@@ -31,13 +31,16 @@ function read(name: string, [path = '', twin]: string[], stamp: string, earlier:
       const details = { code: 'bad_job', side: 'usage', remedy: 'Rename one' } as const;
       throw new BulkhaulError(`${basename(path)} and ${basename(twin)} are both the job ${name}`, details);
     }
-    file = readJobFile(path);
-    specsOf(file);
+    const now = readJobFile(path);
+    if (now.mistakes().length === 0) file = now;
+    specsOf(now);
     return { name, path, stamp, file, problem: null };
   } catch (error) {
     const failure = failureOf(error);
-    const message = failure.message.replaceAll(path, () => basename(path));
-    return { name, path, stamp, file, problem: { ...failure, message } };
+    const short = (message: string) => message.replaceAll(path, () => basename(path));
+    const { message, mistakes } = failure;
+    const problem = { ...failure, message: short(message), ...(mistakes && { mistakes: mistakes.map(short) }) };
+    return { name, path, stamp, file, problem };
   }
 }
 
@@ -55,12 +58,15 @@ function pathsByJob(folder: string): Map<string, string[]> {
   }
 }
 
-/** The folder's jobs by name. Only the files that have changed since `known` are read. */
+/** The folder's jobs by name. Of the sound ones, only those that have changed since `known` are read. */
 export function readJobFolder(folder: string, known: Map<string, ServedJob>): Map<string, ServedJob> {
   return new Map(
     [...pathsByJob(folder)].map(([name, paths]) => {
       const [stamp, earlier] = [paths.map(stampOf).join(), known.get(name)];
-      return [name, earlier?.stamp === stamp ? earlier : read(name, paths, stamp, earlier?.file)];
+      const unchanged = earlier?.stamp === stamp;
+      // A mistake may be mended in another file, such as that of a query.
+      const job = unchanged && !earlier.problem ? earlier : read(name, paths, stamp, earlier?.file);
+      return [name, unchanged && job.problem?.message === earlier.problem?.message ? earlier : job];
     }),
   );
 }

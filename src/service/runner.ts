@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { resume } from '../app/resume.js';
+import { withRetries } from '../app/retries.js';
 import { run } from '../app/run.js';
 import { messageOf } from '../core/errors.js';
 import type { Hooks } from '../engine/context.js';
@@ -11,7 +12,7 @@ import { jobLock } from '../state/lock.js';
 import type { ServiceState, StartedBy } from '../state/service-state.js';
 import type { ServedJob } from './job-folder.js';
 import { Refusal } from './refusal.js';
-import { callWebhook } from './webhook.js';
+import { callWebhook, webhookFor } from './webhook.js';
 
 export type LiveCounts = Map<string, { rows: number; bytes: number }>;
 
@@ -21,6 +22,13 @@ interface Active {
   stop: AbortController;
   /** By table. */
   progress: LiveCounts;
+}
+
+interface Occasion {
+  /** The run to resume, in place of a new one. */
+  stopped?: string;
+  /** When a new run was due. */
+  firedAt?: number;
 }
 
 /** Starts, resumes and cancels runs in this process, one of each job at a time. */
@@ -47,12 +55,12 @@ export class JobRunner {
     return this.find(run)?.progress;
   }
 
-  /** Starts a run, or resumes `stopped`. Gives its id once it is in the history, and throws if it never got there. */
-  async launch(job: ServedJob, by: StartedBy, stopped?: string): Promise<string> {
+  /** Starts or resumes a run. Gives its id once it is in the history, and throws if it never got there. */
+  async launch(job: ServedJob, by: StartedBy, occasion: Occasion = {}): Promise<string> {
     if (this.stopping) throw new Refusal('stopping', 'The service is stopping.');
     if (this.isBusy(job)) throw new Refusal('conflict', `${job.name} is already running. Wait for it to end.`);
     return new Promise((started, refused) => {
-      const work: Promise<void> = this.attend(job, by, stopped, started)
+      const work: Promise<void> = this.attend(job, by, occasion, started)
         .catch((error) => {
           if (!(error instanceof Refusal)) this.log.error({ job: job.name }, messageOf(error));
           refused(error);
@@ -84,14 +92,16 @@ export class JobRunner {
     return [...this.active.values()].find((each) => each.run === run);
   }
 
-  private async attend(job: ServedJob, by: StartedBy, stopped: string | undefined, started: (run: string) => void) {
+  private async attend(job: ServedJob, by: StartedBy, occasion: Occasion, started: (run: string) => void) {
+    const { stopped } = occasion;
     const active: Active = { stop: new AbortController(), progress: new Map() };
     const hooks: Hooks = {
       signal: active.stop.signal,
       onStart: (id) => {
-        this.state.adopt(id, job.path, by);
+        const why = active.run ? 'retry' : by;
+        this.state.adopt(id, job.path, why);
+        this.log.info({ job: job.name, run: id, by: why }, stopped || active.run ? 'resumed' : 'started');
         active.run = id;
-        this.log.info({ job: job.name, run: id, by }, stopped ? 'resumed' : 'started');
         started(id);
       },
       onEvent: (event) => {
@@ -101,18 +111,25 @@ export class JobRunner {
       },
     };
     this.active.set(job.name, active);
-    const report = await this.perform(job, stopped, hooks).finally(() => this.active.delete(job.name));
+    const report = await this.perform(job, occasion, hooks).finally(() => this.active.delete(job.name));
     if (!active.run) started(this.recordUnstarted(job, by, report, stopped));
     const { status, error } = report;
     this.log[status === 'failed' ? 'error' : 'info']({ job: job.name, run: report.run, error }, status);
-    if (status === 'failed') await this.notify(job, report);
+    if (status === 'failed' || status === 'succeeded') await this.notify(job, report);
   }
 
-  private async perform({ path, problem }: ServedJob, stopped: string | undefined, hooks: Hooks): Promise<Report> {
+  private async perform(
+    { name, path, file, problem }: ServedJob,
+    { stopped, firedAt }: Occasion,
+    hooks: Hooks,
+  ): Promise<Report> {
     const state = this.state.folder;
-    if (stopped) return resume({ run: stopped, state }, hooks);
+    if (stopped) {
+      const report = await resume({ run: stopped, state }, hooks);
+      return this.find(stopped) ? withRetries(report, { name, retry: file?.retry }, { state }, hooks) : report;
+    }
     if (problem) return { run: null, status: 'failed', error: problem, resumable: false, tables: [] };
-    return run({ file: path, state }, hooks);
+    return run({ file: path, state, firedAt }, hooks);
   }
 
   /** A run that fails before it begins must still show as a failure, unless it is only to be tried later. */
@@ -133,8 +150,10 @@ export class JobRunner {
   }
 
   private async notify({ name, path, file, problem: broken }: ServedJob, report: Report): Promise<void> {
-    const url = (broken && readWebhook(path)) || file?.onFailure;
-    const problem = url && (await callWebhook(url, name, report));
+    const key = webhookFor(report);
+    const url = ((broken || file?.dated) && readWebhook(path, key, { date: report.date })) || file?.webhooks[key];
+    if (!url) return;
+    const problem = await callWebhook(url, name, report);
     this.webhookProblems.delete(name);
     if (!problem) return;
     this.webhookProblems.set(name, problem);

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { messageOf } from '../core/errors.js';
-import { nextFiring, zoneOf } from '../job/file.js';
+import { lastFiring, nextFiring, zoneOf } from '../job/schedule.js';
 import type { ServiceState } from '../state/service-state.js';
 import { readJobFolder, type ServedJob } from './job-folder.js';
 import type { JobRunner } from './runner.js';
@@ -63,12 +63,16 @@ export class Scheduler {
     const timetable = this.timetableOf(job);
     const [schedule, now] = [job.file?.schedule, Date.now()];
     if (!schedule || timetable?.next === undefined || timetable.next > now || this.runner.isBusy(job)) return;
+    // A job that picks its rows by the date would lose those of a day that it skipped.
+    const dated = !!job.file?.dated;
+    const firedAt = lastFiring(schedule, timetable.next, now, dated);
+    const settled = dated ? firedAt : now;
     this.runner
-      .launch(job, now - timetable.next > ON_TIME_MS ? 'catch_up' : 'schedule')
+      .launch(job, now - timetable.next > ON_TIME_MS ? 'catch_up' : 'schedule', { firedAt })
       .then(() => {
         // Only now, so that a firing whose run never reached the history is still owed.
-        timetable.next = nextFiring(schedule, now);
-        if (this.timetables.get(job.name) === timetable) this.state.settle(job.name, timetable.key, now);
+        timetable.next = nextFiring(schedule, settled);
+        if (this.timetables.get(job.name) === timetable) this.state.settle(job.name, timetable.key, settled);
       })
       .catch((error) => this.log.warn({ job: job.name }, messageOf(error)));
   }
@@ -77,7 +81,9 @@ export class Scheduler {
   private resumeInterrupted(job: ServedJob): void {
     const [last] = this.state.runs({ job: job.name }, 1);
     if (last?.status !== 'interrupted' || last.startedBy === 'command') return;
-    this.runner.launch(job, 'restart', last.run).catch((error) => this.log.warn({ job: job.name }, messageOf(error)));
+    this.runner
+      .launch(job, 'restart', { stopped: last.run })
+      .catch((error) => this.log.warn({ job: job.name }, messageOf(error)));
   }
 
   private timetableOf({ name, file }: ServedJob): Timetable | undefined {

@@ -3,7 +3,7 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { typeName } from '../core/columns.js';
-import { zoneOf } from '../job/file.js';
+import { zoneOf } from '../job/schedule.js';
 import type { Plan } from '../spi/plan.js';
 import { type Status, totalChanges } from '../spi/report.js';
 import type { TableRecord } from '../state/history.js';
@@ -51,7 +51,7 @@ export function jobView(service: Service, { name, file, problem }: ServedJob) {
     nextRunAt: file?.schedule && next !== undefined ? new Date(next).toISOString() : null,
     lastSuccessAt: success?.endedAt ?? null,
     problem,
-    webhookProblem: (file?.onFailure && runner.webhookProblems.get(name)) || null,
+    webhookProblem: (Object.values(file?.webhooks ?? {}).some(Boolean) && runner.webhookProblems.get(name)) || null,
     runs: state.runs({ job: name }, RECENT_RUNS).map((summary) => runView(service, summary)),
   };
 }

@@ -26,6 +26,10 @@ export interface Capabilities {
   privateSnapshots?: boolean;
   /** Its sessions come from the run's pool. */
   pooled?: boolean;
+  /** It takes `BEGIN TRANSACTION READ ONLY`. */
+  readOnlyTransactions?: boolean;
+  /** Its schemas are all of a server's databases, of which an address names one. */
+  schemasAreDatabases?: boolean;
   /** Even a lone statement must be committed. */
   implicitTransactions?: boolean;
   /** As a source, its server writes canonical CSV, which leaves a thread of ours nothing to do. */

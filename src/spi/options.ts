@@ -69,6 +69,7 @@ export const sharedOptions = {
         if (table) throw usageError('--table and --sql exclude each other', 'Give one of them');
       },
     }),
+    sqlFile: textOption('<path>', 'a file that holds the query, in place of --sql'),
     where: textOption('<condition>', 'only the rows that meet this SQL condition', { instead: VIA_TABLE }),
     into: textOption('<name>', "the target table (default: the source's name); for a pattern, with {table} in it"),
     rename: listOption('<OLD=NEW>', "a column's name in the target; may be repeated", {
@@ -102,6 +103,8 @@ export const commonOptions = {
   source: { schema: someText, value: '', help: '' },
   target: { schema: someText, value: '', help: '' },
   state: textOption('', '', { tuning }),
+  /** What a job's run takes for today. Every resume has the same. */
+  runDate: textOption('', '', { tuning }),
   ...under('What to copy:', {
     columns: listOption('<list>', 'only these columns, in this order'),
     enableRowSecurity: toggle('read only the rows and values that the policies of the source show this user'),

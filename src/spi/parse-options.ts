@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { usageError } from '../core/errors.js';
 import { refuseLogin } from '../core/logins.js';
+import { readTextFile } from '../core/text-files.js';
 import { flagName, givenAmong, noEffect, type Option, type OptionSet, pick, refuseUntaken, under } from './option.js';
 import { byDefault, oneOf } from './option-kinds.js';
 import { commonOptions, type Options, seesRows, sharedOptions } from './options.js';
@@ -52,11 +53,22 @@ export function seenBy(options: Options): string | undefined {
   return key ? flagName(key) : (transform?.name ?? (options.verify ? '--verify' : undefined));
 }
 
+/** Puts the text of `--sql-file` under `--sql`, so that no resume, thread or worker needs the file. */
+export function withQueryText<Of>(given: Of): Of {
+  const { sqlFile, ...rest } = (given ?? {}) as Record<string, unknown>;
+  if (typeof sqlFile !== 'string' || !sqlFile) return given;
+  if (rest.sql !== undefined) throw usageError('--sql-file and --sql exclude each other', 'Give one of them');
+  refuseLogin(sqlFile, '--sql-file');
+  const sql = readTextFile(sqlFile);
+  if (!sql.trim()) throw usageError(`${sqlFile} holds no SQL`);
+  return { ...rest, sql } as Of;
+}
+
 /** Refuses all that can be refused without knowing the source and the target. */
 export function parseOptions(given: unknown): Options {
   const { declared, schema } = declarations();
   // Most runs use it once, which does not repay compiling it.
-  const { data: options, error } = schema.safeParse(given, { jitless: true });
+  const { data: options, error } = schema.safeParse(withQueryText(given), { jitless: true });
   if (!options) {
     const [issue] = error.issues;
     const key = issue?.path[0];

@@ -62,11 +62,16 @@ export function parseAddress(given: string, side: 'source' | 'target'): Address 
   return (registry.connectors.find(({ schemes }) => schemes.length === 0) as Connector).parse(text, side);
 }
 
-/** A value in a URL's user, password or settings is percent-encoded, so that it may hold any character. */
-export function substituteAddress(text: string): string {
+/** Tells whether a position of an address lies in a URL's user, password or settings. */
+export function encodedIn(text: string): (at: number) => boolean {
   const isUrl = /^\w+:\/\//.test(text) && !connectorFor(text)?.capabilities.files;
   const loginEnd = text.replace(/\$\{[^}]*\}/g, (whole) => ' '.repeat(whole.length)).indexOf('@');
-  const encoded = (at: number) => isUrl && (at < loginEnd || /\?.*=$/.test(text.slice(0, at)));
+  return (at) => isUrl && (at < loginEnd || /\?.*=$/.test(text.slice(0, at)));
+}
+
+/** A value in a URL's user, password or settings is percent-encoded, so that it may hold any character. */
+export function substituteAddress(text: string): string {
+  const encoded = encodedIn(text);
   return replaceVariables(text, (variable) => {
     if (encoded(variable.at)) return encodeURIComponent(resolveVariable(variable));
     // The default may be a whole address, with variables of its own.

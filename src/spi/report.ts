@@ -1,4 +1,4 @@
-import { BulkhaulError, hideSecrets, messageOf, type Side } from '../core/errors.js';
+import { BulkhaulError, hideSecrets, Mistakes, messageOf, type Side } from '../core/errors.js';
 import type { Plan } from './plan.js';
 
 export type Status = 'planned' | 'succeeded' | 'failed' | 'skipped' | 'interrupted';
@@ -10,6 +10,10 @@ export interface Failure {
   /** One line, which ends with the remedy. */
   message: string;
   remedy: string | null;
+  /** Present where the same work may succeed if it is only tried again. */
+  retryable?: true;
+  /** Where a job file has several, the message of each. */
+  mistakes?: string[];
 }
 
 /** What a publish did to the target. */
@@ -70,6 +74,10 @@ export interface Report {
   /** Whether `resume` is the way to go on. */
   resumable: boolean;
   tables: TableReport[];
+  /** Of a job's run, its date. */
+  date?: string | undefined;
+  /** Of a backfill, the report of each day. The other fields are those of the last. */
+  days?: Report[];
 }
 
 export function emptyTableReport(name: string): TableReport {
@@ -101,7 +109,11 @@ export const INTERRUPTED: Failure = {
 
 export function failureOf(error: unknown): Failure {
   if (error instanceof BulkhaulError)
-    return { code: error.code, side: error.side, message: error.message, remedy: error.remedy ?? null };
+    return {
+      ...{ code: error.code, side: error.side, message: error.message, remedy: error.remedy ?? null },
+      ...(error.retryable && { retryable: true }),
+      ...(error instanceof Mistakes && { mistakes: error.all.map(({ message }) => message) }),
+    };
   return {
     code: 'internal',
     side: null,

@@ -2,28 +2,34 @@
 
 import { BulkhaulError } from '../core/errors.js';
 import { escaped, hideVariables, WORD } from '../core/masking.js';
-import { valuesIn } from '../core/variables.js';
+import { type RunVariables, valuesIn, variableNamed } from '../core/variables.js';
 import type { GivenOptions } from './options.js';
 import type { Chunk, Plan } from './plan.js';
 
-export const SQL_OPTIONS = ['sql', 'where', 'valuesSql'] as const;
+/** The options that hold SQL, as one text or a list. Digests are stored, so a new one goes at the end. */
+export const SQL_OPTIONS = ['sql', 'where', 'valuesSql'];
 
 /** A date, a time or a short number is no secret. It differs from run to run, so no worker could be given it. */
 const PLAIN = /^(-?\d{1,8}|\d{4}-\d\d(-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?)?)$/;
 
+export const isPlain = (value: string) => PLAIN.test(value);
+
 type Rewrite = (sql: string) => string;
 
 /** The names of the variables that may put a secret into these texts. */
-export function secretVariablesIn(templates: string[]): string[] | undefined {
-  const values = new Map(templates.flatMap((template) => [...valuesIn(template)]));
-  const names = [...values].flatMap(([name, value]) => (PLAIN.test(value) ? [] : name));
+export function secretVariablesIn(templates: string[], own?: RunVariables): string[] | undefined {
+  const values = new Map(templates.flatMap((template) => [...valuesIn(template, own)]));
+  const names = [...values].flatMap(([name, value]) => (isPlain(value) ? [] : name));
   return names.length > 0 ? names : undefined;
 }
 
 export function rewriteOptions(options: GivenOptions, rewrite: Rewrite): GivenOptions {
-  const rewritten = { ...options };
-  for (const key of SQL_OPTIONS) if (options[key]) rewritten[key] = rewrite(options[key]);
-  return rewritten;
+  const rewritten: Record<string, unknown> = { ...options };
+  for (const key of SQL_OPTIONS) {
+    const sql = rewritten[key] as string | string[] | undefined;
+    if (sql) rewritten[key] = Array.isArray(sql) ? sql.map((item) => rewrite(item)) : rewrite(sql);
+  }
+  return rewritten as GivenOptions;
 }
 
 export function rewriteChunk(chunk: Chunk, rewrite: Rewrite): Chunk {
@@ -47,10 +53,13 @@ export class SecretVariables {
   /** By their marks. A slice is written anew for the target, which leaves only the words of a value as they were. */
   private readonly pieces = new Map<string, string>();
 
-  constructor(private readonly names: string[] = []) {
-    for (const name of names) this.pieces.set(name, process.env[name] ?? '');
+  constructor(
+    private readonly names: string[] = [],
+    private readonly own?: RunVariables,
+  ) {
+    for (const name of names) this.pieces.set(name, variableNamed(name, own) ?? '');
     for (const name of names)
-      for (const [at, word] of (process.env[name]?.match(WORD) ?? []).entries())
+      for (const [at, word] of (variableNamed(name, own)?.match(WORD) ?? []).entries())
         this.pieces.set(`${name}#${at + 1}`, word);
   }
 
@@ -73,7 +82,7 @@ export class SecretVariables {
 
   mask(message: string): string {
     const templates = this.names.map((name) => `\${${name}}`);
-    return hideVariables(message, templates);
+    return hideVariables(message, templates, this.own);
   }
 
   masked(error: unknown): unknown {

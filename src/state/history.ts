@@ -2,15 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type Database from 'libsql';
 import { codeOf, targetError } from '../core/errors.js';
 import { mayBeAlive, thisProcess } from '../core/liveness.js';
+import type { RunVariables } from '../core/variables.js';
 import type { GivenOptions } from '../spi/options.js';
 import type { Plan, QualifiedName } from '../spi/plan.js';
 import type { Failure, Status, TableReport } from '../spi/report.js';
+import type { RunInputs } from '../spi/run-inputs.js';
 import { openStateDatabase, stateFolder } from './database.js';
 import { jobLock, type Lock } from './lock.js';
 import { readPlan } from './saved-plan.js';
 
 /** What `bulkhaul run` was given beside its file. */
-export interface RunFlags extends Pick<GivenOptions, 'maxSessions' | 'queue' | 'snapshotScope'> {
+export interface RunFlags extends RunInputs, Pick<GivenOptions, 'maxSessions' | 'queue' | 'snapshotScope'> {
   only?: string[] | undefined;
 }
 
@@ -29,10 +31,14 @@ export interface Placement {
   step?: 'raw' | 'typed' | undefined;
   /** Statements to run on the target in place of a load, with their variables not yet put in. */
   exec?: string[] | undefined;
+  /** They are one query, which must give no rows. */
+  assertion?: boolean | undefined;
   /** They may run again where nobody knows whether they took effect. */
   repeatable?: boolean | undefined;
   /** The variables in its SQL, whose names stand for their values in a task and in a saved plan. */
   variables?: string[] | undefined;
+  /** What `--var` gave. It may hold secrets, so no task has it. */
+  values?: RunVariables | undefined;
   /** The job file and its entry, which a resume reads again. `listing` stands for what decides the patterns' tables. */
   from?: { file: string; entry: string; flags?: RunFlags; listing?: string } | undefined;
   listed?: Listed | undefined;
@@ -191,6 +197,20 @@ export class RunHistory {
          seconds = seconds + unixepoch(?, 'subsec') - unixepoch(taken_at, 'subsec') WHERE id = ?`,
       [status, json(error), now(), now(), run],
     );
+  }
+
+  /** While a failed run waits for its retry, it keeps its job file and counts as running. A stop leaves it interrupted. */
+  async hold(run: string, wait: () => Promise<unknown>): Promise<void> {
+    const [row] = this.database.prepare('SELECT file FROM runs WHERE id = ?').all([run]) as StoredRow[];
+    this.claim(run, String(row?.file));
+    const mark = (status: RunRecord['status']) =>
+      this.run('UPDATE runs SET status = ?, taken_at = ? WHERE id = ?', [status, now(), run]);
+    mark('running');
+    await wait().catch((error) => {
+      mark('interrupted');
+      throw error;
+    });
+    mark('failed');
   }
 
   find(run: string): RunRecord | undefined {

@@ -7,7 +7,7 @@ import type { Failure, TableReport } from '../spi/report.js';
 import { openStateDatabase } from './database.js';
 import { jobLock } from './lock.js';
 
-export type StartedBy = 'command' | 'schedule' | 'catch_up' | 'request' | 'restart';
+export type StartedBy = 'command' | 'schedule' | 'catch_up' | 'request' | 'restart' | 'retry';
 
 export interface RunSummary {
   run: string;

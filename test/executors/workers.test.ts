@@ -248,3 +248,21 @@ test('a Redis that evicts gets one warning from the worker, in JSON, and one fro
     .map((line) => JSON.parse(line).msg);
   expect(logged.filter((message) => message.includes('noeviction'))).toEqual(warnings);
 });
+
+test("a worker has the run's date, vars, sets and query, and takes a value that may be a secret from its environment", async () => {
+  await startWorker({ word: 'hush' });
+  const [into, lake] = [fresh(), scratchPath()];
+  const query = scratchFile(`SELECT id, '\${date} \${n} \${word}'::text AS v FROM numbers`, '.sql');
+  const file = scratchFile(
+    `source: env:FROM\ntarget: env:TO\nqueue: env:QUEUE\nvars: { n: 1, word: ~ }\ndefaults: { sql_file: ${query}, chunks: 2, split_by: id }
+tables: { a: { into: ${into} }, b: { target: "${lake}/{dd}/" } }`,
+    '.yaml',
+  );
+  const workers = [];
+  const onEvent = (event) =>
+    event.type === 'planned' ? rmSync(query, { force: true }) : event.worker && workers.push(event.worker);
+  const report = await run({ file, date: '2026-01-02', var: ['n=2', 'word=hush'], set: 'where=id < 10' }, { onEvent });
+  expect([report.error, workers.length]).toEqual([null, 4]);
+  expect(await target.sql(`SELECT v, count(*) FROM ${into} GROUP BY v`)).toEqual([['2026-01-02 2 hush', '9']]);
+  expect(readManifest(`${lake}/02/`).rows).toBe(9);
+});

@@ -98,7 +98,7 @@ test.each([postgres, vertica])(
     const reload = () => database.sql(`TRUNCATE TABLE ${tables.b}`, `INSERT INTO ${tables.b} VALUES (7)`);
     const report = await across(database, tables, reload);
     expect(report).toMatchObject({ resumable: true, error: { code: 'moment_lost' } });
-    expect(report.error.message).toMatch(/truncated.*would not match a.*--snapshot-scope table/);
+    expect(report.error.message).toMatch(/truncated.*would not match a.*use snapshot_scope table/);
     const resumed = await resume({ run: report.run });
     expect(resumed.tables[2].warnings).toEqual([expect.stringContaining('a was read before the run stopped')]);
     expect(idsIn(report.last)).toEqual([7]);

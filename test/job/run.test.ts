@@ -274,3 +274,11 @@ test('the examples of a nightly star schema and of a second cluster work', async
     (await standby.sql("SELECT table_name FROM v_catalog.tables WHERE table_schema = 'dw' ORDER BY 1")).flat(),
   ).toEqual(['bulkhaul_log', 'countries', 'customers', 'orders', 'totals']);
 });
+
+test('an exclude that names no child of a table is told', async () => {
+  const [parent, child] = [await createTable(postgres, fresh(), 'id INT'), fresh()];
+  await postgres.sql(`CREATE TABLE ${child} () INHERITS (${parent})`);
+  const entry = `{ source: "${postgres.url}", table: ${parent}, exclude: [${child}, typo], target: "${scratchPath('.csv')}" }`;
+  const { tables } = await run({ file: job(`tables: { a: ${entry} }`) });
+  expect(tables[0].warnings).toEqual([`exclude typo matches no child of ${parent}.`]);
+});

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { nextFiring } from '../../src/job/file.js';
+import { nextFiring } from '../../src/job/schedule.js';
 
 function firings(cron, timezone, from, count) {
   let at = Date.parse(`2026-${from}Z`);

@@ -187,3 +187,47 @@ test("old runs are pruned with their files, except a job's last run and last suc
   await service.prune(3);
   expect(service.state.runs({}, 10).map(({ run }) => run)).toEqual([last, success]);
 });
+
+test("a run has its firing's date, and a job that uses it catches up each day that it missed", async () => {
+  const schedule = 'schedule: { cron: "30 0,23 * * *", timezone: Asia/Tokyo }';
+  const to = (target) => `${schedule}\ntables: { t: { source: in.csv, target: "${target}", mode: replace } }`;
+  const jobs = jobFolder({ 'each.yaml': to(`each/\${date}.csv`), 'once.yaml': to('once/{MM}-{dd}.csv') });
+  restart(jobs);
+  await passTo('01-01T15:00', ...Array(5).fill('01-04T15:10'));
+  expect(readdirSync(`${jobs.folder}/each`)).toEqual(['2026-01-02.csv', '2026-01-03.csv', '2026-01-04.csv']);
+  expect([runsOf('each').length, readdirSync(`${jobs.folder}/once`)]).toEqual([3, ['01-04.csv']]);
+});
+
+test('a run that waits for its retry outlasts a restart, and only its end is told', async () => {
+  const hook = await webhook();
+  const job = (after) =>
+    `${NIGHTLY}\non_failure: ${hook.url}/bad\non_success: ${hook.url}/good\nretry: { times: 2, after: ${after} }
+tables: { t: { source: late.csv, target: out.csv } }`;
+  const jobs = jobFolder({ 'j.yaml': job('1h') });
+  restart(jobs);
+  await passTo('01-01T00:00');
+  tickAt('01-01T01:30');
+  await expect
+    .poll(() => service.state.runs({}, 1)[0])
+    .toMatchObject({ status: 'running', error: { code: 'file_not_found' } });
+  await service.stop();
+  jobs.write('j.yaml', job('1ms'));
+  restart(jobs);
+  await passTo('01-01T09:00');
+  jobs.write('late.csv', 'v\n1\n');
+  await passTo('01-02T01:30');
+  expect(runsOf('j')).toEqual(['01-01T01:30 retry failed', '01-02T01:30 schedule succeeded']);
+  expect(hook.calls.map(({ path }) => path)).toEqual(['/hush/bad', '/hush/good']);
+});
+
+test("a job is mended once its query's file is there", async () => {
+  const jobs = jobFolder({
+    'j.yaml': `tables: { t: { source: "${postgres.url}", sql_file: t.sql, target: out.csv } }`,
+  });
+  restart(jobs);
+  await passTo('01-01T00:00');
+  expect(service.scheduler.jobs.get('j').problem.message).toContain('t.sql');
+  jobs.write('t.sql', 'SELECT 1');
+  await passTo('01-01T00:01');
+  expect(service.scheduler.jobs.get('j').problem).toBeNull();
+});

@@ -10,7 +10,7 @@ export const duckdb = databaseConnector({
   name: 'duckdb',
   title: 'DuckDB',
   schemes: ['duckdb:'],
-  capabilities: { embedded: true },
+  capabilities: { embedded: true, readOnlyTransactions: true },
   parse(text, side) {
     const [, path = '', query] = /^\w+:(?:\/\/)?([^?]*)\??(.*)$/s.exec(text) ?? [];
     if (!path || (hideSecrets(path) !== path && !existsSync(path)))

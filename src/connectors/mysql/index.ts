@@ -10,7 +10,7 @@ export const mysql = databaseConnector({
   name: 'mysql',
   title: 'MySQL',
   schemes: ['mysql://', 'mariadb://'],
-  capabilities: { pooled: true, collations: true, privateSnapshots: true },
+  capabilities: { pooled: true, collations: true, privateSnapshots: true, schemasAreDatabases: true },
   parse: (text, side) => parseServer(text, 'mysql', side, SETTINGS),
   open: async (address: ServerAddress, server) => (await import('./database.js')).openDatabase(address, server),
   probes: async () => (await import('./probes.js')).probes,

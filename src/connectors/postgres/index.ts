@@ -6,7 +6,7 @@ export const postgres = databaseConnector({
   name: 'postgres',
   title: 'PostgreSQL',
   schemes: ['postgres://', 'postgresql://'],
-  capabilities: { pooled: true, inheritance: true, writesCsv: true, threadedWrites: true },
+  capabilities: { pooled: true, inheritance: true, writesCsv: true, threadedWrites: true, readOnlyTransactions: true },
   parse: parseLibpqAddress,
   targetOptions: {},
   open: async (address: ServerAddress, server) => (await import('./database.js')).openDatabase(address, server),

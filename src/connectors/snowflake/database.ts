@@ -7,6 +7,7 @@ import { identityOf, type ServerAddress } from '../../spi/address.js';
 import { Catalogue, commits, describeQuery, listTables, namesakes } from './catalogue.js';
 import { claims } from './claims.js';
 import { dialect } from './dialect.js';
+import { foreignKeys, primaryKeys } from './keys.js';
 import { Link } from './link.js';
 import { loadSmall } from './load.js';
 import { connectionOptions } from './login.js';
@@ -54,6 +55,7 @@ export function openDatabase(
 
     findTables: (session, name, schema = home) => catalogue.findTables(session, name, schema, home),
     namesakes,
+    declaredKeys: { primary: primaryKeys, foreign: foreignKeys },
     async listTables(session, isWanted) {
       const tables = await listTables(session, (schema) => isWanted(schema, schema === home));
       return tables.map(({ schema, name }) => [schema, name, String(schema === home)]);

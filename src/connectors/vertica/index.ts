@@ -17,6 +17,7 @@ export const vertica = databaseConnector({
     namespaces: true,
     locales: true,
     implicitTransactions: true,
+    readOnlyTransactions: true,
     transcodes: true,
     threadedWrites: true,
   },

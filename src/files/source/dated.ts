@@ -1,5 +1,6 @@
 // Paths such as lake/{yyyy}/{MM}/{dd}/*.csv, which stand for one glob a day.
 
+import { addDays, dayAt } from '../../core/days.js';
 import { usageError } from '../../core/errors.js';
 import { inParallel } from '../../core/promises.js';
 import { noEffect, refuseUntaken } from '../../spi/option.js';
@@ -7,7 +8,6 @@ import { type FileOptions, windowOptions } from '../options.js';
 import type { Store, StoredFile } from '../stores/store.js';
 
 const PLACEHOLDER = /\{(yyyy|MM|dd)\}/g;
-const DAY_MS = 86_400_000;
 const LISTED_AT_ONCE = 8;
 
 /** Both days are included, as YYYY-MM-DD. */
@@ -19,12 +19,9 @@ export interface DayWindow {
 /** `chosen` says that a name or a glob picked the file, which did not just lie in a folder. */
 export type DatedFile = StoredFile & { day?: string; chosen?: boolean };
 
-export const addDays = (day: string, days: number) =>
-  new Date(Date.parse(day) + days * DAY_MS).toISOString().slice(0, 10);
-
 /** Undefined for a path that has no date in it. */
 export function windowOf(path: string, options: FileOptions): DayWindow | undefined {
-  const { filesDays, filesSince, timezone } = options;
+  const { filesDays, filesSince, timezone, runDate } = options;
   if (!/\{(yyyy|MM|dd)\}/i.test(path)) {
     refuseUntaken(options, windowOptions, {}, () => ['on a path without a date', 'Put {yyyy}, {MM} and {dd} in it']);
     return undefined;
@@ -34,7 +31,7 @@ export function windowOf(path: string, options: FileOptions): DayWindow | undefi
     throw usageError('The date in the path is incomplete', 'Write {yyyy}, {MM} and {dd}, in just that case');
   if (options.deleteMissing && !options.rawTable)
     throw noEffect('--delete-missing', 'on dated folders, of which only new files are read', 'Add --raw-table');
-  const last = new Intl.DateTimeFormat('sv', { timeZone: timezone }).format(new Date());
+  const last = runDate ?? dayAt(Date.now(), timezone);
   const first = filesSince ?? (filesDays && addDays(last, 1 - filesDays));
   if (!first) throw usageError('A dated path needs a window', 'Give --files-days or --files-since');
   if (first > last) throw usageError(`--files-since ${first} is after today, ${last}`, 'Check it, and --timezone');

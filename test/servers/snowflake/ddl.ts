@@ -2,6 +2,7 @@ import { append, assigned } from './dml.js';
 import { compileError, exists, lacks, missing, SqlError } from './errors.js';
 import { readFormat } from './file-format.js';
 import { rulesOf } from './grants.js';
+import { readKeys } from './keys.js';
 import { attachPolicy } from './policies.js';
 import { type Column, type Named, type Session, samePath, status, type Table } from './session.js';
 import { noteDdl } from './staleness.js';
@@ -57,11 +58,12 @@ function inSchema(session: Session, name: string[]): string[] {
 
 async function createTable(cursor: Cursor, session: Session, named: Named, transient: boolean): Promise<Table> {
   const { store } = session.account;
-  let columns = cursor.accept('LIKE')
-    ? [...session.get('Table', cursor.name()).columns]
-    : split(cursor.group() ?? [])
-        .filter(([first]) => !is(first, 'PRIMARY', 'UNIQUE', 'CONSTRAINT', 'FOREIGN'))
-        .map(readColumn);
+  const model = cursor.accept('LIKE') ? session.get('Table', cursor.name()) : undefined;
+  const items = model ? [] : split(cursor.group() ?? []);
+  let columns = model
+    ? [...model.columns]
+    : items.filter(([first]) => !is(first, 'PRIMARY', 'UNIQUE', 'CONSTRAINT', 'FOREIGN')).map(readColumn);
+  const keys = model?.keys ?? readKeys(items, (name) => session.get('Table', name));
   cursor.accept('COPY GRANTS');
   const options = new Cursor(cursor.until('AS')).options(['COMMENT', 'DATA_RETENTION_TIME_IN_DAYS']);
   const result = cursor.accept('AS') && (await store.query(new Translator(session).query(cursor.until())));
@@ -72,6 +74,7 @@ async function createTable(cursor: Cursor, session: Session, named: Named, trans
   const table = {
     ...named,
     columns,
+    keys,
     transient,
     role: session.record.role,
     readers: [...rulesOf(session, named.path).futureReaders],

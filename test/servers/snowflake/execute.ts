@@ -3,6 +3,7 @@ import { alterTable, create, drop } from './ddl.js';
 import { deleteFrom, insert, insertAll, merge, truncate, update } from './dml.js';
 import { compileError, lacks, SqlError } from './errors.js';
 import { grantFuture, revoke, revokeCreateSchema, showGrants } from './grants.js';
+import { showImportedKeys, showPrimaryKeys } from './keys.js';
 import { createPolicy, describeTable, explain } from './policies.js';
 import { defaultParameters, type Execution, report, type Session, samePath, status } from './session.js';
 import { show } from './show.js';
@@ -146,6 +147,8 @@ const HANDLERS: Record<string, Handler> = {
   'REVOKE SELECT ON TABLE': ddl(revoke),
   'REVOKE CREATE SCHEMA ON DATABASE': ddl(revokeCreateSchema),
   'SHOW GRANTS ON TABLE': showGrants,
+  'SHOW PRIMARY KEYS IN SCHEMA': showPrimaryKeys,
+  'SHOW IMPORTED KEYS IN SCHEMA': showImportedKeys,
   SHOW: show,
   'EXECUTE IMMEDIATE': executeImmediate,
   EXPLAIN: explain,

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { cancelled, missing, SqlError } from './errors.js';
 import type { Fault, FaultOptions } from './faults.js';
+import type { DeclaredKeys } from './keys.js';
 import type { Attached, Policy } from './policies.js';
 import type { Quirk } from './quirks.js';
 import { type Staleness, staleOthers } from './staleness.js';
@@ -25,6 +26,7 @@ export interface Named {
 }
 export interface Table extends Named {
   columns: Column[];
+  keys: DeclaredKeys;
   transient: boolean;
   /** The role that made it, and those that were granted SELECT. */
   role: string;

@@ -258,6 +258,22 @@ const CATALOG = {
       is_enabled: flag(({ key }) => key.enabled),
     },
   ),
+  // Only those of foreign keys.
+  constraint_columns: define(
+    (session: Session) =>
+      tables(session).flatMap((table) =>
+        table.columns.flatMap(({ name, references }) =>
+          tables(session).flatMap((parent) => (parent.id === references?.id ? { table, name, parent } : [])),
+        ),
+      ),
+    {
+      ...RELATION_FIELDS,
+      column_name: text(({ name }) => name),
+      constraint_type: text(() => 'f'),
+      reference_table_schema: text(({ parent }) => parent.schema.name),
+      reference_table_name: text(({ parent }) => parent.name),
+    },
+  ),
   projections: define(projections, {
     projection_schema: RELATION_FIELDS.table_schema,
     projection_id: int(({ id }) => objectId(id)),

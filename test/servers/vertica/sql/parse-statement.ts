@@ -41,6 +41,7 @@ function parseBody(cursor: Cursor): Statement {
   if (word === 'rollback' && cursor.accept('to')) return { kind: 'rollbackTo', name: parseSavepoint(cursor) };
   if (word === 'rollback' || word === 'abort') return { kind: 'rollback' };
   cursor.accept('isolation level read committed');
+  cursor.accept('read only');
   return { kind: 'begin' };
 }
 
