@@ -26,7 +26,7 @@ const LONG = {
   'increments/cursors': /into '(snowflake|duckdb)'|(view|PROCESS)'.*with the cursor u|into 'vertica'.*own: false/,
   'increments/exports':
     /more rows than fit|a worker in another|outlasts 503|'s3'.*without a key|by the next load|history [23] /,
-  'job/init': /the job for '(postgres|duckdb)'/,
+  'job/init': /the job for '(postgres|duckdb|snowflake)'/,
   'job/operate': /on_failure is told once/,
   'job/moment': /a query is read past an ALTER|'vertica'.*on threads/,
   'job/run': /the examples of|'duckdb'.*placeholder|after SIGINT/,

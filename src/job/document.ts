@@ -44,10 +44,9 @@ export class JobDocument {
     if (only && this.document.errors.length > 0)
       this.document = parse(this.source.match(new RegExp(`^(${only.join('|')}):.*(\n .*)*`, 'gm'))?.join('\n') ?? '');
     for (const error of this.document.errors) {
-      const remedy = 'Check the YAML. Within { } or [ ], and at its start, a value with * or a brace needs quotes';
       const { line } = this.lines.linePos(error.pos[0]);
       // After any other error, nothing is known of what follows.
-      if (error.code !== 'DUPLICATE_KEY') throw this.errorAt(line, error.message, remedy);
+      if (error.code !== 'DUPLICATE_KEY') throw this.errorAt(line, error.message, this.remedyFor(error.code));
       this.note(this.errorAt(line, error.message, 'Remove or rename one'));
     }
     this.root = this.mapping(
@@ -130,6 +129,12 @@ export class JobDocument {
 
   texts(value: YamlValue | undefined, path: Path): string[] {
     return [value ?? []].flat().map((item) => String(this.text(item, path)));
+  }
+
+  private remedyFor(code: string): string {
+    if (code === 'TAB_AS_INDENT') return 'Indent with spaces';
+    if (/^```/m.test(this.source)) return "Remove Markdown's lines of ```";
+    return 'Check the YAML. Within { } or [ ], and at its start, a value with * or a brace needs quotes';
   }
 
   private read(): string {
