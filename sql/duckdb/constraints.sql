@@ -6,3 +6,4 @@ SELECT constraint_name, to_json(constraint_column_names),
 FROM duckdb_constraints()
 WHERE database_name = current_database() AND schema_name = {schema} AND table_name = {name}
   AND (constraint_type IN ('PRIMARY KEY', 'UNIQUE') OR (constraint_type = 'FOREIGN KEY' AND referenced_table <> table_name))
+ORDER BY constraint_type <> 'PRIMARY KEY', constraint_index

@@ -1,24 +1,30 @@
 import { requireColumn } from '../core/column-names.js';
 import { type Column, findNamed } from '../core/columns.js';
 import { usageError } from '../core/errors.js';
+import { isPattern } from '../core/variables.js';
 import { isDatabase } from '../database/connector.js';
 import { newName, type TargetDialect } from '../database/sql/dialect.js';
 import { parseTableName, quoteTable } from '../database/sql/quoting.js';
 import { mergeFromRaw, RAW_COLUMNS } from '../database/sql/raw.js';
 import { splitAtFirstBrackets, splitList } from '../database/sql/user-sql.js';
-import { fitNames, lengthsOf, newColumns } from '../database/target/columns.js';
+import { fitNames, lengthsOf, loadKey, newColumns } from '../database/target/columns.js';
+import { lifespanColumns, planLifespan } from '../database/target/lifespan.js';
+import { designTable, keyClause } from '../database/target/new-table.js';
 import { createTable } from '../database/target/staging/work-tables.js';
 import { layOut } from '../database/target/widths.js';
 import { transformed } from '../engine/make-plan.js';
 import { openSource } from '../engine/open.js';
-import { safeKey } from '../engine/table-spec.js';
+import { loadsOf } from '../engine/patterns.js';
+import { safeKey, TableSpec } from '../engine/table-spec.js';
 import { withSafeNames } from '../formats/csv/raw-feed.js';
-import type { Options } from '../spi/options.js';
+import { pick, refuseUntaken } from '../spi/option.js';
+import { type Options, sharedOptions } from '../spi/options.js';
 import { parseOptions } from '../spi/parse-options.js';
 import type { QualifiedName, TableForm, TableName } from '../spi/plan.js';
 import { parseAddress, registry } from '../spi/registry.js';
 import type { Source, SourceDescription } from '../spi/source.js';
 import type { CopyOptions } from './registry.js';
+import { asLoaded } from './verify-options.js';
 import './registry.js';
 
 export type DdlOptions = Omit<CopyOptions, 'target'> & { for: string };
@@ -54,26 +60,29 @@ async function plainTable(
   dialect: TargetDialect,
   options: Options,
 ): Promise<Ddl> {
-  const named = fitNames(transformed(description, options).columns, dialect);
-  const sized = await everyColumn({ ...description, columns: named.columns }, dialect);
-  const layout = dialect.formOf && description.dialect === dialect.name && (await description.layout?.());
-  const kept = layout
-    ? dialect.formOf?.(layout, (name) => named.columns.find((each) => each.sourceName === name)?.name)
-    : undefined;
-  const { columns, form } = layOut(dialect, {
+  const shaped = transformed(description, options);
+  const named = fitNames(shaped.columns, dialect);
+  const incoming = { ...shaped, columns: named.columns };
+  const sized = await everyColumn(incoming, dialect);
+  const lifespan = planLifespan(incoming.columns, undefined, dialect, options);
+  const design = {
+    description: incoming,
+    dialect,
+    options,
     columns: sized,
-    key: undefined,
-    volume: description.volume,
-    form: kept ?? {},
-  });
+    key: await loadKey(incoming, options),
+    lifespan,
+  };
+  const { columns, form, ...kept } = await designTable(design);
+  const constraint = form.constraint ?? (form.key && keyClause(form.key));
   const table = tableNamed(options.into, description.table, dialect);
   const { warnings = [] } = (await source.adapt?.(description.columns, columns)) ?? {};
   return {
     statements: [
-      spread(table, columns, { form }),
+      spread(table, [...columns, ...lifespanColumns(lifespan)], { form: { ...form, constraint } }),
       ...(form.finishing ? [`ALTER TABLE ${quoteTable(table)} ${form.finishing}`] : []),
     ],
-    warnings: [...named.warnings, ...warnings, ...(kept?.warnings ?? [])],
+    warnings: [...named.warnings, ...warnings, ...kept.warnings],
   };
 }
 
@@ -83,6 +92,7 @@ async function rawAndTyped(
   dialect: TargetDialect,
   options: Options,
 ): Promise<Ddl> {
+  refuseUntaken(options, pick(sharedOptions, 'derive', 'audit'), {}, 'on the MERGE from a raw table');
   const safe = withSafeNames(description.columns, options.rename);
   const typed = await everyColumn({ ...description, columns: safe }, dialect);
   const texts = safe.map(({ name }): Column => ({ name, nullable: true, type: { kind: 'text' } }));
@@ -110,13 +120,7 @@ async function rawAndTyped(
   };
 }
 
-/** The statements that make the tables which a load of this source would create. */
-export async function ddl({ for: name, ...given }: DdlOptions, signal: AbortSignal): Promise<Ddl> {
-  const targets = registry.connectors.filter(isDatabase).filter(({ dialect }) => dialect);
-  const load = targets.find((connector) => connector.name === name)?.dialect;
-  if (!load) throw usageError(`--for must be one of ${targets.map((connector) => connector.name).join(', ')}`);
-  if (given.key && !given.rawTable) throw usageError('--key has no effect without --raw-table', 'Leave it out');
-  const options = parseOptions({ ...given, target: name });
+async function ofSource(options: Options, dialect: TargetDialect, signal: AbortSignal): Promise<Ddl> {
   const address = parseAddress(options.source, 'source');
   const opened: Source[] = [];
   async function describe(enableRowSecurity: boolean | undefined) {
@@ -129,7 +133,6 @@ export async function ddl({ for: name, ...given }: DdlOptions, signal: AbortSign
     return { source, description: await source.describe() };
   }
   try {
-    const dialect = await load();
     // Hidden rows change nothing until values are measured.
     const { source, description } = await describe(true);
     if ('host' in address && !options.enableRowSecurity)
@@ -138,4 +141,22 @@ export async function ddl({ for: name, ...given }: DdlOptions, signal: AbortSign
   } finally {
     await Promise.all(opened.map((source) => source.close()));
   }
+}
+
+/** The statements that make the tables which a load of this source would create. */
+export async function ddl({ for: name, ...given }: DdlOptions, signal: AbortSignal): Promise<Ddl> {
+  const targets = registry.connectors.filter(isDatabase).filter(({ dialect }) => dialect);
+  const load = targets.find((connector) => connector.name === name)?.dialect;
+  if (!load) throw usageError(`--for must be one of ${targets.map((connector) => connector.name).join(', ')}`);
+  // A pattern needs a place for each table, though nothing is written there.
+  const all = asLoaded({ ...given, target: isPattern(given.table) ? '{schema}/{table}/' : name });
+  if (isPattern(given.table) && given.into && !given.into.includes('{table}'))
+    throw usageError(`Every table of ${given.table} would have one name`, 'Put {table} in --into');
+  const loads = isPattern(given.table) ? await loadsOf(new TableSpec(all), signal) : [{ options: parseOptions(all) }];
+  const [dialect, found] = [await load(), [] as Ddl[]];
+  for (const { options } of loads) found.push(await ofSource(options, dialect, signal));
+  return {
+    statements: found.flatMap(({ statements }) => statements),
+    warnings: found.flatMap(({ warnings }) => warnings),
+  };
 }

@@ -8,5 +8,4 @@ export { type Preview, type PreviewOptions, preview } from './preview.js';
 export type { CopyOptions } from './registry.js';
 export { type ResumeOptions, resume } from './resume.js';
 export { type RunHooks, type RunOptions, run } from './run.js';
-export { type VerifyReport, verify } from './verify.js';
-export type { VerifyOptions } from './verify-options.js';
+export { type VerifyOptions, type VerifyReport, verify } from './verify.js';

@@ -34,11 +34,23 @@ export interface Preview {
 /** The options that `preview` takes. */
 export function previewOptions(): OptionSet {
   const reading = optionsAmong(registry.connectors.flatMap((connector) => [connector, connector.source]));
-  const ofLoads = ['rawTable', 'exclude', 'flex', ...Object.keys(selectionOptions)];
-  const chosen = Object.entries(reading).filter(([key]) => key === 'where' || !ofLoads.includes(key));
+  const ofLoads = ['rawTable', 'exclude', 'flex', 'changes', ...Object.keys(selectionOptions)];
+  const chosen = Object.entries(reading).filter(([key]) => key === 'where' || key === 'type' || !ofLoads.includes(key));
   return {
     ...Object.fromEntries(chosen),
-    ...pick(declaredOptions(), 'source', 'state', 'columns', 'rename', 'enableRowSecurity', 'timezone', 'timeout'),
+    ...pick(
+      declaredOptions(),
+      'source',
+      'state',
+      'columns',
+      'excludeColumns',
+      'rename',
+      'derive',
+      'hash',
+      'enableRowSecurity',
+      'timezone',
+      'timeout',
+    ),
   };
 }
 
@@ -63,7 +75,7 @@ export async function preview(
     const extents = untyped.length > 0 ? await description.measure(untyped) : [];
     const typed = renameColumns(description.columns, options.rename).map((column, at) => ({
       ...column,
-      type: extents[untyped.indexOf(at)]?.type ?? column.type,
+      type: extents[untyped.indexOf(at)]?.type ?? column.intended ?? column.type,
     }));
     const { columns = description.columns, warnings = [] } = (await source.adapt?.(description.columns, typed)) ?? {};
     const plan = await planRead(source, { ...description, columns });

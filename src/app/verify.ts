@@ -1,42 +1,23 @@
-import { setMaxListeners } from 'node:events';
-import { renameColumns } from '../core/column-names.js';
-import { type Column, findNamed } from '../core/columns.js';
-import { BulkhaulError, codeOf, hideSecrets, targetError, usageError } from '../core/errors.js';
+import { usageError } from '../core/errors.js';
+import { isPattern } from '../core/variables.js';
 import type { Hooks } from '../engine/context.js';
-import { openSource } from '../engine/open.js';
-import { readSource } from '../engine/read-source.js';
-import type { CsvOptions } from '../formats/csv/options.js';
-import type { Address } from '../spi/address.js';
-import type { Options } from '../spi/options.js';
-import { capabilitiesOf, isFiles, parseAddress } from '../spi/registry.js';
-import { type Failure, failureOf, INTERRUPTED } from '../spi/report.js';
-import type { Source, SourceDescription } from '../spi/source.js';
-import { compare, type Rows } from '../verify/compare.js';
-import type { SampleKey } from '../verify/samples.js';
-import {
-  columnsAsWritten,
-  keyPositions,
-  optionsOfSides,
-  parseVerifyOptions,
-  targetTable,
-  type VerifyOptions,
-} from './verify-options.js';
-import './registry.js';
+import { checkPattern, isUnlisted, loadsOf } from '../engine/patterns.js';
+import { TableSpec } from '../engine/table-spec.js';
+import { flagName, noEffect } from '../spi/option.js';
+import { parseOptions } from '../spi/parse-options.js';
+import { parseAddress } from '../spi/registry.js';
+import type { Failure } from '../spi/report.js';
+import type { CopyOptions } from './registry.js';
+import { jobSpecs, type RunOptions } from './run.js';
+import { asLoaded, whyIncomparable } from './verify-options.js';
+import { failedTable, unverified, type Verifiable, type VerifiedTable, verifyTable } from './verify-table.js';
+
+/** The options of the copy that is to be verified, or a job file. */
+export type VerifyOptions = CopyOptions | Pick<RunOptions, 'file' | 'only' | 'var' | 'set' | 'date' | 'state'>;
+
+const OF_JOBS = ['file', 'only', 'var', 'set', 'date', 'state'];
 
 export type VerifyStatus = 'equal' | 'different' | 'failed' | 'interrupted';
-
-export interface VerifiedTable {
-  name: string;
-  status: VerifyStatus;
-  /** Null unless the rows were compared. */
-  sourceRows: number | null;
-  targetRows: number | null;
-  /** What differs, in words. */
-  difference: string | null;
-  /** Those that differ or that the target lacks, by their names after `--rename`. */
-  columns: string[];
-  sampleKeys: SampleKey[];
-}
 
 export interface VerifyReport {
   status: VerifyStatus;
@@ -44,137 +25,85 @@ export interface VerifyReport {
   tables: VerifiedTable[];
 }
 
-/** Opens the sides of one verification, and closes them all at its end. */
-class OpenSides {
-  private readonly opened: Source[] = [];
-  private readonly warned = new Set<string>();
-  /** One side's failure stops the other. */
-  private readonly stop = new AbortController();
-  private readonly signal: AbortSignal;
+/** In the order in which they decide the status of all. */
+const STATUSES = ['interrupted', 'failed', 'different'] as const;
+
+class Verification {
+  readonly tables: VerifiedTable[] = [];
 
   constructor(
-    signal: AbortSignal,
+    private readonly signal: AbortSignal,
     private readonly onEvent: Hooks['onEvent'],
-  ) {
-    this.signal = AbortSignal.any([signal, this.stop.signal]);
-    setMaxListeners(0, this.signal);
+  ) {}
+
+  /** A failure is recorded under that name, and keeps no other table from being compared. */
+  async attempt(name: string, work: () => Promise<void>, explain = (error: unknown) => error): Promise<void> {
+    if (this.tables.at(-1)?.status === 'interrupted') return;
+    try {
+      await work();
+    } catch (error) {
+      this.tables.push(failedTable(unverified(name), explain(error), this.signal));
+    }
   }
 
-  /** `like` is the side whose way of comparing text this one is to follow. */
-  async open(address: Address, options: Options, like?: Source) {
-    const { signal } = this;
-    signal.throwIfAborted();
-    const source = await openSource({ address, options, signal, like: like && { locale: like.locale?.() } });
-    this.opened.push(source);
-    const description = await source.describe();
-    /** `others` are the same columns on the other side, whose types say how a file's are to be read. */
-    const rows = async (own: Column[], others: Column[]): Promise<Rows> => {
-      const { columns = own } = (await source.adapt?.(own, others)) ?? {};
-      return {
-        columns,
-        read: (take) => readSource(source, { ...description, columns }, { signal: this.signal, warn: this.warn, take }),
-      };
+  async ofCopy(given: CopyOptions): Promise<void> {
+    const [loaded, hasMode] = [asLoaded(given), !!given?.mode];
+    if (isPattern(given?.table)) return this.ofSpec(new TableSpec(loaded), hasMode);
+    const options = parseOptions(loaded);
+    const addresses = {
+      source: parseAddress(options.source, 'source'),
+      target: parseAddress(options.target, 'target'),
     };
-    return { source, description, rows };
+    const why = whyIncomparable(options, addresses);
+    if (why) throw usageError(`The load cannot be verified, because ${why}`, 'Give --verify to the copy');
+    await this.compare({ options, addresses, whole: hasMode && !!options.mode.whole });
   }
 
-  async close(failed: boolean): Promise<void> {
-    if (failed) this.stop.abort();
-    await Promise.allSettled(this.opened.map((source) => source.close()));
+  async ofJob(given: RunOptions): Promise<void> {
+    const stray = Object.keys(given).find((key) => !OF_JOBS.includes(key));
+    if (stray) throw noEffect(flagName(stray), 'on a job file', 'Give it with --set');
+    for (const spec of jobSpecs(given)) {
+      const { name = '', exec, step } = spec.placement;
+      if (!exec && step !== 'raw')
+        await this.attempt(
+          name,
+          () => this.ofSpec(spec, true),
+          (error) => spec.explained(error),
+        );
+    }
   }
 
-  private readonly warn = (message: string): void => {
-    if (!this.warned.has(message)) this.onEvent?.({ type: 'warning', message, table: '' });
-    this.warned.add(message);
-  };
-}
-
-/** The target is read as a source, so its failures name the wrong side and the wrong flag. */
-function blameTarget(error: unknown): never {
-  if (!(error instanceof BulkhaulError) || error.side !== 'source') throw error;
-  const remedy = error.remedy?.replace('--table', '--into');
-  throw targetError(error.code, error.problem, remedy, error);
-}
-
-/** For each wanted column, the target's. A file without a header has only positions to go by. */
-function matchColumns(
-  wanted: Column[],
-  { columns }: SourceDescription,
-  { header }: CsvOptions,
-): (Column | undefined)[] {
-  return wanted.map(({ name }, position) => (header === false ? columns[position] : findNamed(columns, name)));
-}
-
-async function verifyTable(options: Options, sides: OpenSides, table: VerifiedTable): Promise<void> {
-  const from = parseAddress(options.source, 'source');
-  const to = parseAddress(options.target, 'target');
-  const own = await optionsOfSides(options, from, to);
-  const source = await sides.open(from, own.source);
-  table.name = options.table ?? options.into ?? source.description.table?.name ?? table.name;
-  const renamed = renameColumns(source.description.columns, options.rename);
-  const names = renamed.map(({ name }) => name);
-  const key = keyPositions(options.key, source.description.columns, renamed);
-
-  if (!isFiles(to)) own.target.table = targetTable(options, source.description.table);
-  // --where was written for the source, so the target must compare text as that does.
-  const like =
-    options.where && capabilitiesOf(to).locales && !capabilitiesOf(from).collations ? source.source : undefined;
-  const target = await sides
-    .open(to, own.target, like)
-    .catch((error) => {
-      // A column that cannot be read matters only if it is compared.
-      if (codeOf(error) !== 'column_refused') throw error;
-      return sides.open(to, { ...own.target, columns: names }, like);
-    })
-    .catch(blameTarget);
-  const matched = matchColumns(renamed, target.description, own.target);
-  const twice = matched.find((column, position) => column && matched.indexOf(column) !== position);
-  if (twice) throw usageError(`Two source columns match "${twice.name}" of the target`, 'Change one with --rename');
-
-  const shared = <T>(items: T[]) => items.filter((_, position) => matched[position]);
-  const lacking = names.filter((_, position) => !matched[position]);
-  const differences = lacking.length > 0 ? [`The target has no column "${lacking.join('", "')}"`] : [];
-  table.columns = lacking;
-  if (lacking.length < names.length) {
-    const sharedKey = key.map((position) => shared([...names.keys()]).indexOf(position));
-    const [ours, theirs] = [shared(source.description.columns), shared(matched) as Column[]];
-    const asWritten = await columnsAsWritten(source.description, to, own.target, options);
-    const typed = asWritten && shared(asWritten);
-    const targetRows = await target.rows(theirs, typed ?? ours).catch(blameTarget);
-    const sourceRows = await source.rows(ours, typed ?? theirs);
-    const { difference, columns, ...found } = await compare(
-      { ...sourceRows, columns: typed ?? sourceRows.columns },
-      { ...targetRows, read: (take) => targetRows.read(take).catch(blameTarget) },
-      shared(names),
-      sharedKey.includes(-1) ? [] : sharedKey,
-    );
-    if (difference) differences.push(difference);
-    Object.assign(table, found, { columns: names.filter((name) => lacking.includes(name) || columns.includes(name)) });
+  private async ofSpec(spec: TableSpec, hasMode: boolean): Promise<void> {
+    checkPattern(spec);
+    for (const {
+      options,
+      addresses,
+      placement: { name = '' },
+    } of isUnlisted(spec) ? await loadsOf(spec, this.signal) : [spec]) {
+      const why = whyIncomparable(options, addresses);
+      const load = { options, addresses, name, whole: hasMode && !!options.mode.whole };
+      if (why)
+        this.tables.push({ ...unverified(name), status: 'skipped', difference: `Not compared, because ${why}.` });
+      else
+        await this.attempt(
+          name,
+          () => this.compare(load),
+          (error) => spec.explained(error),
+        );
+    }
   }
-  table.status = differences.length > 0 ? 'different' : 'equal';
-  table.difference = differences.map((sentence) => `${sentence}.`).join(' ') || null;
+
+  private async compare(load: Verifiable): Promise<void> {
+    this.tables.push(await verifyTable(load, this.signal, this.onEvent));
+  }
 }
 
 /** Compares the contents of two places, and writes to neither. It reports a failure in its result, and does not throw. */
 export async function verify(given: VerifyOptions, hooks: Hooks = {}): Promise<VerifyReport> {
-  const { signal = new AbortController().signal, onEvent } = hooks;
-  const table: VerifiedTable = {
-    name: given?.table ?? given?.into ?? 'query',
-    status: 'failed',
-    sourceRows: null,
-    targetRows: null,
-    difference: null,
-    columns: [],
-    sampleKeys: [],
-  };
-  const sides = new OpenSides(signal, onEvent);
-  let error: Failure | null = null;
-  try {
-    await verifyTable(parseVerifyOptions(given), sides, table);
-  } catch (thrown) {
-    table.status = signal.aborted ? 'interrupted' : 'failed';
-    error = signal.aborted ? { ...INTERRUPTED, message: 'Interrupted.' } : failureOf(thrown);
-  }
-  await sides.close(!!error);
-  return { status: table.status, error, tables: [{ ...table, name: hideSecrets(String(table.name)) }] };
+  const verification = new Verification(hooks.signal ?? new AbortController().signal, hooks.onEvent);
+  if (given && 'file' in given) await verification.attempt(given.file, () => verification.ofJob(given));
+  else await verification.attempt(given?.table ?? given?.into ?? 'query', () => verification.ofCopy(given));
+  const { tables } = verification;
+  const status = STATUSES.find((each) => tables.some((table) => table.status === each)) ?? 'equal';
+  return { status, error: tables.find((table) => table.status === status)?.error ?? null, tables };
 }

@@ -3,7 +3,7 @@
 import { type Command, Option as Flag, InvalidArgumentError } from 'commander';
 import { previewOptions } from '../app/preview.js';
 import { filesIn } from '../app/verify-options.js';
-import { flagName, type OptionSet } from '../spi/option.js';
+import { flagName, type OptionRules, type OptionSet } from '../spi/option.js';
 import { sharedOptions } from '../spi/options.js';
 import { declaredOptions } from '../spi/parse-options.js';
 import '../app/registry.js';
@@ -20,7 +20,8 @@ function byHeading(declared: OptionSet): Record<string, ListedFlag[]> {
 
 function groupsOf(command: string, declared: OptionSet): Record<string, ListedFlag[]> {
   const all = byHeading(declared);
-  const reading = ['table', 'sql', 'sqlFile', 'where', 'columns', 'rename', 'enableRowSecurity'];
+  const reading = ['table', 'sql', 'sqlFile', 'where', 'columns', 'excludeColumns', 'rename', 'enableRowSecurity'];
+  const shaping = all['Shaping:'] ?? [];
   const files = ['filesDays', 'filesSince', 'timezone', ...(all['Files in:'] ?? [])];
   const groups: Record<string, Record<string, ListedFlag[]>> = {
     copy: all,
@@ -48,12 +49,25 @@ function groupsOf(command: string, declared: OptionSet): Record<string, ListedFl
     },
     verify: {
       'What to compare:': [
-        ['table', "the source's table or view, as NAME or SCHEMA.NAME"],
+        ['table', "the source's table or view, as NAME or SCHEMA.NAME, or several, as 'dw.*'"],
         ['where', 'only the rows that meet this SQL condition, in the target too if it is a database'],
-        ['exclude', "without the rows of these of the table's children, by name or pattern"],
-        ['into', "the target table (default: the source's name)"],
+        'exclude',
+        'into',
         ['key', 'the columns that identify a row, to get sample keys of the rows that differ'],
-        ...['sql', 'sqlFile', 'columns', 'rename'],
+        ...['sql', 'sqlFile', 'columns', 'excludeColumns', 'rename'],
+      ],
+      'As the load shaped the rows (it takes every other flag of copy too):': [
+        ...shaping,
+        'fillNulls',
+        'unknownMember',
+        'mode',
+        'softDelete',
+      ],
+      'A job file:': [
+        ['--only <name...>', 'only these entries'],
+        ['--var <NAME=VALUE...>', 'as for run'],
+        ['--set <KEY=VALUE...>', 'as for run'],
+        ['--date <date>', 'as for run'],
       ],
       'Reading a database:': [
         ['split', 'auto (default), range, hash or none'],
@@ -68,8 +82,9 @@ function groupsOf(command: string, declared: OptionSet): Record<string, ListedFl
       ],
     },
     ddl: {
-      'What to describe:': [...reading, 'into'],
-      'A raw table, a typed table and their MERGE:': ['rawTable', 'key'],
+      'What to describe:': [...reading, 'exclude', 'into'],
+      'Shaping:': [...shaping, 'key', 'mode', 'softDelete'],
+      'A raw table, a typed table and their MERGE:': ['rawTable'],
       'Files:': files,
     },
     preview: {
@@ -109,9 +124,13 @@ function groupsOf(command: string, declared: OptionSet): Record<string, ListedFl
   return groups[command] ?? {};
 }
 
-function flagFor(spelling: string, help: string, repeatable = spelling.endsWith('...>')): Flag {
+function flagFor(
+  spelling: string,
+  help: string,
+  { repeatable = spelling.endsWith('...>'), grouped }: OptionRules = {},
+): Flag {
   const flag = new Flag(spelling.replace('...>', '>').trim(), help);
-  if (repeatable) return flag.argParser((value, earlier: string[] = []) => [...earlier, value]);
+  if (repeatable) return flag.argParser((value, earlier: unknown[] = []) => [...earlier, grouped ? [value] : value]);
   if (!flag.required) return flag;
   return flag.argParser((value, earlier) => {
     if (earlier !== undefined) throw new InvalidArgumentError('The option was given twice.');
@@ -121,12 +140,20 @@ function flagFor(spelling: string, help: string, repeatable = spelling.endsWith(
 
 export function addFlags(command: Command): void {
   const declared = declaredOptions();
-  for (const [heading, listed] of Object.entries(groupsOf(command.name(), declared))) {
-    for (const [name, own] of listed.map((item) => [item].flat())) {
-      const { value = '', help = '', off, repeatable } = declared[String(name)] ?? {};
-      const spelling = name?.startsWith('--') ? name : `${flagName(String(name))} ${value}`;
-      if (own ?? help) command.addOption(flagFor(spelling, own ?? help, repeatable).helpGroup(heading));
-      if (off) command.addOption(new Flag(flagName(String(name), false), off).helpGroup(heading));
+  const groups = groupsOf(command.name(), declared);
+  // A copy is verified by the same command line.
+  const unlisted = command.name() === 'verify' ? Object.values(byHeading(declared)).flat() : [];
+  for (const [heading, listed] of [...Object.entries(groups), ['', unlisted] as const]) {
+    for (const [name = '', own] of listed.map((item) => [item].flat())) {
+      const { value = '', help = '', off, ...rules } = declared[name] ?? {};
+      const flags = [
+        ...((own ?? help)
+          ? [flagFor(name.startsWith('--') ? name : `${flagName(name)} ${value}`, own ?? help, rules)]
+          : []),
+        ...(off ? [new Flag(flagName(name, false), off)] : []),
+      ];
+      for (const flag of flags.filter(({ long }) => !command.options.some((other) => other.long === long)))
+        command.addOption(heading ? flag.helpGroup(heading) : flag.hideHelp());
     }
   }
 }

@@ -118,7 +118,13 @@ define('runs', "list the latest runs, or show one run's chunks, timings and erro
 
 const verify = async () => (await import('./verify-command.js')).verifyCommand;
 const compares = 'compare the contents of a source and a target, and exit with 3 if they differ';
-define('verify', compares, verify, SOURCE, ['<target>', 'any of the same']);
+define(
+  'verify',
+  compares,
+  verify,
+  ['<source>', `${SOURCE[1]}; or a job file, for all of its loads`],
+  ['[target]', 'any of the same'],
+);
 
 const serve = async () => (await import('./serve-command.js')).serveCommand;
 define('serve', "run a folder's jobs on their schedules, with a dashboard and an API", serve, ['<folder>', 'of jobs']);

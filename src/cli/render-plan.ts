@@ -1,8 +1,10 @@
 import { type Column, typeName } from '../core/columns.js';
 import { formatBytes, formatCount, plural } from '../core/units.js';
+import { keyClause } from '../database/target/new-table.js';
 import type { Increment } from '../spi/cursor.js';
 import type { Chunk, Plan, TableForm, Volume } from '../spi/plan.js';
 import { modeNamed } from '../spi/registry.js';
+import { describeSchemaChange } from './render-summary.js';
 import { printable, table } from './text.js';
 
 function volumeText({ rows, bytes }: Volume): string {
@@ -16,7 +18,8 @@ function splitText({ split, parallel }: Plan): string {
   return `${plural(split.chunks.length, `${split.kind} chunk`)} by ${split.by.join(', ')}, ${parallel} at a time`;
 }
 
-function cursorText({ from = 'the start', next = 'nothing yet', reason }: Increment): string {
+function cursorText({ from = 'the start', next = 'nothing yet', reason, column, rule }: Increment): string {
+  if (rule && !column) return `none; ${reason}`;
   return `from ${from} to ${next}${reason ? `: ${reason}` : ''}`;
 }
 
@@ -50,16 +53,17 @@ function chunkRows(chunks: Chunk[]): string[][] {
     ]);
 }
 
-function describe({ name, declared, type, notation }: Column): string[] {
+function describe({ name, declared, type, notation, hashed }: Column): string[] {
+  if (hashed) return [name, 'hashed'];
   const written =
     notation && ('dates' in notation ? `dates as ${notation.dates.order}` : `decimals after "${notation.decimal}"`);
   return [name, written ?? declared ?? typeName(type)];
 }
 
-function keptRows({ constraint, finishing, layout, clause }: TableForm = {}): string[][] {
+function keptRows({ constraint, finishing, layout, clause, key: own }: TableForm = {}): string[][] {
   const key = finishing ? constraint?.replace(/DISABLED$/, 'ENABLED') : constraint;
   const kept = [key, clause].flatMap((sql) => (sql ? [['Keeps', sql]] : []));
-  return layout ? [...kept, ['Layout', layout]] : kept;
+  return [...kept, ...(own ? [['Key', keyClause(own)]] : []), ...(layout ? [['Layout', layout]] : [])];
 }
 
 export function renderPlan(plan: Plan): string {
@@ -76,6 +80,7 @@ export function renderPlan(plan: Plan): string {
     ['Snapshot', plan.snapshot.reason],
     ['Staging', stagingText(plan)],
     ...keptRows(write.table?.form),
+    ...(write.table?.schemaChanges ?? []).map((change) => ['Alters', describeSchemaChange(change)]),
   ];
   const columns = [...plan.columns, ...(plan.added ?? [])].map((column, position) => {
     const to = write.columns[position] as Column;

@@ -1,5 +1,6 @@
-import { type VerifiedTable, type VerifyReport, verify } from '../app/verify.js';
-import type { VerifyOptions } from '../app/verify-options.js';
+import type { CopyOptions } from '../app/registry.js';
+import { type VerifyOptions, type VerifyReport, verify } from '../app/verify.js';
+import type { VerifiedTable } from '../app/verify-table.js';
 import { excerpt } from '../core/errors.js';
 import { plural } from '../core/units.js';
 import type { Listener } from '../spi/report.js';
@@ -9,7 +10,12 @@ import { printable, table } from './text.js';
 const exitCode = ({ status, error }: VerifyReport) =>
   status === 'equal' ? EXIT.done : EXIT[error?.side === 'usage' ? 'usage' : status];
 
-function renderTable({ name, sourceRows, difference, sampleKeys }: VerifiedTable, keyed: boolean): string {
+function renderTable(
+  { name, status, error, sourceRows, difference, sampleKeys }: VerifiedTable,
+  keyed: boolean,
+): string {
+  if (error) return '';
+  if (status === 'skipped') return `${printable(name)}: skipped. ${difference}\n`;
   if (!difference) return `${printable(name)}: equal, ${plural(sourceRows ?? 0, 'row')} on each side.\n`;
   const verdict = `${printable(name)}: different. ${printable(difference)}\n`;
   if (sampleKeys.length === 0) return keyed ? verdict : `${verdict}Add --key to see which rows differ.\n`;
@@ -23,15 +29,19 @@ function renderTable({ name, sourceRows, difference, sampleKeys }: VerifiedTable
   return `${verdict}\n${table([['Sample key', 'Difference', 'Columns'], ...samples], [], '  ')}`;
 }
 
-export async function verifyCommand({ json, logLevel, ...options }: VerifyOptions & Presentation): Promise<number> {
+const asJob = ({ source, target: _, ...flags }: CopyOptions): VerifyOptions => ({ ...flags, file: source });
+
+export async function verifyCommand({ json, logLevel, ...given }: CopyOptions & Presentation): Promise<number> {
+  const options = given.target === undefined ? asJob(given) : given;
   const log = logLevel && logLevel !== 'silent' ? (await import('./log.js')).createLog(logLevel) : undefined;
   const onEvent: Listener = (event) => {
     log?.event(event);
     if (event.type === 'warning' && !logLevel) console.error(`warning: ${printable(event.message)}`);
   };
   const report = await verify(options, { signal: interruptSignal(), onEvent });
-  if (report.error) printError(report.error.message);
+  for (const { name, error } of report.tables)
+    if (error) printError(report.tables.length > 1 ? `${name}: ${error.message}` : error.message);
   if (json) process.stdout.write(`${JSON.stringify(report, null, 2)}\n`);
-  else if (!report.error) process.stdout.write(report.tables.map((each) => renderTable(each, !!options.key)).join(''));
+  else process.stdout.write(report.tables.map((each) => renderTable(each, !!given.key || 'file' in options)).join(''));
   return exitCode(report);
 }

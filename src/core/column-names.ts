@@ -27,10 +27,39 @@ export function requireColumn(columns: Column[], name: string, flag: string): Co
   throw usageError(`${flag} names "${name}", which is not a column`, `The columns are ${names}`);
 }
 
-/** Applies `--columns`, and refuses what is left unless every column has its own name and can be read. */
-export function selectColumns(all: Column[], wanted: string[] | undefined): Column[] {
-  const columns = wanted ? splitNames(wanted, all).map((name) => requireColumn(all, name, '--columns')) : all;
-  if (columns.length === 0) throw usageError('The source has no columns');
+/** In a pattern, `*` is any text and `?` one character. Case does not matter. */
+export function matches(pattern: string, name: string): boolean {
+  const source = pattern.replace(/[^*?]/gu, (letter) => `\\u{${letter.codePointAt(0)?.toString(16)}}`);
+  return new RegExp(`^${source.replaceAll('*', '.*').replaceAll('?', '.')}$`, 'isu').test(name);
+}
+
+export interface ColumnChoice {
+  columns?: string[] | undefined;
+  excludeColumns?: string[] | undefined;
+}
+
+/** Whether `--exclude-columns` has the name, or a pattern for it. */
+export function isLeftOut({ excludeColumns = [] }: ColumnChoice, column: Column): boolean {
+  return splitNames(excludeColumns, [column]).some((pattern) => matches(pattern, column.name));
+}
+
+/** A name that is not there may be a slip, and the column that was meant would then be copied. */
+function excluded(all: Column[], { excludeColumns = [] }: ColumnChoice): Column[] {
+  return splitNames(excludeColumns, all).flatMap((name) => {
+    if (/[*?]/.test(name) && !findNamed(all, name)) return all.filter((column) => matches(name, column.name));
+    return requireColumn(all, name, '--exclude-columns');
+  });
+}
+
+/** Applies `--columns` and `--exclude-columns`, and refuses what is left unless every column has its own name and can be read. */
+export function selectColumns(all: Column[], choice: ColumnChoice = {}): Column[] {
+  const listed = choice.columns && splitNames(choice.columns, all).map((name) => requireColumn(all, name, '--columns'));
+  const unwanted = excluded(all, choice);
+  // Whoever derives a column wants it, listed or not.
+  const wanted = listed ? [...listed, ...all.filter((column) => column.derived && !listed.includes(column))] : all;
+  const columns = wanted.filter((column) => !unwanted.includes(column));
+  if (columns.length === 0)
+    throw usageError(unwanted.length > 0 ? '--exclude-columns leaves no column' : 'The source has no columns');
   for (const { name, type, declared } of columns) {
     if ([all, columns].some((among) => among.filter((other) => other.name === name).length > 1))
       throw usageError(`Two columns are named "${name}"`, 'Give each column a name of its own');
@@ -38,10 +67,19 @@ export function selectColumns(all: Column[], wanted: string[] | undefined): Colu
       throw sourceError(
         'column_refused',
         `Column "${name}" has the type ${declared}, which cannot be copied unchanged`,
-        `${type.remedy}, or leave it out with --columns`,
+        `${type.remedy}, or leave it out with --exclude-columns`,
       );
   }
   return columns;
+}
+
+/** The positions of the listed columns. Each name is one in the target, or else in the source. */
+export function positionsOf(items: string[], from: Column[], to: Column[], flag: string): number[] {
+  const inSource = from.map((column) => ({ ...column, name: column.sourceName ?? column.name }));
+  return splitNames(items, [...to, ...inSource.filter(({ name }) => !findNamed(to, name))]).map((name) => {
+    const known = !findNamed(to, name) && findNamed(inSource, name);
+    return known ? inSource.indexOf(known) : to.indexOf(requireColumn(to, name, flag));
+  });
 }
 
 /** Applies `--rename OLD=NEW`. */
@@ -55,5 +93,5 @@ export function renameColumns(columns: Column[], items: string[] = []): Column[]
     names.set(column, unquote(to));
   }
   const renamed = columns.map((column) => ({ ...column, name: names.get(column) ?? column.name }));
-  return selectColumns(renamed, undefined);
+  return selectColumns(renamed);
 }

@@ -81,10 +81,32 @@ export interface Column {
   fields?: Column[] | undefined;
   /** A table of its kind has it without being told. */
   implied?: boolean;
-  /** Of a file's column, the type that its manifest or `--type` gives it. */
+  /** The type that `--type`, or a file's manifest, gives it. */
   intended?: ColumnType | undefined;
   /** Of a file's column whose numbers or dates are not written as we write them. */
   notation?: Notation | undefined;
+  /** Its type follows from today's values, and says nothing of tomorrow's. */
+  inferred?: boolean;
+  /** An expression of `--derive` gives its values. */
+  derived?: boolean;
+  /** Of a file's derived column: the columns that the expressions read, and the type that each has in them. */
+  inputs?: { read: Column; typed: Column }[];
+  hashed?: Hashing | undefined;
+  /** It says where a row came from and when, and is no part of what the row holds. */
+  audit?: boolean;
+  /** Of a target's column, the value that every row of the load gets. */
+  constant?: string | undefined;
+  /** Of a target's column: a value that only a wider type holds has the column widened. */
+  widens?: boolean;
+}
+
+export interface Hashing {
+  /** The column as the source reads it. */
+  clear: Column;
+  /** Tells keys apart, and gives none away. */
+  keyId: string;
+  /** The source is a file of rejects, in which the values may be hashes already. */
+  keepsHashes?: boolean | undefined;
 }
 
 export type Notation = { decimal: '.' | ',' } | { dates: DateFormat };

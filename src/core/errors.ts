@@ -1,3 +1,5 @@
+import type { ColumnType } from './columns.js';
+
 export type Warn = (message: string) => void;
 
 export type Side = 'usage' | 'source' | 'target';
@@ -92,10 +94,13 @@ export interface Lesson {
   shared?: boolean | undefined;
   /** By the name of a target's column, the bytes of a value that was too long for it. */
   lengths?: Record<string, number> | undefined;
+  /** By the name of a target's column, types that hold values which it does not. */
+  needs?: [name: string, type: ColumnType][] | undefined;
 }
 
 export function joinLessons(earlier: Lesson, later: Lesson = {}): Lesson {
-  return { ...earlier, ...later, lengths: later.lengths ? { ...earlier.lengths, ...later.lengths } : earlier.lengths };
+  const lengths = later.lengths ? { ...earlier.lengths, ...later.lengths } : earlier.lengths;
+  return { ...earlier, ...later, lengths, needs: [...(earlier.needs ?? []), ...(later.needs ?? [])] };
 }
 
 /** Whatever is stored says which form it has. A later form may mean something else by the same fields. */

@@ -1,7 +1,7 @@
 // The refusals that every connector makes in the same words.
 
-import { BulkhaulError, type Lesson, sourceError, targetError } from './errors.js';
-import { formatCount } from './units.js';
+import { BulkhaulError, excerpt, type Lesson, sourceError, targetError } from './errors.js';
+import { formatCount, plural } from './units.js';
 
 export function targetNotEmpty(shown: string, modes = '--mode append or --mode replace'): BulkhaulError {
   return targetError('target_not_empty', `${shown} already holds data`, `Use ${modes}, or another target`);
@@ -37,6 +37,24 @@ export function checkShrink(shown: string, before: number, after: number, limits
     WOULD_SHRINK,
     `The load would shrink ${shown} ${counts}, by more than ${maxShrink}%`,
     'Nothing was published: check that the source is whole, and if it is, give --max-shrink 100%',
+  );
+}
+
+export const CHECK_FAILED = 'check_failed';
+
+export const checkFailed = (problem: string) =>
+  targetError(CHECK_FAILED, problem, 'Nothing was published: correct the source, or the check');
+
+/** A source that was delivered twice, or a join that multiplies, looks like one that has gained rows. */
+export function checkGrowth(
+  shown: string,
+  before: number,
+  after: number,
+  { maxGrowth }: { maxGrowth?: number | undefined },
+): void {
+  if (maxGrowth === undefined || before === 0 || 100 * (after - before) <= maxGrowth * before) return;
+  throw checkFailed(
+    `--max-growth ${maxGrowth}%: the load would grow ${shown} from ${plural(before, 'row')} to ${formatCount(after)}`,
   );
 }
 
@@ -93,4 +111,11 @@ export const STALE_PLAN = 'stale_plan';
 /** The table must be planned again, for a reason other than the source's snapshot. */
 export function stalePlan(why: string, lesson?: Lesson): BulkhaulError {
   return new BulkhaulError(why, { code: STALE_PLAN, side: 'target', remedy: 'Run the copy again', lesson });
+}
+
+/** Some of `count` rows, for a message. */
+export function showRows(columns: { name: string }[], rows: (string | null)[][], count: number): string {
+  const shown = (row: (string | null)[]) =>
+    row.map((value, at) => `${columns[at]?.name} = ${value === null ? 'NULL' : excerpt(value)}`).join(', ');
+  return `${count > rows.length ? 'for example ' : ''}${rows.map(shown).join('; ')}`;
 }

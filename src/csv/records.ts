@@ -9,10 +9,10 @@ import { FieldCursor } from './fields.js';
 export const REASON_COLUMN = 'bulkhaul_reason';
 
 /** A record of these texts, such as a header. */
-export function recordOf(texts: string[]): Buffer {
+export function recordOf(texts: (string | null)[]): Buffer {
   const sink = new ByteSink(1024);
   for (const [at, text] of texts.entries()) {
-    writeText(sink, text);
+    if (text !== null) writeText(sink, text);
     sink.byte(at === texts.length - 1 ? LF : COMMA);
   }
   return sink.take();
@@ -60,39 +60,67 @@ export function placeOf({ origin }: Batch, rowsBefore: number, chunkLabel: strin
   };
 }
 
-/** A batch's rank, as a last field of its records and back. */
-export function withRankField(batch: Batch): Batch {
-  const ending = `,${batch.rank ?? 0}\n`;
-  const sink = new ByteSink(batch.bytes.length + batch.rows * ending.length);
-  const starts = recordStarts(batch.bytes);
+/** Gives each record the same last fields. `ending` is a record of those. */
+export function withLastFields(bytes: Buffer, ending: Buffer): Buffer {
+  const starts = recordStarts(bytes);
+  const out = Buffer.allocUnsafe(bytes.length + (starts.length - 1) * ending.length);
+  let length = 0;
   for (let row = 1; row < starts.length; row++) {
-    sink.copy(batch.bytes, starts[row - 1], (starts[row] as number) - 1);
-    sink.ascii(ending);
+    length += bytes.copy(out, length, starts[row - 1], starts[row]);
+    out[length - 1] = COMMA;
+    out.set(ending, length);
+    length += ending.length;
   }
-  return { ...batch, bytes: sink.take() };
+  return out;
 }
 
-/** Takes the last field off each record, and gives one batch for each rank that those fields stand for. */
-export function byLastField({ bytes, origin, rejects }: Batch, rankOf: (field: string) => number): Batch[] {
-  const groups = new Map<number, { sink: ByteSink; rows: number[] }>();
+/** Puts each record of `right` at the end of the same record of `left`. */
+export function sideBySide(left: Buffer, right: Buffer): Buffer {
+  const [ours, theirs] = [recordStarts(left), recordStarts(right)];
+  const out = Buffer.allocUnsafe(left.length + right.length);
+  let length = 0;
+  for (let row = 1; row < ours.length; row++) {
+    length += left.copy(out, length, ours[row - 1], ours[row]);
+    out[length - 1] = COMMA;
+    length += right.copy(out, length, theirs[row - 1], theirs[row]);
+  }
+  return out;
+}
+
+/** Takes the last field off each record, and gives one batch for each of its values, with what `meaning` makes of that. */
+export function byLastField(
+  { bytes, origin, rejects, ...rest }: Batch,
+  meaning: (field: string) => Partial<Batch>,
+): Batch[] {
+  const groups = new Map<string, { sink: ByteSink; rows: number[] }>();
   let start = 0;
   for (const field = new FieldCursor(bytes); field.next(); ) {
     if (!field.endsRecord) continue;
-    const rank = rankOf(field.text());
-    const group = groups.get(rank) ?? { sink: new ByteSink(1024), rows: [] };
-    groups.set(rank, group);
+    const value = field.text();
+    const group = groups.get(value) ?? { sink: new ByteSink(1024), rows: [] };
+    groups.set(value, group);
     group.sink.copy(bytes, start, field.start - 1);
     group.sink.byte(LF);
     group.rows.push(field.row);
     start = field.end + 1;
   }
   const batches = [...groups].map(
-    ([rank, { sink, rows }]): Batch => ({
+    ([value, { sink, rows }]): Batch => ({
+      ...rest,
       bytes: sink.take(),
       rows: rows.length,
-      rank,
       origin: origin && { ...origin, lines: rows.map((row) => origin.lines[row] as number) },
+      ...meaning(value),
     }),
   );
-  return rejects?.length ? [...batches, { bytes: Buffer.alloc(0), rows: 0, rejects }] : batches;
+  const misshapen = rejects?.map((reject) => ({ ...reject, misshapen: true }));
+  return misshapen?.length ? [...batches, { bytes: Buffer.alloc(0), rows: 0, rejects: misshapen }] : batches;
+}
+
+/** Changes the batch's records, and those of its rejects that have the same fields. */
+export function mapRecords(batch: Batch, change: (bytes: Buffer) => Buffer): Batch {
+  const rejects = batch.rejects?.map((reject) =>
+    reject.misshapen ? reject : { ...reject, record: change(reject.record) },
+  );
+  return { ...batch, bytes: change(batch.bytes), rejects };
 }

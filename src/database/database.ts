@@ -213,8 +213,19 @@ export interface TargetDatabase<S extends Session = Session> extends SourceDatab
   constraints?: Constraints<S>;
   columnStore?: ColumnStore<S>;
   fileStage?(plan: Plan, options: Options, signal: AbortSignal): FileStage<S>;
-  /** Where DDL commits by itself. The id stays with a table through a rename, and so shows whether one took place. */
-  committingDdl?: { tableId(session: S, table: QualifiedName): Promise<string | undefined> };
+  /** DDL commits by itself. */
+  committingDdl?: boolean;
+  /** It stays with a table through a rename and a change of its columns, and another table of that name has another. */
+  tableId(session: S, table: QualifiedName): Promise<string | undefined>;
+  /** Where tables have no lasting id of their own: gives one to a table that was just created. */
+  giveId?(session: S, table: QualifiedName, id: string): Promise<void>;
+  /** Called before a publish into a table that has keys, outside its transaction. */
+  readyForKeys?(
+    session: S,
+    tables: { target: QualifiedName; staging: QualifiedName },
+    key: Column[],
+    rows: number,
+  ): Promise<void>;
   /** Runs the statements of an `exec` entry, where they need more care than our own. */
   runScript?(statements: string[], signal: AbortSignal): Promise<void>;
 }

@@ -1,7 +1,16 @@
 import { usageError } from '../core/errors.js';
 import { type OptionRules, type Parsed, pick, under } from '../spi/option.js';
-import { oneOf, option, someScalar, someText, toggle, wholeNumber } from '../spi/option-kinds.js';
-import { type Options, sharedOptions } from '../spi/options.js';
+import {
+  listOption,
+  listsOption,
+  oneOf,
+  option,
+  someScalar,
+  someText,
+  toggle,
+  wholeNumber,
+} from '../spi/option-kinds.js';
+import { isIncremental, type Options, sharedOptions } from '../spi/options.js';
 
 const inValueChunks: OptionRules = {
   implies: ({ split }) => (split === 'auto' ? { split: 'values' } : {}),
@@ -22,7 +31,7 @@ const tableAndExpression = someText.regex(/^("[^"]*"|[^":])+:.*\S/s, 'must be TA
 
 /** For whatever is read by SQL. */
 export const selectionOptions = {
-  ...pick(sharedOptions, 'where', 'splitBy'),
+  ...pick(sharedOptions, 'where', 'splitBy', 'type'),
   ...under('Incremental loads:', {
     lookback: option(
       someScalar,
@@ -31,7 +40,10 @@ export const selectionOptions = {
       incremental,
     ),
     cursorFrom: option(someScalar, '<value>', 'start from this value in place of the stored one', incremental),
-    fullReload: toggle('read every row again', { ...incremental, excludes: ['cursorFrom'] }),
+    fullReload: toggle('read every row again', {
+      idle: (options) => !isIncremental(options) && 'without --cursor or --changes',
+      excludes: ['cursorFrom'],
+    }),
   }),
   ...under('Splitting:', {
     valuesPerChunk: wholeNumber(1, 100_000, 'how many distinct values each chunk gets', {
@@ -47,7 +59,19 @@ export const selectionOptions = {
   }),
 };
 
-export const tableSourceOptions = { ...pick(sharedOptions, 'table', 'exclude', 'sql', 'sqlFile'), ...selectionOptions };
+export const tableSourceOptions = {
+  ...pick(sharedOptions, 'table', 'exclude', 'sql', 'sqlFile', 'changes'),
+  ...selectionOptions,
+};
+
+export const tableCheckOptions = under('Checks before the publish:', {
+  unique: listsOption('<list>', 'no two rows of the table may share their values of these columns; may be repeated', {
+    tuning: true,
+  }),
+  check: listOption('<condition>', "no row may fail this condition, in the target's SQL; may be repeated", {
+    tuning: true,
+  }),
+});
 
 export const tableTargetOptions = {
   ...pick(sharedOptions, 'into', 'cursor', 'workSchema'),
@@ -57,7 +81,13 @@ export const tableTargetOptions = {
       ['fail', 'null'],
       'for a column that the last load filled and this source lacks: fail (default) or null',
     ),
+    onNarrowColumn: oneOf(
+      ['widen', 'fail'],
+      'for a value that needs a wider column: widen (default in a table that bulkhaul created) or fail',
+    ),
   }),
+
+  ...tableCheckOptions,
 };
 
 export type TableOptions = Options & Parsed<typeof selectionOptions & typeof tableTargetOptions>;

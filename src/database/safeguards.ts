@@ -35,6 +35,8 @@ export interface Safeguards<S extends Session = Session> {
   collations?(session: S, table: QualifiedName): Promise<Map<string, string>>;
   /** A value of one of those columns, as text that equals only its own spelling. */
   spelling?(value: string): string;
+  /** What must follow a column's new type, so that it keeps all else. Undefined where nothing can. */
+  retyping?(session: S, table: QualifiedName, column: Column, declared: string): Promise<string | undefined>;
   /** What kind of table it is, if rows that are loaded into it would not stay there. */
   keepsNoRows?(session: S, table: QualifiedName): Promise<string | undefined>;
   /** Whether a policy may keep some of the table's rows from this user. */

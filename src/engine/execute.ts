@@ -1,10 +1,19 @@
 import { codeOf, messageOf, targetError } from '../core/errors.js';
-import { MOMENT_REPLACED, SNAPSHOT_LOST, STALE_PLAN, stalePlan, totalRows, WOULD_SHRINK } from '../core/guards.js';
+import {
+  CHECK_FAILED,
+  MOMENT_REPLACED,
+  SNAPSHOT_LOST,
+  STALE_PLAN,
+  stalePlan,
+  totalRows,
+  WOULD_SHRINK,
+} from '../core/guards.js';
 import { inParallel } from '../core/promises.js';
 import { withoutRejects } from '../csv/records.js';
 import type { Receipt } from '../spi/batch.js';
 import { type Digest, Digester, describeDifference, sumDigests } from '../verify/digest.js';
 import { keysContext } from './all-keys.js';
+import { checkMinRows, checkNoNulls } from './checks.js';
 import { runnerHere } from './chunk-attempt.js';
 import type { LoadContext } from './context.js';
 import { isTransient, retrying } from './retry.js';
@@ -33,7 +42,7 @@ export async function execute(context: LoadContext, from: Phase): Promise<void> 
     // Until the claim is ours, what an earlier process staged is not ours to remove.
     keep = state.opened ? worthKeeping(error, state, context) : from !== 'new' && codeOf(error) !== 'overtaken';
     if (keep && state.opened) emit({ type: 'kept', chunks: state.receipts.length });
-    throw error;
+    throw (await staging.explain?.(error)) ?? error;
   } finally {
     if (!keep) await discard(context);
     await staging.close();
@@ -79,6 +88,8 @@ async function stageAndPublish(context: LoadContext, state: LoadState): Promise<
   // A receipt that was found in the target may be of a worker whose answer never came.
   for (const receipt of receipts) await retrying('the queue', context, () => rejects.collect(receipt, context.runner));
   const rejectsFile = await rejects.finish(receipts, rowsRead);
+  checkMinRows(sum('rows'), options);
+  if (!staged) await retrying('the checks', context, () => checkNoNulls(receipts, context));
   if (options.verify && !staged) await retrying('to verify', context, () => verifyStaged(receipts, context));
   signal.throwIfAborted();
 
@@ -104,6 +115,7 @@ function worthKeeping(error: unknown, { phase, receipts }: LoadState, { plan, si
     'file_failed',
     'contents_differ',
     'count_mismatch',
+    CHECK_FAILED,
   ].includes(code);
   return !!plan.snapshot.resumable && !spoiled;
 }

@@ -3,6 +3,7 @@ import { isSameLogin } from '../spi/address.js';
 import type { Opening, SourceOpening } from '../spi/connector.js';
 import { refuseUntaken } from '../spi/option.js';
 import type { Options } from '../spi/options.js';
+import { transformsOf } from '../spi/parse-options.js';
 import { connectorOf, isFiles, optionsAmong, registry } from '../spi/registry.js';
 import type { Source } from '../spi/source.js';
 import type { Target } from '../spi/target.js';
@@ -24,7 +25,14 @@ function endOf<Of extends 'source' | 'target'>(side: Of, { address, options }: O
 }
 
 /** A raw table is read with the options of the files that filled it. */
-export const openSource = async (opening: SourceOpening) => endOf('source', opening, !opening.raw).open(opening);
+export async function openSource(opening: SourceOpening): Promise<Source> {
+  const end = endOf('source', opening, !opening.raw);
+  const open = transformsOf(opening.options).reduce(
+    (inner, { source }) => (source ? (options) => source({ ...opening, options }, inner) : inner),
+    (options: Options) => end.open({ ...opening, options }),
+  );
+  return open(opening.options);
+}
 
 export async function openTarget(opening: Opening): Promise<Target> {
   const { address, run, options } = opening;

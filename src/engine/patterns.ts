@@ -1,11 +1,11 @@
 // `--table 'dw.*'` stands for one load of each table that matches.
 
-import { splitAtCommas } from '../core/column-names.js';
+import { matches, splitAtCommas } from '../core/column-names.js';
 import { sourceError, usageError } from '../core/errors.js';
 import { fillTokens, isPattern } from '../core/variables.js';
 import { openDatabaseAt } from '../database/connector.js';
 import { withSession } from '../database/database.js';
-import { isExcluded, matches } from '../database/source/relations.js';
+import { isExcluded } from '../database/source/relations.js';
 import { parseTableName, quoteName, schemaParts, showTable, sqlFile } from '../database/sql/quoting.js';
 import type { JobFile } from '../job/file.js';
 import { type Address, identityOf } from '../spi/address.js';

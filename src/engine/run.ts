@@ -160,7 +160,7 @@ export async function planTable(spec: TableSpec, run: string, signal: AbortSigna
   const seat = await company?.enter?.();
   return withConnectors(spec, { run, signal }, (source, target) => {
     if (seat) source.share?.(seat);
-    return makePlan({ run, spec, source, target, options: spec.options, seat });
+    return makePlan({ run, spec, source, target, options: spec.options, seat, signal });
   });
 }
 

@@ -7,6 +7,7 @@ import type { Part } from '../database/source/snapshot.js';
 import type { ConnectionPool } from '../spi/connection-pool.js';
 import type { Opening } from '../spi/connector.js';
 import type { Position } from '../spi/cursor.js';
+import { isIncremental } from '../spi/options.js';
 import type { Session } from '../spi/session.js';
 import { DEFAULT_CAP, defaultParallel, type SessionCap } from '../spi/sessions.js';
 import { withConnectors } from './open.js';
@@ -137,7 +138,8 @@ export class SharedMoment {
       writes: written,
     });
     try {
-      for (const spec of specs) if (spec.options.cursor) await this.beforeSnapshot(spec, { signal, warn, pool });
+      for (const spec of specs)
+        if (isIncremental(spec.options)) await this.beforeSnapshot(spec, { signal, warn, pool });
       const moment = await this.share(database, specs);
       cap?.hold(moment.sessions);
       return {

@@ -109,9 +109,11 @@ export class TableRun {
         return await this.load();
       } catch (error) {
         const replaced = codeOf(error) === MOMENT_REPLACED;
-        // That is for the sake of other tables, and is not held against this one.
-        if (replaced) restarts--;
-        const lost = replaced || ([SNAPSHOT_LOST, STALE_PLAN].includes(codeOf(error)) && restarts < RESTARTS);
+        // That is for the sake of other tables, and is not held against this one. Nor are columns, which can only grow so often.
+        const outgrown = codeOf(error) === STALE_PLAN && !!(error as BulkhaulError).lesson?.needs;
+        if (replaced || outgrown) restarts--;
+        const lost =
+          replaced || outgrown || ([SNAPSHOT_LOST, STALE_PLAN].includes(codeOf(error)) && restarts < RESTARTS);
         // An address that never answers is more likely wrong than busy.
         const { exec, assertion } = spec.placement;
         const unstarted = !record.plan && (!exec || assertion) && codeOf(error) !== 'connect_failed';
@@ -146,7 +148,7 @@ export class TableRun {
       if (seat) source.share?.(seat);
       const plan = record.plan
         ? this.resumed(record.plan, options)
-        : await makePlan({ run: id, spec, source, target, options, seat, lesson: this.lesson });
+        : await makePlan({ run: id, spec, source, target, options, seat, signal, lesson: this.lesson });
       if (!record.plan) plan.warnings.push(...company.warnings);
       const rejects = new Rejects(plan, options, history.folder, this.position);
       const context = { plan, options, source, staging: target.staging(plan), rejects };
@@ -263,6 +265,8 @@ export class TableRun {
     if (event.type === 'published') {
       const path = templateOf(this.spec.addresses.target) ? record.plan?.write.into : event.path;
       Object.assign(report, event.changes, { cursor: event.cursor ?? report.cursor }, path && { path });
+      const schemaChanges = record.plan?.write.table?.schemaChanges;
+      if (schemaChanges?.length) report.schemaChanges = schemaChanges;
     }
     if (event.type === 'publishing') Object.assign(report, event.totals);
     if (event.type === 'publishing' || event.type === 'published') {

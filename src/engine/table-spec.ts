@@ -3,13 +3,14 @@ import { resolve } from 'node:path';
 import { splitAtCommas, unquote } from '../core/column-names.js';
 import { BulkhaulError, hideSecrets, usageError } from '../core/errors.js';
 import { escapeBraces, isPattern, isSafeTemplate, runTokenIn, withoutTokens } from '../core/variables.js';
+import { tableCheckOptions } from '../database/options.js';
 import { parseTableName } from '../database/sql/quoting.js';
 import { safeName } from '../database/sql/raw.js';
 import { type FileOptions, notationOptions, typeOptions } from '../files/options.js';
 import { inJobWords } from '../job/words.js';
 import { hasSecret, identityOf, storableAddress } from '../spi/address.js';
 import { flagName, type OptionSet } from '../spi/option.js';
-import type { GivenOptions, Options } from '../spi/options.js';
+import { checkOptions, type GivenOptions, type Options } from '../spi/options.js';
 import { parseOptions, withQueryText } from '../spi/parse-options.js';
 import type { Plan } from '../spi/plan.js';
 import {
@@ -226,13 +227,23 @@ export function optionsOfStep(options: FileOptions, step: Placement['step']): Fi
       key: options.key && safeKey(options.key),
       type: options.type && safeTypes(options.type),
       rename: undefined,
+      excludeColumns: undefined,
+      ...(options.derive && { columns: undefined }),
+      ...{ hash: undefined },
     };
-  // A raw table takes the text as it is.
-  const { rename: _, ...later } = {
+  // A raw table takes the text as it is, but for the values that must not be stored.
+  const {
+    rename: _,
+    hash: __,
+    ...later
+  } = {
     ...optionsAmong(registry.transforms),
     ...typeOptions,
     ...notationOptions,
+    ...options.mode.options,
+    ...checkOptions,
+    ...tableCheckOptions,
   } as OptionSet;
-  const unset = Object.fromEntries([...Object.keys(later), 'key', 'deleteMissing'].map((key) => [key, undefined]));
+  const unset = Object.fromEntries(Object.keys(later).map((key) => [key, undefined]));
   return { ...options, ...unset, into: options.rawTable, mode: modeNamed('append') };
 }

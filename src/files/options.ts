@@ -2,18 +2,9 @@ import * as z from 'zod';
 import { usageError } from '../core/errors.js';
 import { parseBytes } from '../core/units.js';
 import type { OutputStyle } from '../csv/output-style.js';
-import { type Parsed, under } from '../spi/option.js';
-import {
-  listOption,
-  oneOf,
-  option,
-  someCharacter,
-  someText,
-  textOption,
-  toggle,
-  wholeNumber,
-} from '../spi/option-kinds.js';
-import type { Options } from '../spi/options.js';
+import { type Parsed, pick, under } from '../spi/option.js';
+import { oneOf, option, someCharacter, someText, textOption, toggle, wholeNumber } from '../spi/option-kinds.js';
+import { type Options, sharedOptions } from '../spi/options.js';
 
 const sizeRange = someText
   .transform((given) => {
@@ -49,12 +40,10 @@ export const notationOptions = under('Files in:', {
   decimalSeparator: option(separator, '<char>', 'the point or the comma (default: the one that each column settles)'),
 });
 
-export const typeOptions = under('Files in:', {
-  type: listOption('<COLUMN=TYPE>', "a new column's type, such as zip=text or price=decimal(12,2); may be repeated", {
-    pair: (name, value) => `${name}=${value}`,
-  }),
-  allText: toggle('make new columns text, and skip the pass that finds their types'),
-});
+export const typeOptions = {
+  ...pick(sharedOptions, 'type'),
+  ...under('Files in:', { allText: toggle('make new columns text, and skip the pass that finds their types') }),
+};
 
 export const segmentOptions = under('Files out:', {
   segmentSize: option(sizeRange, '<range>', 'compressed size of each segment (default: 100MB-250MB)'),

@@ -76,7 +76,6 @@ function modeLines({ key, columns }: DraftEntry, toFiles: boolean): string[] {
 function entryLines(entry: DraftEntry, after: string[], toFiles: boolean): string[] {
   const { name, place, columns, parents, unreadable } = entry;
   const refused = columns.filter(({ type }) => type.kind === 'unsupported');
-  const taken = columns.filter((column) => !refused.includes(column)).map((column) => column.name);
   const circular = parents.filter((parent) => parent !== name && !after.includes(parent));
   return [
     ...(unreadable ? [`enabled: false ${comment(unreadable)}`] : []),
@@ -88,7 +87,7 @@ function entryLines(entry: DraftEntry, after: string[], toFiles: boolean): strin
     ...refused.map((column) =>
       comment(`${column.name} is left out, since ${column.declared} cannot be copied unchanged.`),
     ),
-    ...(refused.length > 0 && taken.length > 0 ? [`columns: ${list(taken)}`] : []),
+    ...(refused.length > 0 ? [`exclude_columns: ${list(refused.map((column) => column.name))}`] : []),
     ...modeLines(entry, toFiles),
     ...(after.length > 0 ? [`after: ${list(after, quoted)}`] : []),
     ...circular.map((parent) => comment(`It also refers to ${parent}, but to wait for that would make a circle.`)),

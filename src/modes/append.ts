@@ -2,7 +2,15 @@ import { type Column, isDated } from '../core/columns.js';
 import { excerpt, targetError } from '../core/errors.js';
 import { reconcile } from '../core/guards.js';
 import { differingRows, equalRows, newRows, type Sides } from '../database/sql/appending.js';
-import { distinctRows, isPlaceholder, latestRows, type Match, repeatedKeys, staged } from '../database/sql/keyed.js';
+import {
+  contentOf,
+  distinctRows,
+  isPlaceholder,
+  latestRows,
+  type Match,
+  repeatedKeys,
+  staged,
+} from '../database/sql/keyed.js';
 import { nameList, quoteName, quoteTable } from '../database/sql/quoting.js';
 import { insertAll } from '../database/target/publish/changes.js';
 import {
@@ -30,7 +38,7 @@ export const append = {
     const { tables, key, columns, rows } = publish;
     if (tables.cursor === undefined) return insertAll(publish);
     const { inserted, updated } = await new IncrementalAppend(publish, rows).run();
-    if (inserted > 0) await checkUnique(publish, key.length > 0 ? key : columns);
+    if (inserted > 0) await checkUnique(publish, key.length > 0 ? key : contentOf(columns));
     return { ...NO_CHANGES, rowsInserted: inserted, rowsUpdated: updated };
   },
 } as const satisfies TableMode;
@@ -59,7 +67,9 @@ class IncrementalAppend {
     this.key = key.length > 0 ? key : whole;
     const window = tables.covered && key.length === 0 ? ` WHERE ${tables.covered}` : '';
     this.sides = { target: target + window, staging: staged(rows) };
-    this.unfilled = columns.filter(({ name }, at) => tables.added.includes(at) || tables.unfilled?.includes(name));
+    this.unfilled = columns.filter(
+      ({ name, audit }, at) => (tables.added.includes(at) && !audit) || tables.unfilled?.includes(name),
+    );
   }
 
   async run(): Promise<{ inserted: number; updated: number }> {
@@ -103,7 +113,9 @@ class IncrementalAppend {
     if (!plan.increment || (given.length > 0 && !reused)) return;
     const { cursor, key } = this;
     const identity = key.length > 0 ? key : [cursor];
-    const compared = columns.filter((column) => identity.includes(column) || !this.unfilled.includes(column));
+    const compared = contentOf(columns).filter(
+      (column) => identity.includes(column) || !this.unfilled.includes(column),
+    );
     const sides = { ...this.sides };
     let doubt = '';
     if (known !== undefined) {
@@ -138,7 +150,7 @@ class IncrementalAppend {
     if (!shared || this.key.length > 0) return;
     const unread = shared.above === undefined ? '' : ` WHERE ${this.above(shared.above)}`;
     const sides = { ...this.sides, staging: this.sides.staging + unread };
-    if ((await session.query(`${equalRows(sides, columns, database.dialect)} LIMIT 1`)).length === 0) return;
+    if ((await session.query(`${equalRows(sides, contentOf(columns), database.dialect)} LIMIT 1`)).length === 0) return;
     throw targetError(
       'rows_ambiguous',
       `${plan.write.into} has rows from another source that equal new rows of this one`,
@@ -148,7 +160,8 @@ class IncrementalAppend {
 
   /** Gives the rows that the target has their values in the new columns. */
   private async fill(): Promise<number> {
-    const { columns, database, session, tables, plan } = this.publication;
+    const { database, session, tables, plan } = this.publication;
+    const columns = contentOf(this.publication.columns);
     const { unfilled, key, cursor } = this;
     const old = columns.filter((column) => !unfilled.includes(column));
     if (unfilled.length === 0 || old.length === 0 || (key.length > 0 && !plan.increment)) return 0;

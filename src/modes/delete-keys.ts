@@ -2,8 +2,8 @@ import { staged } from '../database/sql/keyed.js';
 import { checkRemaining } from '../database/target/publish/changes.js';
 import { matchByKey } from '../database/target/publish/keyed.js';
 import type { TableMode } from '../database/target/publish/publication.js';
-import { checkAllSeen, deleteRows } from '../database/target/publish/reach.js';
-import { requireKey } from '../spi/mode.js';
+import { checkAllSeen, removeRowsWhere } from '../database/target/publish/reach.js';
+import { requireKey, softly } from '../spi/mode.js';
 import { pick } from '../spi/option.js';
 import { sharedOptions } from '../spi/options.js';
 import { NO_CHANGES } from '../spi/report.js';
@@ -11,13 +11,15 @@ import { NO_CHANGES } from '../spi/report.js';
 /** Deletes the rows whose key the source has. */
 export const deleteKeys = {
   name: 'delete-keys',
-  options: pick(sharedOptions, 'key', 'cursor'),
+  options: pick(sharedOptions, 'key', 'cursor', 'softDelete'),
   keysAlone: true,
-  check: ({ key }) => requireKey('delete-keys', key),
+  lifespan: softly,
+  check: (options) => requireKey('delete-keys', options),
   async publish(publish) {
     const { match, ties, unmatched } = await matchByKey(publish);
     await checkAllSeen(publish, unmatched);
-    const rowsDeleted = await deleteRows(publish, match.among(staged(publish.rows)), ties);
-    return checkRemaining(publish, { ...NO_CHANGES, rowsDeleted });
+    const rowsDeleted = await removeRowsWhere(publish, match.among(staged(publish.rows)), ties);
+    await checkRemaining(publish, rowsDeleted);
+    return { ...NO_CHANGES, rowsDeleted };
   },
 } as const satisfies TableMode;

@@ -1,5 +1,5 @@
-import { joinedOn, matchByKey, updateMatched } from '../database/target/publish/keyed.js';
-import { countOf, type TableMode } from '../database/target/publish/publication.js';
+import { countOlder, matchByKey, updateChanged } from '../database/target/publish/keyed.js';
+import type { TableMode } from '../database/target/publish/publication.js';
 import { checkAllSeen } from '../database/target/publish/reach.js';
 import { requireKey } from '../spi/mode.js';
 import { pick } from '../spi/option.js';
@@ -11,11 +11,11 @@ export const update = {
   name: 'update',
   options: pick(sharedOptions, 'key', 'cursor'),
   updates: true,
-  check: ({ key }) => requireKey('update', key),
+  check: (options) => requireKey('update', options),
   async publish(publish) {
     const keyed = await matchByKey(publish);
     await checkAllSeen(keyed, keyed.unmatched);
-    const matched = () => countOf(keyed.session, joinedOn(keyed, keyed.match.on));
-    return { ...NO_CHANGES, ...(await updateMatched(keyed, matched)) };
+    const rowsSuperseded = await countOlder(keyed);
+    return { ...NO_CHANGES, rowsUpdated: await updateChanged(keyed), rowsSuperseded };
   },
 } as const satisfies TableMode;

@@ -14,11 +14,15 @@ export interface Batch {
   rejects?: Reject[] | undefined;
   /** Of each of its rows, where the plan has a `precedence`. */
   rank?: number | undefined;
+  /** The path of the file that all of its rows are from. A source of files gives it at least under `--audit`. */
+  file?: string | undefined;
 }
 
 export interface Reject {
-  /** One record of canonical CSV, though it may have too few or too many fields. */
+  /** One record of canonical CSV. */
   record: Buffer;
+  /** Its fields are as the file had them, and need not be those of the columns. */
+  misshapen?: boolean;
   /** Says where the row is and what is wrong with it. It ends the run unless rejects are allowed. */
   error: BulkhaulError;
 }

@@ -32,6 +32,8 @@ export interface Mark {
   stamp?: string | undefined;
   /** How many rows had committed by then, where rows can also arrive with an old stamp. */
   older?: number | undefined;
+  /** Under `--changes`, the same rows counted by groups of their stamps, so that deletes do not hide such arrivals. */
+  spread?: string | undefined;
   /** Changes when the table is truncated, rewritten or made anew. */
   storage?: string | undefined;
   ends?: Ends | undefined;
@@ -99,7 +101,7 @@ export interface Increment {
   reason?: string | undefined;
   /** Why a cursor that the target has stored is not followed. */
   unused?: string | undefined;
-  /** The cursor's name in the source. */
+  /** The cursor's name in the source. Absent under `--changes`. */
   column?: string | undefined;
   mark?: Mark | undefined;
   sameness?: Sameness | undefined;

@@ -1,6 +1,14 @@
+import type { Column } from '../core/columns.js';
 import { usageError } from '../core/errors.js';
 import type { OptionSet } from './option.js';
 import type { Changes } from './report.js';
+
+/** A row is current while its `closed` is NULL. */
+export interface Lifespan<Of> {
+  /** Present where a key has a row for each of its versions. */
+  opened?: Of | undefined;
+  closed: Of;
+}
 
 /**
  * How staged rows become the target's. `Publish` and `Table` are what a SQL target hands over, which the engine never
@@ -23,8 +31,15 @@ export interface Mode<Publish = unknown, Table = unknown> {
   whole?: boolean;
   /** Only the key's columns are staged. */
   keysAlone?: boolean;
+  /** Where it keeps the rows that are gone: the columns in which it notes their times. */
+  lifespan?(options: Readonly<Record<string, unknown>>): Lifespan<string> | undefined;
   /** Called as the options are parsed, before anything connects. Throws for any that would lose or double rows. */
   check?(options: Readonly<Record<string, unknown>>): void;
+  /** Called as the load is planned, with the columns of both sides. Throws where its options name others. */
+  checkColumns?(
+    columns: { from: Column[]; to: Column[]; key: number[] },
+    options: Readonly<Record<string, unknown>>,
+  ): void;
   /** Called as the load is planned, if its table exists. Throws where the mode must not touch it. Writes nothing. */
   checkTable?(table: Table): Promise<void>;
   /**
@@ -35,6 +50,11 @@ export interface Mode<Publish = unknown, Table = unknown> {
 }
 
 /** For the `check` of a mode that finds rows by their key. */
-export function requireKey(name: string, key: unknown): void {
-  if (!key) throw usageError(`--mode ${name} needs a key`, 'Name its columns with --key');
+export function requireKey(name: string, { key, changes }: { key?: unknown; changes?: unknown }): void {
+  // The changes of a table go by its own key.
+  if (!key && !changes) throw usageError(`--mode ${name} needs a key`, 'Name its columns with --key');
 }
+
+/** For the modes that take `--soft-delete`. */
+export const softly: NonNullable<Mode['lifespan']> = ({ softDelete }) =>
+  softDelete ? { closed: '_deleted_at' } : undefined;

@@ -53,6 +53,13 @@ export const toggle = (help: string, rules?: OptionRules) =>
 export const listOption = (value: string, help: string, rules?: OptionRules) =>
   option(someList, value, help, { ...rules, repeatable: true });
 
+/** One list as `listOption` takes it, or an array of arrays for several. */
+export function listsOption(value: string, help: string, rules?: OptionRules) {
+  const several = z.array(z.array(someText).min(1)).min(1);
+  const lists = z.union([several, someList.transform((list) => [list])], 'must be a list, or a list of lists');
+  return option(lists, value, help, { ...rules, repeatable: true, grouped: true });
+}
+
 /** COLUMN=VALUE items, or a mapping, in which null is NULL. */
 export const assignments = (help: string, rules?: OptionRules) =>
   option(someAssignments, '<COLUMN=VALUE>', help, { ...rules, repeatable: true });

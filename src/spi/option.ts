@@ -9,6 +9,8 @@ export interface OptionRules {
   off?: string;
   /** Each occurrence of its flag counts. Of any other flag, a second would silently cancel the first. */
   repeatable?: boolean;
+  /** Each occurrence of its flag is a list of its own. */
+  grouped?: boolean;
   /** A job file may give it as a mapping. This spells one pair as the flag takes it. */
   pair?(name: string, value: string): string;
   /** It bears neither on which rows are staged nor on how they are published, so a resume may change it. */

@@ -25,6 +25,10 @@ const percentage = someScalar
   .pipe(z.string().regex(/^(100|\d\d?(\.\d+)?)%$/, 'must be a share from 0% to 100%, such as 80%'))
   .transform(Number.parseFloat);
 
+const growth = someScalar
+  .pipe(z.string().regex(/^\d{1,6}(\.\d+)?%$/, 'must be a share such as 50% or 200%'))
+  .transform(Number.parseFloat);
+
 const seconds = someScalar
   .transform((given) => Number(given) || parseSeconds(given))
   .refine((given) => given > 0 && given <= 20 * 86_400, 'must be a duration such as 90s, 10m or 2h');
@@ -42,6 +46,8 @@ export const isServerSide = ({ method }: { method?: unknown }) => method === 'se
 /** For an option that needs the rows to pass through us. */
 export const seesRows = (options: { method?: unknown }) =>
   isServerSide(options) && `with --method ${options.method}, under which no row passes through bulkhaul`;
+
+export const isIncremental = ({ cursor, changes }: { cursor?: unknown; changes?: unknown }) => !!(cursor || changes);
 
 const unsplit = ({ split }: { split?: unknown }) => split === 'none' && 'with --split none';
 const tuning = true;
@@ -76,12 +82,33 @@ export const sharedOptions = {
       pair: (name, value) => `"${name.replaceAll('"', '""')}"=${value}`,
     }),
   }),
+  ...under('Shaping:', {
+    derive: listOption(
+      '<NAME=EXPR>',
+      "add or replace a column, by an expression in the source's SQL; may be repeated",
+      {
+        pair: (name, value) => `"${name.replaceAll('"', '""')}"=${value}`,
+      },
+    ),
+    type: listOption('<COLUMN=TYPE>', "a new column's type, such as zip=text or price=decimal(12,2); may be repeated", {
+      pair: (name, value) => `${name}=${value}`,
+    }),
+    audit: toggle('add the columns _loaded_at, _run_id, and for files _file_name'),
+  }),
   ...under('Mode:', {
     key: listOption('<list>', 'the columns that identify a row', { instead: 'Use --mode merge' }),
     deleteMissing: toggle('in a merge, also remove the keys that the source no longer has'),
+    softDelete: toggle('set _deleted_at in place of a delete, and clear it if the key returns', {
+      instead: 'Use --mode merge with --delete-missing, or --mode delete-keys',
+    }),
   }),
   ...under('Incremental loads:', {
     cursor: textOption('<column>', "read only the rows from the last load's highest value on"),
+    changes: toggle("merge only the rows that have changed since the last load, by the source's own order of commits", {
+      implies: ({ mode }) => (mode === 'create' ? { mode: 'merge' } : {}),
+      excludes: ['cursor', 'valuesFrom', 'valuesSql'],
+      instead: 'It needs a table of a database as the source, and --mode merge or history',
+    }),
   }),
   ...under('Splitting:', {
     splitBy: listOption('<list>', 'the columns or expressions to split by', { idle: unsplit }),
@@ -98,6 +125,12 @@ export const sharedOptions = {
   }),
 };
 
+export const checkOptions = under('Checks before the publish:', {
+  notNull: listOption('<list>', 'no row may have NULL in these columns', { tuning }),
+  minRows: wholeNumber(0, Number.MAX_SAFE_INTEGER, 'the load must bring at least this many rows', { tuning }),
+  maxGrowth: option(growth, '<share>', 'by how much the rows of a table or slice may grow, such as 50%', { tuning }),
+});
+
 /** Every load takes these. */
 export const commonOptions = {
   source: { schema: someText, value: '', help: '' },
@@ -107,6 +140,7 @@ export const commonOptions = {
   runDate: textOption('', '', { tuning }),
   ...under('What to copy:', {
     columns: listOption('<list>', 'only these columns, in this order'),
+    excludeColumns: listOption('<list>', "all columns but these; names, or patterns such as '*_secret'"),
     enableRowSecurity: toggle('read only the rows and values that the policies of the source show this user'),
   }),
   ...under('Mode:', {
@@ -118,6 +152,7 @@ export const commonOptions = {
     ),
     allowEmpty: byDefault(false, toggle('let an empty source replace a target that has rows', { tuning })),
   }),
+  ...checkOptions,
   ...under('Splitting:', {
     split: byDefault('auto', split),
     chunks: wholeNumber(1, 10_000, 'how many chunks (default: by size, and a multiple of --parallel)', {

@@ -48,7 +48,7 @@ export const transformsOf = (options: object) =>
 /** What must see each row, so that no server may move them by itself. */
 export function seenBy(options: Options): string | undefined {
   if (options.maxRejects?.amount) return '--max-rejects';
-  const transform = transformsOf(options).find(({ step, inServer }) => step && !inServer);
+  const transform = transformsOf(options).find(({ source, step, inServer }) => (source || step) && !inServer);
   const [key] = givenAmong(transform?.options ?? {}, options);
   return key ? flagName(key) : (transform?.name ?? (options.verify ? '--verify' : undefined));
 }

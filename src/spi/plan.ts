@@ -135,6 +135,8 @@ export interface Demand {
   allKeys?: boolean | undefined;
   /** Present where it is a table: the positions of the columns that the table has already. */
   present?: number[] | undefined;
+  /** By their names in the source, the columns of which no chunk's condition may show a value. */
+  concealed?: string[] | undefined;
 }
 
 /** How the target will take the rows. It belongs to the target's connector. */
@@ -170,6 +172,25 @@ export interface TableFacts {
   /** Selects the target's rows that `--delete-missing` may remove, where those are not all. */
   within?: string | undefined;
   form?: TableForm | undefined;
+  /** What the publish does to the columns of a table that exists. */
+  schemaChanges?: SchemaChange[] | undefined;
+}
+
+export interface SchemaChange {
+  change: 'added' | 'widened';
+  column: string;
+  /** The type that it had. */
+  from: string | null;
+  to: string;
+}
+
+/** A key that a new table gets once its rows are in. */
+export interface NewKey {
+  names: string[];
+  /** Otherwise it is UNIQUE, since its columns may hold NULL. */
+  primary: boolean;
+  /** The rows cannot repeat it. */
+  certain: boolean;
 }
 
 /** The SQL that gives a new table its key and partitions. */
@@ -181,6 +202,7 @@ export interface TableForm {
   clause?: string | undefined;
   /** An action of ALTER TABLE that waits until the rows are in. It may be repeated. */
   finishing?: string | undefined;
+  key?: NewKey | undefined;
 }
 
 export interface Placeholder {

@@ -1,5 +1,5 @@
 import { BulkhaulError, hideSecrets, Mistakes, messageOf, type Side } from '../core/errors.js';
-import type { Plan } from './plan.js';
+import type { Plan, SchemaChange } from './plan.js';
 
 export type Status = 'planned' | 'succeeded' | 'failed' | 'skipped' | 'interrupted';
 
@@ -54,6 +54,8 @@ export interface TableReport extends Partial<Changes> {
   cursor: string | null;
   /** The file or folder that was written, where the run gave it its name. */
   path?: string;
+  /** Present where the publish added or widened columns. */
+  schemaChanges?: SchemaChange[];
   /** Of the rows read, as uncompressed CSV. */
   bytes: number;
   seconds: number;

@@ -7,7 +7,7 @@ import type { GivenOptions } from './options.js';
 import type { Chunk, Plan } from './plan.js';
 
 /** The options that hold SQL, as one text or a list. Digests are stored, so a new one goes at the end. */
-export const SQL_OPTIONS = ['sql', 'where', 'valuesSql'];
+export const SQL_OPTIONS = ['sql', 'where', 'valuesSql', 'derive', 'check'];
 
 /** A date, a time or a short number is no secret. It differs from run to run, so no worker could be given it. */
 const PLAIN = /^(-?\d{1,8}|\d{4}-\d\d(-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?)?)$/;

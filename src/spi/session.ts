@@ -23,8 +23,8 @@ export interface OfferedRows {
   /** Present where every row of one table is wanted. */
   wholeTable: QualifiedName | undefined;
   connect(signal: AbortSignal): Promise<Session>;
-  /** Begins a transaction on a session of the source's database, in which `work` runs the chunk's query. */
-  begin<T>(session: Session, work: (query: string) => Promise<T>): Promise<T>;
+  /** Begins a transaction on a session of the source's database, in which `work` runs the chunk's query. `more` ends its select list. */
+  begin<T>(session: Session, work: (query: string) => Promise<T>, more?: string[]): Promise<T>;
 }
 
 /** A path or glob that only the target's server can read. */

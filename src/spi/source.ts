@@ -22,6 +22,12 @@ export interface TableLayout {
   partitioning: SqlPart[];
 }
 
+export interface SourceKey {
+  names: string[];
+  /** The source refuses a row that would repeat it. */
+  enforced: boolean;
+}
+
 /** What a source will deliver. */
 export interface SourceDescription {
   /** Absent for a query or standard input. The schema is absent where it is the source's default. */
@@ -45,8 +51,14 @@ export interface SourceDescription {
   headless?: boolean;
   /** The rows come from a pipe, so the table cannot start again. */
   piped?: boolean;
+  /** Each row comes from a file that has a name. */
+  ofFiles?: boolean;
+  /** Its rows are those that an earlier load rejected. */
+  ofRejects?: boolean;
   offer?: Offer | undefined;
   layout?(): Promise<TableLayout | undefined>;
+  /** The table's primary key, or failing that a unique one without NULLs. */
+  key?(): Promise<SourceKey | undefined>;
   /** Scans the source for the real extent of the columns at these positions. */
   measure(positions: number[]): Promise<Extent[]>;
   /** Where `measure` looks for types: the bytes of each column's longest value, and nothing more. */

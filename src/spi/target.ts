@@ -66,6 +66,8 @@ export interface Staging extends ChunkStaging {
   read?(receipts: Receipt[]): AsyncIterable<Batch>;
   /** Makes the receipted rows visible in one step, or none of them. `keys` is the receipt for all the keys. */
   publish(receipts: Receipt[], warn: Warn, keys?: Receipt): Promise<void>;
+  /** Gives a chunk's failure the remedy that only the target knows, where there is one. */
+  explain?(error: unknown): Promise<unknown>;
   /** Upkeep, whose failure leaves the rows in place. */
   afterPublish?(rows: number): Promise<void>;
   /** Removes whatever is left, after a publish or in place of one. */

@@ -24,7 +24,9 @@ export const unknownMember = {
     const found = parseConstants(unknownMember, from, write.columns, '--unknown-member');
     // The row is known by the load's key, or else by the first column that is given.
     const key = write.key ?? [...found.keys()].slice(0, 1);
-    const values = write.columns.map(({ ifNull }, position) => found.get(position) ?? ifNull ?? null);
+    const values = write.columns.map(
+      ({ ifNull, constant }, position) => found.get(position) ?? ifNull ?? constant ?? null,
+    );
     const missing = write.columns.find(({ nullable }, at) => values[at] === null && (!nullable || key.includes(at)));
     if (missing) throw usageError(`--unknown-member has no value for "${missing.name}", which needs one`, 'Add it');
     return { ...write, placeholder: { values, key } };

@@ -1,5 +1,5 @@
-import { type Column, mostBytes } from '../core/columns.js';
-import { type BulkhaulError, excerpt, targetError } from '../core/errors.js';
+import { type Column, type ColumnType, mostBytes } from '../core/columns.js';
+import { BulkhaulError, excerpt } from '../core/errors.js';
 import { stalePlan } from '../core/guards.js';
 import { plural } from '../core/units.js';
 import { contains } from '../csv/bytes.js';
@@ -10,6 +10,7 @@ import type { Batch } from '../spi/batch.js';
 import { mapping, shownType, takesEmptyAsNull } from './mapping.js';
 import { BadValue, type Rule } from './rule.js';
 import { type Existence, existence } from './times.js';
+import { neededFor, needsWider, widerType } from './widening.js';
 
 interface ColumnCheck {
   from: Column;
@@ -49,6 +50,7 @@ export class Conformer {
   /** Moves the rows that cannot be stored unchanged to the batch's rejects. It stops looking after `enough` of them. */
   conform(batch: Batch, place: RowPlace, enough = Infinity): Batch {
     const errors = new Map<number, BulkhaulError>();
+    const needs = new Map<Column, ColumnType>();
     const found = new Map<string, boolean>();
     const holds = (needle: string) =>
       found.get(needle) ?? !!found.set(needle, contains(batch.bytes, needle)).get(needle);
@@ -60,11 +62,16 @@ export class Conformer {
         const result = errors.size < enough ? this.edit(check, field) : undefined;
         if (!(result instanceof BadValue)) return result;
         if (check.to.growsTo) checkRoom([[check.to, storedBytes(field, check.to)]]);
-        if (!errors.has(field.row)) errors.set(field.row, refusal(place(field.row), check.to, field, result));
+        const { from, to } = check;
+        const need = field.isNull ? undefined : neededFor(field.text(), from, to);
+        if (need && to.widens) needs.set(to, widerType(needs.get(to) ?? need, need) ?? need);
+        else if (!errors.has(field.row)) errors.set(field.row, refusal(place(field.row), to, field, result, need));
         return undefined;
       };
     });
-    return rejectRows(editFields(batch, edits, screenFields(batch.bytes, screens)), errors);
+    const edited = editFields(batch, edits, screenFields(batch.bytes, screens));
+    if (needs.size > 0) throw needsWider([...needs]);
+    return rejectRows(edited, errors);
   }
 
   private edit(check: ColumnCheck, field: FieldCursor): string | null | undefined | BadValue {
@@ -92,13 +99,20 @@ function asNull({ refusesNull }: ColumnCheck, field: FieldCursor): string | null
   return field.isNull ? undefined : null;
 }
 
-function refusal(place: string, to: Column, field: FieldCursor, { message, remedy }: BadValue): BulkhaulError {
+function refusal(
+  place: string,
+  to: Column,
+  field: FieldCursor,
+  { message, remedy }: BadValue,
+  need?: ColumnType,
+): BulkhaulError {
   const value = field.isNull ? 'the value' : excerpt(field.text());
-  return targetError(
-    'bad_value',
-    `${place}, column "${to.name}" (${shownType(to)}): ${value} ${message}`,
-    `Correct the value, or ${remedy}`,
-  );
+  return new BulkhaulError(`${place}, column "${to.name}" (${shownType(to)}): ${value} ${message}`, {
+    code: 'bad_value',
+    side: 'target',
+    remedy: `Correct the value, or ${remedy}`,
+    lesson: need && { needs: [[to.name, need]] },
+  });
 }
 
 /** Undefined where the value stays as it is. */

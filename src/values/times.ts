@@ -127,3 +127,10 @@ export function exists(text: string, type: ColumnType): boolean {
     return false;
   }
 }
+
+/** A moment, in milliseconds since 1970, as the canonical text of a zoned timestamp. */
+export const instantText = (milliseconds: number) =>
+  new Date(milliseconds)
+    .toISOString()
+    .replace('T', ' ')
+    .replace(/(\.000|0*)Z$/, '+00');

@@ -1,40 +1,9 @@
-import type { Column, ColumnType } from '../core/columns.js';
+import type { Column } from '../core/columns.js';
 import { type HashedColumn, type Hashes, hashRows } from '../kernels/hash.js';
 import { type Offloaded, offload } from '../kernels/pool.js';
 import { takesEmptyAsNull } from '../values/mapping.js';
-import { BadValue } from '../values/rule.js';
+import { spellingOf, unlessBad } from '../values/spelling/choice.js';
 import { existence } from '../values/times.js';
-import { booleanSpelling, EXACT_NUMBER, floatSpelling } from './number-spellings.js';
-import type { Spelling } from './spelling.js';
-import { BINARY, PARSED_JSON, UNPADDED, UUID, VERBATIM } from './text-spellings.js';
-import { clockSpelling, DATE, INTERVAL } from './time-spellings.js';
-
-/** Both sides of a comparison must come to the same choice, so it never depends on which side is which. */
-function spellingOf(own: ColumnType, other: ColumnType): Spelling {
-  const types = [own, other];
-  const either = (kind: ColumnType['kind']) => types.some((type) => type.kind === kind);
-  if (either('boolean')) return booleanSpelling(own);
-  if (types.some((type) => type.kind === 'float' && type.bits === 32)) return floatSpelling(own, 32);
-  if (either('float')) return floatSpelling(own, 64);
-  if (either('integer') || either('decimal')) return EXACT_NUMBER;
-  const clock = (['timestamptz', 'timestamp', 'timetz', 'time'] as const).find(either);
-  if (clock) return clockSpelling(clock);
-  if (either('date')) return DATE;
-  if (either('interval')) return INTERVAL;
-  if (either('uuid')) return UUID;
-  if (either('binary')) return BINARY;
-  if (types.some((type) => type.kind === 'json' && type.parsed)) return PARSED_JSON;
-  return types.some((type) => type.kind === 'text' && type.padded) ? UNPADDED : VERBATIM;
-}
-
-function unlessBad(convert: (text: string) => string, text: string): string | undefined {
-  try {
-    return convert(text);
-  } catch (error) {
-    if (error instanceof BadValue) return undefined;
-    throw error;
-  }
-}
 
 /** How the values of one column are hashed, so that they compare with those of `other`. */
 function hashed({ type, invalid }: Column, other: Column): HashedColumn {

@@ -30,9 +30,26 @@ const MODES = {
   update: [['--key', 'id'], OLD, ['1 old', '2 old', '3 new', '4 new']],
   'delete-keys': [['--key', 'id'], OLD, ['1 old', '2 old']],
 };
+/** These keep the rows that they end, and `closed` is the column that says so. */
+const KEEPING = {
+  history: [
+    ['--key', 'id', '--delete-missing', '--audit'],
+    OLD,
+    [...OLD.map((row) => `${row} closed`), ...SOURCE],
+    '_valid_to',
+  ],
+  'history ': [['--key', 'id'], undefined, SOURCE, '_valid_to'],
+  'merge  ': [
+    ['--key', 'id', '--delete-missing', '--soft-delete'],
+    OLD,
+    ['1 old closed', '2 old closed', ...SOURCE],
+    '_deleted_at',
+  ],
+};
 const SETTINGS = [
   ...Object.keys(MODES).flatMap((mode) => [postgres, vertica, duckdb].map((target) => ({ mode, target }))),
   ...['create', 'replace'].map((mode) => ({ mode, target: folder })),
+  ...Object.keys(KEEPING).flatMap((mode) => [postgres, vertica, duckdb].map((target) => ({ mode, target }))),
 ];
 const COUNT = Number(process.env.BULKHAUL_TEST_FAULTS ?? SETTINGS.length);
 
@@ -76,7 +93,7 @@ const tally = { killed: 0, cut: 0, missed: 0, publishedBeforeResume: 0, chunksKe
 afterAll(() => console.log(`Faults: ${JSON.stringify(tally)}`));
 
 /** A target with the mode's old rows, and a way to read it. Undefined stands for "not there". */
-async function prepare(target, old) {
+async function prepare(target, old, closed) {
   if (target === folder) {
     const path = scratchPath('/');
     if (old) await copied({ source: scratchFile(`id,t\n${old.join('\n').replaceAll(' ', ',')}\n`), target: path });
@@ -89,7 +106,12 @@ async function prepare(target, old) {
   }
   const name = fresh();
   if (old) await createTable(target, name, 'id INT, t VARCHAR(9)', values(old));
-  const read = () => target.sql(`SELECT id, t FROM ${target.qualify(name)}`);
+  const select = (text) => target.sql(`SELECT id, ${text} FROM ${target.qualify(name)}`);
+  // The old table lacks that column.
+  const read = () =>
+    closed
+      ? select(`CASE WHEN ${closed} IS NULL THEN t ELSE t || ' closed' END`).catch(() => select('t'))
+      : select('t');
   async function receipted() {
     const table = (await target.stagingTables()).find((each) => each.endsWith('_receipts'));
     return table ? (await target.sql(`SELECT chunk FROM ${target.qualify(table)} WHERE chunk >= 0`)).map(Number) : [];
@@ -109,14 +131,14 @@ const steps = new Map();
 test.each(FAULTS)(
   'fault $at: $mode into $target.kind',
   async ({ mode, target, kill, atCommit, after, share, from }) => {
-    const [flags, old, expected] = MODES[mode];
+    const [flags, old, expected, closed] = MODES[mode] ?? KEEPING[mode];
     // A file has no --where.
     const sourceAt = from === 3 && !flags.includes('--where') ? 2 : from % 2;
     const [source, ...what] = sources[sourceAt];
     const served = target === postgres || target === vertica;
 
     async function attempt(strikeAt) {
-      const place = await prepare(target, old);
+      const place = await prepare(target, old, closed);
       const proxy = served ? await proxyTo(target) : undefined;
       const env = {
         SOURCE: source,

@@ -27,6 +27,8 @@ const FEEDS = [
   { mode: 'append', cursor: 'id' },
   { mode: 'merge', key: 'id', cursor: 'version', deleteMissing: true },
   { mode: 'append', cursor: 'at' },
+  { mode: 'merge', key: 'id', changes: true, deleteMissing: true, softDelete: true, closed: '_deleted_at' },
+  { mode: 'history', key: 'id', cursor: 'at', deleteMissing: true, closed: '_valid_to' },
 ];
 const TIME = { postgres: 'TIMESTAMPTZ', mysql: 'DATETIME(6)', vertica: 'TIMESTAMPTZ' };
 const WRITERS = 3;
@@ -35,7 +37,8 @@ const COUNT = Number(process.env.BULKHAUL_TEST_HISTORIES ?? SOURCES.length);
 const HISTORIES = Array.from({ length: COUNT }, (_, seed) => ({
   seed,
   source: SOURCES[seed % SOURCES.length],
-  feed: FEEDS[seed % FEEDS.length],
+  // So that the first few have --changes from a table that has stamps.
+  feed: FEEDS[(seed + 4) % FEEDS.length],
 }));
 
 const tally = { loads: 0, killed: 0, resumed: 0, commitsAfterALoad: 0, stepsWithinALoad: 0 };
@@ -106,66 +109,74 @@ async function writersOf(database, table, changesRows, roll) {
   };
 }
 
-test.each(HISTORIES)('history $seed: $feed.mode by $feed.cursor from $source.name', async ({ seed, source, feed }) => {
-  const { database } = source;
-  const [roll, name] = [dice(seed), fresh()];
-  const key = database === vertica ? '' : 'PRIMARY KEY';
-  const definition = `id INT NOT NULL ${key}, version INT NOT NULL, "at" ${TIME[database.kind]} NOT NULL, v INT`;
-  const table = await createTable(database, name, definition, ['1, 1, NOW(), 0', '2, 2, NOW(), 0']);
-  if (source.view) await database.sql(`CREATE VIEW ${table}_view AS SELECT * FROM ${table}`);
-  if (source.large)
-    await database.sql(`CREATE INDEX ON ${table} ("at")`, `CREATE INDEX ON ${table} (version)`, posingAsLarge(table));
-  const writers = await writersOf(database, table, feed.mode === 'merge', dice(seed + 1e6));
-  const [from, to] = [
-    await startGate(source.plain ? await plainReader(mysql) : database.url),
-    await startGate(target.url),
-  ];
-  onTestFinished(() => Promise.all([from.close(), to.close()]));
-  const addresses = { source: from.url, target: to.url };
-  const options = {
-    ...addresses,
-    ...feed,
-    table: source.view ? `${table}_view` : table,
-    into: name,
-    state: scratchPath(),
-  };
+test.each(HISTORIES)(
+  'history $seed: $feed.mode by $feed.cursor from $source.name',
+  async ({ seed, source, feed: { closed, ...feed } }) => {
+    const { database } = source;
+    const [roll, name] = [dice(seed), fresh()];
+    const key = database === vertica ? '' : 'PRIMARY KEY';
+    const definition = `id INT NOT NULL ${key}, version INT NOT NULL, "at" ${TIME[database.kind]} NOT NULL, v INT`;
+    const table = await createTable(database, name, definition, ['1, 1, NOW(), 0', '2, 2, NOW(), 0']);
+    if (source.view) await database.sql(`CREATE VIEW ${table}_view AS SELECT * FROM ${table}`);
+    if (source.large)
+      await database.sql(`CREATE INDEX ON ${table} ("at")`, `CREATE INDEX ON ${table} (version)`, posingAsLarge(table));
+    const writers = await writersOf(database, table, feed.mode !== 'append', dice(seed + 1e6));
+    const [from, to] = [
+      await startGate(source.plain ? await plainReader(mysql) : database.url),
+      await startGate(target.url),
+    ];
+    onTestFinished(() => Promise.all([from.close(), to.close()]));
+    const addresses = { source: from.url, target: to.url };
+    const options = {
+      ...addresses,
+      ...feed,
+      table: source.view ? `${table}_view` : table,
+      into: name,
+      state: scratchPath(),
+    };
 
-  const interleave = async () => {
-    if (roll(8) > 0) return;
-    tally.stepsWithinALoad += 2;
-    // A writer may be waiting for a lock of the load's.
-    await Promise.race([writers.steps(2), sleep(100)]);
-  };
+    const interleave = async () => {
+      if (roll(8) > 0) return;
+      tally.stepsWithinALoad += 2;
+      // A writer may be waiting for a lock of the load's.
+      await Promise.race([writers.steps(2), sleep(100)]);
+    };
 
-  async function killed() {
-    const flags = Object.entries({ ...feed, table: options.table, into: name, state: options.state }).flatMap(
-      ([option, value]) => (value === true ? ['--delete-missing'] : [`--${option}`, value]),
+    async function killed() {
+      const flags = Object.entries({ ...feed, table: options.table, into: name, state: options.state }).flatMap(
+        ([option, value]) =>
+          value === true
+            ? [`--${option.replace(/[A-Z]/, (letter) => `-${letter.toLowerCase()}`)}`]
+            : [`--${option}`, value],
+      );
+      const { child, done } = startCli(['copy', from.url, to.url, ...flags]);
+      let left = 30 + roll(110);
+      to.before = async () => left-- === 0 && child.kill('SIGKILL');
+      const { code, stderr } = await done;
+      to.before = async () => {};
+      if (code !== null) return expect(stderr).not.toContain('error');
+      tally.killed++;
+      if (roll(2) === 0) return;
+      const { error } = await resume({ ...addresses, state: options.state });
+      // One that was killed before it had a plan leaves nothing to resume.
+      if (error) return expect(error.message).toMatch(/has no stopped run|could be resumed/);
+      tally.resumed++;
+    }
+
+    from.before = interleave;
+    for (let loads = 2 + roll(2); loads > 0; loads--) {
+      await writers.steps(4 + roll(10));
+      await (roll(5) === 0 ? killed() : copied(options));
+      tally.loads++;
+    }
+    from.before = async () => {};
+    await writers.finish();
+    await copied(options);
+
+    const rowsOf = (place, rows) => place.sql(`SELECT id, version, v FROM ${rows} ORDER BY id`);
+    expect(await rowsOf(target, closed ? `${name} WHERE ${closed} IS NULL` : name)).toEqual(
+      await rowsOf(database, table),
     );
-    const { child, done } = startCli(['copy', from.url, to.url, ...flags]);
-    let left = 30 + roll(110);
-    to.before = async () => left-- === 0 && child.kill('SIGKILL');
-    const { code, stderr } = await done;
-    to.before = async () => {};
-    if (code !== null) return expect(stderr).not.toContain('error');
-    tally.killed++;
-    if (roll(2) === 0) return;
-    const { error } = await resume({ ...addresses, state: options.state });
-    // One that was killed before it had a plan leaves nothing to resume.
-    if (error) return expect(error.message).toMatch(/has no stopped run|could be resumed/);
-    tally.resumed++;
-  }
-
-  from.before = interleave;
-  for (let loads = 2 + roll(2); loads > 0; loads--) {
-    await writers.steps(4 + roll(10));
-    await (roll(5) === 0 ? killed() : copied(options));
-    tally.loads++;
-  }
-  from.before = async () => {};
-  await writers.finish();
-  await copied(options);
-
-  const rowsOf = (place, rows) => place.sql(`SELECT id, version, v FROM ${rows} ORDER BY id`);
-  expect(await rowsOf(target, name)).toEqual(await rowsOf(database, table));
-  expect(await target.stagingTables()).toEqual([]);
-});
+    expect(await target.stagingTables()).toEqual([]);
+  },
+);

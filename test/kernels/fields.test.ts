@@ -10,9 +10,9 @@ import { hashRows } from '../../src/kernels/hash.js';
 import { screenFields } from '../../src/kernels/screen.js';
 import { mapping } from '../../src/values/mapping.js';
 import { ColumnProfile, profileBatch } from '../../src/values/profile.js';
-import { booleanSpelling, EXACT_NUMBER, floatSpelling } from '../../src/verify/number-spellings.js';
-import { BINARY, UNPADDED, VERBATIM } from '../../src/verify/text-spellings.js';
-import { clockSpelling, DATE } from '../../src/verify/time-spellings.js';
+import { booleanSpelling, EXACT_NUMBER, floatSpelling } from '../../src/values/spelling/numbers.js';
+import { BINARY, UNPADDED, VERBATIM } from '../../src/values/spelling/texts.js';
+import { clockSpelling, DATE } from '../../src/values/spelling/times.js';
 import { holds } from '../support/fuzz.js';
 
 const canonical = (text) => (text === null ? '' : /^$|[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);

@@ -27,7 +27,7 @@ import {
 } from '../../spi/plan.js';
 import type { Checkpoint, Source, SourceDescription } from '../../spi/source.js';
 import { openDatabase } from './database.js';
-import type { DataFile, FilesView, MakeView } from './file-view.js';
+import { type DataFile, FILE_NUMBER, type FilesView, type MakeView } from './file-view.js';
 import type { DuckSession } from './session.js';
 
 const VIEW = 'files';
@@ -57,7 +57,7 @@ export class ViewSource implements Source {
   private folder: string | undefined;
   private base: SourceDatabase<DuckSession> | undefined;
   private opened: { source: TableSource; view: FilesView; precedence: Precedence | undefined } | undefined;
-  private readonly local: (DataFile & { stamp: string })[] = [];
+  private readonly local: (DataFile & { stamp: string; name: string })[] = [];
 
   constructor(
     private readonly makeView: MakeView,
@@ -72,7 +72,8 @@ export class ViewSource implements Source {
     for (const file of sample) {
       // To DuckDB, a relative path can be a URL or start at the home folder.
       const path = resolve(await files.localPath(file));
-      local.push({ path, shown: file.shown, rank: precedence?.files?.[file.stored.name], stamp: fileStamp(path) });
+      const marks = { rank: precedence?.files?.[file.stored.name], number: options.audit ? local.length : undefined };
+      local.push({ path, shown: file.shown, name: files.nameOf(file), stamp: fileStamp(path), ...marks });
     }
     const folder = await mkdtemp(join(tmpdir(), 'bulkhaul-'));
     const shown = local.length === 1 ? String(local[0]?.shown) : `${local[0]?.shown} and the other files`;
@@ -87,15 +88,17 @@ export class ViewSource implements Source {
       return made;
     });
     const where = unseen.includes(sample[0] as InputFile) ? options.where : 'FALSE';
-    const asTable = { ...options, table: VIEW, cursor: undefined, where };
+    const asTable = { ...options, table: VIEW, cursor: undefined, derive: undefined, where };
     const source = new TableSource(viewDatabase(base, view), asTable, signal, { address, local: false });
     this.opened = { source, view, precedence };
     const ofFiles = {
       table: files.table,
       delivery,
       piped: files.piped,
+      ofFiles: true,
       offer: undefined,
       layout: async () => undefined,
+      key: async () => undefined,
     };
     return { ...(await source.describe()), ...ofFiles };
   }
@@ -120,10 +123,14 @@ export class ViewSource implements Source {
   }
 
   async *read(plan: ReadPlan, chunk: Chunk, attempt: ReadAttempt): AsyncGenerator<Batch> {
-    const ranked = plan.precedence ? { ...plan, columns: [...plan.columns, RANK] } : plan;
+    const { audit } = this.options;
+    const columns = [...plan.columns, ...(audit ? [FILE_NUMBER] : []), ...(plan.precedence ? [RANK] : [])];
+    const fileOf = (number: string) => ({ file: this.local[Number(number)]?.name });
     try {
-      for await (const batch of this.reader.source.read(ranked, chunk, attempt))
-        yield* plan.precedence ? byLastField(batch, Number) : [batch];
+      for await (const batch of this.reader.source.read({ ...plan, columns }, chunk, attempt)) {
+        const ranked = plan.precedence ? byLastField(batch, (rank) => ({ rank: Number(rank) })) : [batch];
+        yield* audit ? ranked.flatMap((each) => byLastField(each, fileOf)) : ranked;
+      }
     } catch (error) {
       this.checkUnchanged();
       throw error;

@@ -1,10 +1,11 @@
 import { type Column, findNamed, integerType } from '../../core/columns.js';
 import { onlyMethod, queryValue, type TargetDatabase } from '../../database/database.js';
-import { quoteText, sqlFile } from '../../database/sql/quoting.js';
+import { quoteTable, quoteText, sqlFile } from '../../database/sql/quoting.js';
 import { subquery } from '../../database/sql/selection.js';
 import { groupTables } from '../../database/table.js';
 import type { Server } from '../../database/wire/server-errors.js';
 import type { LocalAddress } from '../../spi/address.js';
+import type { QualifiedName } from '../../spi/plan.js';
 import type { Row } from '../../spi/session.js';
 import { dialect } from './dialect.js';
 import { DuckFile } from './file.js';
@@ -18,6 +19,13 @@ import { parseType } from './types.js';
 const typeOf = ([declared]: Row) => ({ declared: String(declared), type: parseType(String(declared)) });
 
 const catalogOf = (session: DuckSession) => queryValue(session, 'SELECT current_database()');
+
+const aboutTable = (session: DuckSession, { schema, name }: QualifiedName, fact: string) =>
+  queryValue(
+    session,
+    `SELECT ${fact} FROM duckdb_tables() WHERE database_name = current_database()
+    AND lower(schema_name) = lower(${quoteText(schema)}) AND table_name = ${quoteText(name)}`,
+  );
 
 export function openDatabase(address: LocalAddress, server: Server): TargetDatabase<DuckSession> {
   const { shown } = address;
@@ -69,6 +77,16 @@ export function openDatabase(address: LocalAddress, server: Server): TargetDatab
       const sql = `SELECT table_name FROM duckdb_tables() WHERE database_name = current_database()
         AND lower(schema_name) = lower(${quoteText(schema)}) AND starts_with(table_name, ${quoteText(prefix)})`;
       return (await session.query(sql)).map(String);
+    },
+
+    tableId: async (session, table) => aboutTable(session, table, 'comment'),
+
+    async giveId(session, table, id) {
+      await session.execute(`COMMENT ON TABLE ${quoteTable(table)} IS ${quoteText(`Created by bulkhaul, load ${id}`)}`);
+    },
+
+    async readyForKeys(session, { target }, _key, rows) {
+      await session.makeRoomForKeys(rows + Number((await aboutTable(session, target, 'estimated_size')) ?? 0));
     },
 
     chooseMethod: async (_session, _shape, options) => onlyMethod('DuckDB loads any volume fastest as CSV', options),

@@ -1,4 +1,4 @@
-import { isDated } from '../../core/columns.js';
+import { type Column, isDated } from '../../core/columns.js';
 import { STANDARD, standardLiteral, type TargetDialect } from '../../database/sql/dialect.js';
 import { quoteName } from '../../database/sql/quoting.js';
 import { lineExpression } from './lines.js';
@@ -25,6 +25,13 @@ export const dialect: TargetDialect = {
       : `max(strlen(CAST(${quoteName(name)} AS VARCHAR)))`,
   ],
   same: (a, b) => `${a} IS NOT DISTINCT FROM ${b}`,
+  differ(pairs) {
+    // Equality would follow a collation, and pass over a day and 24 hours.
+    const exactly = (value: string, { type }: Column) =>
+      /^(text|json|other|float|interval|timetz)$/.test(type.kind) ? `encode(CAST(${value} AS VARCHAR))` : value;
+    return pairs.map(([a, b, column]) => `${exactly(a, column)} IS DISTINCT FROM ${exactly(b, column)}`).join(' OR ');
+  },
+  keysUpTo: 1_000_000,
   parseType,
   needsExtent,
   declare,

@@ -3,6 +3,7 @@ import type { Column } from '../../core/columns.js';
 import { quoteText } from '../../database/sql/quoting.js';
 import { badFile } from '../../files/disk.js';
 import type { FileOptions } from '../../files/options.js';
+import { RANK } from '../../spi/plan.js';
 import type { DuckSession } from './session.js';
 
 export interface DataFile {
@@ -10,7 +11,11 @@ export interface DataFile {
   shown: string;
   /** Of its rows, where those of a newer day must win. The view then has it as its hidden `RANK` column. */
   rank?: number | undefined;
+  /** Its number, where each row must tell its file. The view then has it as its hidden `FILE_NUMBER` column. */
+  number?: number | undefined;
 }
+
+export const FILE_NUMBER: Column = { ...RANK, name: 'bulkhaul_file' };
 
 /** The files' rows as one query. */
 export interface FilesView {

@@ -2,6 +2,7 @@ import { unquote } from '../../core/column-names.js';
 import type { Column } from '../../core/columns.js';
 import { type Claims, queryValue } from '../../database/database.js';
 import type { Safeguards, Sequence } from '../../database/safeguards.js';
+import { byItsDigits } from '../../database/sql/dialect.js';
 import { quoteText, sqlFile } from '../../database/sql/quoting.js';
 import { stepsPast } from '../../database/target/publish/changes.js';
 import type { Row, Session } from '../../spi/session.js';
@@ -39,6 +40,8 @@ export const safeguards: Safeguards = {
   },
 
   spelling: (value) => `${value} COLLATE "binary"`,
+
+  retyping: async (_session, _table, column, declared) => byItsDigits(column, declared),
 
   async sequences(session, { schema, name }, among) {
     return (await session.query(sqlFile('duckdb/sequences.sql', { schema, name }))).flatMap((row) =>

@@ -60,6 +60,11 @@ export class DuckSession implements Session {
     await this.raiseMemoryLimit(columns * 4e6 + rowBytes * 2048 * 16);
   }
 
+  /** The index of a key is never written out to make room. */
+  async makeRoomForKeys(rows: number): Promise<void> {
+    await this.raiseMemoryLimit(200e6 + 300 * rows);
+  }
+
   /** False where the limit cannot rise. */
   growMemory(): Promise<boolean> {
     return this.raiseMemoryLimit(4 * this.file.memoryLimit);

@@ -22,7 +22,7 @@ export class BatchFolder {
 
   constructor(
     private readonly place: ExportPlace,
-    private readonly options: OutputOptions,
+    readonly options: OutputOptions,
     private readonly signal: AbortSignal,
   ) {
     [this.store, this.root, this.digests] = [place.store, place.folder, place.folder + DIGESTS_NAME];

@@ -7,13 +7,14 @@ import { snapshotLost } from '../../core/guards.js';
 import { inParallel, remembered } from '../../core/promises.js';
 import { loadsIn } from '../../files/batches/log.js';
 import type { FileOptions } from '../../files/options.js';
-import { ColumnTypes, fieldsAt, textColumn, withGivenTypes } from '../../files/source/column-types.js';
+import { ColumnTypes, fieldsAt, textColumn } from '../../files/source/column-types.js';
 import { allParts, partsOf, splitFiles } from '../../files/source/file-chunks.js';
 import { inFolder } from '../../files/stores/index.js';
 import { REQUESTS_AT_ONCE } from '../../files/stores/object-store.js';
 import type { Batch, ReadAttempt } from '../../spi/batch.js';
 import type { Chunk, Chunking, Demand, FilePart, ReadPlan, Warned } from '../../spi/plan.js';
 import type { Source, SourceDescription } from '../../spi/source.js';
+import { withGivenTypes } from '../../values/given-types.js';
 import { isSegmentFolder } from './segment-folder.js';
 import { SegmentSource } from './segment-source.js';
 
@@ -45,12 +46,13 @@ export class BatchSource implements Source {
       listed.every(({ name, type }) => name !== column.name || isDeepStrictEqual(type, column.intended))
         ? column
         : { ...column, type: textColumn(column.name).type };
-    const columns = selectColumns(withGivenTypes([...byName.values()], options).map(checked), options.columns);
+    const columns = selectColumns(withGivenTypes([...byName.values()], options).map(checked), options);
     const all = (some: Column[]) => this.rows(some, batches.flatMap(partsIn), signal);
     const types = new ColumnTypes({ all, starts: all, semicolons: false }, { ...options, decimalSeparator: '.' });
     const sum = (part: 'rows' | 'bytes') => batches.reduce((total, { plan }) => total + (plan.volume[part] ?? 0), 0);
     return {
       table: { name: basename(resolve(this.root)) },
+      ofFiles: true,
       columns,
       volume: { rows: sum('rows'), bytes: sum('bytes') },
       ...types.measuring(columns),

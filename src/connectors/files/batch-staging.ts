@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { BulkhaulError, codeOf, messageOf, passingError, type Warn } from '../../core/errors.js';
-import { overtaken, reconcile, stalePlan, totalRows } from '../../core/guards.js';
+import { checkGrowth, overtaken, reconcile, stalePlan, totalRows } from '../../core/guards.js';
 import { joinRetries } from '../../database/source/cursor/rejected.js';
 import { highestOf, isBelow, lowestOf, readCursor } from '../../database/source/cursor/values.js';
 import { type Identity, RowDigester } from '../../files/batches/digests.js';
@@ -116,6 +116,9 @@ export class BatchStaging implements Staging {
     if (await this.findPublished()) return;
     await this.work.checkOwned();
     await this.settle(receipts, warn);
+    const { root, options } = this.folder;
+    const had = options.maxGrowth === undefined ? 0 : totalRows((await this.unchangedLog()).loads);
+    checkGrowth(root, had, had + totalRows(this.receipts), options);
     try {
       await (totalRows(this.receipts) > 0 ? this.segments.publish(this.receipts) : this.commit(undefined));
     } catch (error) {

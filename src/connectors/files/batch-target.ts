@@ -93,7 +93,11 @@ export class BatchTarget implements Target {
     };
     const key = given ? splitNames(given, columns).map(named) : (increment?.sameness?.key?.map(bySource) ?? []);
     const namesOf = (some: Column[]) => some.map(({ name }) => name);
-    return { cursor: bySource(increment?.column).name, key: namesOf(key), columns: namesOf(columns) };
+    return {
+      cursor: bySource(increment?.column).name,
+      key: namesOf(key),
+      columns: namesOf(columns.filter(({ audit }) => !audit)),
+    };
   }
 }
 

@@ -1,6 +1,6 @@
 import { chmod, rename, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { checkShrink, emptySource, overtaken, totalRows } from '../../core/guards.js';
+import { checkGrowth, checkShrink, emptySource, overtaken, totalRows } from '../../core/guards.js';
 import { fileStamp } from '../../core/private-files.js';
 import { claimPlace, ifMissing, syncFolder, writing } from '../../files/disk.js';
 import { localFile } from '../../files/input-file.js';
@@ -88,6 +88,7 @@ export class FileStaging implements Staging {
       if (wipes && !form.options.allowEmpty) throw emptySource(path);
       const rowsDeleted = old?.size ? await output.count(path, form, signal) : 0;
       checkShrink(path, rowsDeleted, rowsInserted, form.options);
+      checkGrowth(path, rowsDeleted, rowsInserted, form.options);
       this.changes = { ...NO_CHANGES, rowsInserted, rowsDeleted };
       await work.writeJson(CHANGES, this.changes);
       if (fileStamp(path) !== this.plan.write.lastPublishId) throw overtaken(path);

@@ -79,7 +79,7 @@ export async function* readSegments(
     let read = 0;
     for await (const batch of output.read(file, typed, { options }, signal)) {
       read += batch.rows;
-      yield batch;
+      yield { ...batch, file: file.stored.name };
     }
     if (read !== rows) throw damaged(`${path} has ${plural(read, 'row')} where the manifest says ${formatCount(rows)}`);
   }

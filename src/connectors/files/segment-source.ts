@@ -3,12 +3,13 @@ import { selectColumns } from '../../core/column-names.js';
 import { type Column, type ColumnType, parseTypeName } from '../../core/columns.js';
 import { snapshotLost } from '../../core/guards.js';
 import type { FileOptions } from '../../files/options.js';
-import { ColumnTypes, fieldsAt, textColumn, withGivenTypes } from '../../files/source/column-types.js';
+import { ColumnTypes, fieldsAt, textColumn } from '../../files/source/column-types.js';
 import { allParts, partsOf, splitFiles } from '../../files/source/file-chunks.js';
 import type { Batch, ReadAttempt } from '../../spi/batch.js';
 import type { SegmentEntry } from '../../spi/format.js';
 import type { Chunk, Chunking, Demand, FilePart, ReadPlan, Warned } from '../../spi/plan.js';
 import type { Source, SourceDescription } from '../../spi/source.js';
+import { withGivenTypes } from '../../values/given-types.js';
 import { openManifest, readSegments, type SegmentFolder } from './segment-folder.js';
 
 /** JSON Lines keep a document's values, and not its white space. */
@@ -37,11 +38,12 @@ export class SegmentSource implements Source {
       format && column.intended && column.intended === typed[at]?.intended
         ? { ...column, type: column.intended }
         : column;
-    const columns = selectColumns(withGivenTypes(typed, options).map(own), options.columns);
+    const columns = selectColumns(withGivenTypes(typed, options).map(own), options);
     const all = (some: Column[]) => this.batches(some, files, signal);
     const types = new ColumnTypes({ all, starts: all, semicolons: false }, { ...options, decimalSeparator: '.' });
     return {
       table: { name: basename(resolve(this.folder)) },
+      ofFiles: true,
       columns,
       volume: { rows, bytes: await estimateBytes(all(columns), rows) },
       ...types.measuring(columns),

@@ -14,7 +14,7 @@ export function serverFiles(path: string): Source {
   const split = oneChunk('the server shares the files out among its nodes');
   const snapshot = { kind: 'statement', reason: 'the files must not change while the server reads them' } as const;
   return {
-    describe: async () => ({ table, columns: [], volume: {}, offer, measure: async () => [] }),
+    describe: async () => ({ table, columns: [], volume: {}, offer, ofFiles: true, measure: async () => [] }),
     split: async () => ({ split, snapshot, parallel: 1, warnings: [] }),
     offer: async () => offer,
     read() {

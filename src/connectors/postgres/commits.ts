@@ -40,6 +40,19 @@ const stamps: Stamps = {
     return parts.length > 0 ? `(${conditions.join(' OR ')})` : undefined;
   },
 
+  // A frozen row keeps its xmin. One from a turn ago may so be read again, which does no harm.
+  async changed(session, table, earlier, now) {
+    const span = spanOf(earlier, now);
+    if (!span) return { doubt: 'the transaction ids have gone back, or half way round, since the last load' };
+    const [oldest, youngest] = span.map(xidOf) as [string, string];
+    const parts = (
+      await session.query(sqlFile('postgres/altered.sql', { table: quoteTable(table), oldest, youngest }))
+    ).map(String);
+    if (parts.includes('all'))
+      return { doubt: "the table's definition or rights, or the labels of an enum, have changed" };
+    return [`age(xmin) BETWEEN 0 AND ${ageOf(span[0])}`, ...parts.map((id) => `tableoid = ${id}`)].join(' OR ');
+  },
+
   async isCostly(session, table, { name: column }) {
     return (
       (await queryValue(session, sqlFile('postgres/costly-scan.sql', { table: quoteTable(table), column }))) === 't'

@@ -1,7 +1,7 @@
 import type { Column, ColumnType } from '../../core/columns.js';
 import { targetError } from '../../core/errors.js';
 import { onlyMethod, optionalRow, queryValue, type TargetDatabase } from '../../database/database.js';
-import { quoteTable, quoteText, showTable, sqlFile } from '../../database/sql/quoting.js';
+import { nameList, quoteTable, quoteText, showTable, sqlFile } from '../../database/sql/quoting.js';
 import { subquery } from '../../database/sql/selection.js';
 import { groupTables } from '../../database/table.js';
 import { askingOnce, withIdle } from '../../database/wire/reuse.js';
@@ -137,6 +137,14 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
       const home = `(SELECT oid FROM pg_namespace WHERE nspname = ${quoteText(schema)})`;
       const sql = `SELECT 1 FROM pg_class WHERE relname = ${quoteText(name)} AND relnamespace = ${home}`;
       return once([schema, name], async () => (await session.look(sql)).length > 0);
+    },
+
+    tableId: async (session, table) =>
+      (await session.look(`SELECT to_regclass(${quoteText(quoteTable(table))})::oid`))[0]?.[0] ?? undefined,
+
+    // Without statistics of staging, the planner may scan the whole target where its index would serve.
+    async readyForKeys(session, { staging }, key) {
+      if (key.length > 0) await session.execute(`ANALYZE ${quoteTable(staging)} (${nameList(key)})`);
     },
 
     async tablesLike(session, schema, prefix) {

@@ -46,6 +46,10 @@ export const dialect: TargetDialect = {
       : undefined,
   // IS NOT DISTINCT FROM would compare every pair of rows.
   same: (a, b) => `ARRAY[${a}] = ARRAY[${b}]`,
+  // Equality would pass over 1.0 and 1.00, or a day and 24 hours, and not every type has it.
+  differ: (pairs) =>
+    `ROW(${pairs.map(([a]) => a).join(', ')})::text <> ROW(${pairs.map(([, b]) => b).join(', ')})::text COLLATE "C"`,
+  roomy: () => ({ kind: 'decimal' }),
   comparable: ({ name, type }) => quoteName(name) + (type.kind === 'json' || type.kind === 'other' ? '::text' : ''),
   parseType,
   needsExtent: () => false,

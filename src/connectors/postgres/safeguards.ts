@@ -1,6 +1,7 @@
 import type { Column } from '../../core/columns.js';
 import { queryValue } from '../../database/database.js';
 import type { Safeguards, Sequence, Ties, Touch } from '../../database/safeguards.js';
+import { byItsDigits } from '../../database/sql/dialect.js';
 import { quoteName, quoteTable, quoteText, sqlFile } from '../../database/sql/quoting.js';
 import { stepsPast } from '../../database/target/publish/changes.js';
 import type { QualifiedName } from '../../spi/plan.js';
@@ -41,6 +42,13 @@ export const safeguards: Safeguards = {
   },
 
   spelling: (value) => `${value}::text COLLATE "default"`,
+
+  async retyping(session, table, column, declared) {
+    const [row] = await session.query(
+      sqlFile('postgres/retyping.sql', { table: quoteTable(table), column: column.name }),
+    );
+    return row && [row[0], byItsDigits(column, declared)].filter(Boolean).join(' ');
+  },
 
   keepsNoRows: (session, { schema, name }) =>
     queryValue(session, sqlFile('postgres/keeps-no-rows.sql', { schema, name })),

@@ -11,7 +11,7 @@ const FORMS: [RegExp, TupleForm][] = [
   [/^timestamp(\(\d\))?( without time zone)?$/, 'timestamp'],
   [/^(timestamp(\(\d\))? with time zone|timestamptz(\(\d\))?)$/, 'timestamptz'],
   [/^boolean$/, 'boolean'],
-  [/^(numeric|decimal)\(\d+, ?\d+\)$/, 'numeric'],
+  [/^(numeric|decimal)(\(\d+, ?\d+\))?$/, 'numeric'],
   [/^double precision$/, 'double'],
   [/^smallint$/, 'int16'],
   [/^integer$/, 'int32'],
@@ -20,7 +20,7 @@ const FORMS: [RegExp, TupleForm][] = [
 const MOMENT =
   /^(\d{4,})-(\d\d)-(\d\d)(?: (\d\d):(\d\d):(\d\d)(?:\.(\d{1,6})0*)?(?:([+-])(\d\d)(?::(\d\d))?(?::(\d\d))?)?)?( BC)?$/;
 const DAYS_IN_400_YEARS = 146_097;
-const NUMERIC_NAN = Buffer.from('00000000c0000000', 'hex');
+const NUMERIC_SIGNS = new Map(Object.entries({ NaN: 'c0', Infinity: 'd0', '-Infinity': 'f0' }));
 
 function integerBytes(value: bigint, size: number): Buffer | undefined {
   const bytes = Buffer.alloc(8);
@@ -48,7 +48,8 @@ function momentBytes(text: string, size: number): Buffer | undefined {
 }
 
 function rareBytes(text: string, form: TupleForm): Buffer | undefined {
-  if (form === 'numeric') return text === 'NaN' ? NUMERIC_NAN : undefined;
+  if (form === 'numeric')
+    return NUMERIC_SIGNS.has(text) ? Buffer.from(`00000000${NUMERIC_SIGNS.get(text)}000000`, 'hex') : undefined;
   if (form.startsWith('int'))
     return /^-?\d+$/.test(text) ? integerBytes(BigInt(text), Number(form.slice(3)) / 8) : undefined;
   if (form !== 'double') return momentBytes(text, form === 'date' ? 4 : 8);

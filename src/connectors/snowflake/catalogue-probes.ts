@@ -76,11 +76,7 @@ export const catalogueProbes: Probe<Bench<SnowflakeSession>>[] = [
         WHERE table_schema = ${quoteString(table.schema)} AND table_name = ${quoteString(table.name)}`);
       const renamed = bench.reserve(await workPlace(bench));
       await bench.define(`ALTER TABLE ${sql} RENAME TO ${quoteTable(renamed)}`);
-      expectSame(
-        'It is',
-        await bench.database.committingDdl?.tableId(await bench.session(), renamed),
-        before ?? 'a time',
-      );
+      expectSame('It is', await bench.database.tableId(await bench.session(), renamed), before ?? 'a time');
     },
   },
   {

@@ -72,7 +72,8 @@ export function openDatabase(
 
     hasSchema: (session, name) => catalogue.hasSchema(session, name),
     tablesLike: (session, schema, prefix) => catalogue.tablesLike(session, schema, prefix),
-    committingDdl: { tableId: (session, table) => catalogue.tableId(session, table) },
+    committingDdl: true,
+    tableId: (session, table) => catalogue.tableId(session, table),
 
     async chooseMethod(session, _shape, options: SnowflakeOptions) {
       const { min, max } = options.segmentSize ?? DEFAULT_SEGMENT_SIZE;

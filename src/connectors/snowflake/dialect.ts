@@ -1,6 +1,7 @@
-import type { Column } from '../../core/columns.js';
+import { type Column, standardSize } from '../../core/columns.js';
 import { STANDARD, type TargetDialect } from '../../database/sql/dialect.js';
 import { quoteName } from '../../database/sql/quoting.js';
+import { withSpareScale } from '../../values/widening.js';
 import { declare, floatSpelling, needsExtent, parseType } from './types.js';
 
 const ESCAPES: Record<string, string> = {
@@ -77,6 +78,19 @@ export const dialect: TargetDialect = {
     `MAX(OCTET_LENGTH(${type.kind === 'binary' ? quoteName(name) : `TO_VARCHAR(${quoteName(name)})`}))`,
   ],
   same: (a, b) => `${a} IS NOT DISTINCT FROM ${b}`,
+  differ: (pairs) =>
+    pairs
+      .map(([a, b, { type }]) =>
+        [a, b].map((value) => (type.kind === 'text' ? `${value} COLLATE 'utf8'` : value)).join(' IS DISTINCT FROM '),
+      )
+      .join(' OR '),
+  roomy: (size) => withSpareScale(size, 38),
+  // ALTER changes neither the kind of a type, nor a scale, nor a BINARY's length.
+  canWiden: (from, to) =>
+    from.kind === 'text' ||
+    ((from.kind === 'integer' || from.kind === 'decimal') &&
+      (to.kind === 'integer' || to.kind === 'decimal') &&
+      standardSize(from)?.scale === standardSize(to)?.scale),
   parseType,
   needsExtent,
   declare,

@@ -31,6 +31,9 @@ export const safeguards: Safeguards<SnowflakeSession> = {
 
   spelling: (value) => `${value} COLLATE 'utf8'`,
 
+  retyping: async (session, table, { name }) =>
+    (await asLastSeen(session, table)).find(({ column }) => column.name === name)?.collation ?? '',
+
   // No statement sets a sequence's next value, or an identity column's.
   async sequences(session, table, among) {
     const names = (await asLastSeen(session, table)).flatMap(({ column, hasSequence }) =>

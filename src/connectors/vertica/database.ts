@@ -11,7 +11,7 @@ import { commits } from './commits.js';
 import { verticaCluster } from './connect.js';
 import { dialectUnder } from './dialect.js';
 import { FLEX, flexColumns } from './flex.js';
-import { readLayout } from './layout.js';
+import { readLayout, tableId } from './layout.js';
 import { audits, loadStaging } from './load.js';
 import { chooseMethod, hasWos } from './method.js';
 import { identify, takeMoment } from './moment.js';
@@ -117,15 +117,8 @@ export function openDatabase(
     load: async (session, ...rest) =>
       loadStaging(session, { version: await version(session), gzip: options?.wireGzip }, ...rest),
 
-    committingDdl: {
-      tableId(session, { schema, name }) {
-        const same = (column: string, value: string) => `LOWER(${column}) = LOWER(${quoteText(value)})`;
-        return queryValue(
-          session,
-          `SELECT table_id FROM v_catalog.tables WHERE ${same('table_schema', schema)} AND ${same('table_name', name)}`,
-        );
-      },
-    },
+    committingDdl: true,
+    tableId,
 
     columnStore: {
       audits,

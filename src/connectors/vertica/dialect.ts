@@ -1,9 +1,10 @@
 import type { Column, ColumnType } from '../../core/columns.js';
 import { STANDARD, standardLiteral, type TargetDialect } from '../../database/sql/dialect.js';
 import { nameList, quoteName } from '../../database/sql/quoting.js';
+import { withSpareScale } from '../../values/widening.js';
 import { formOf } from './layout.js';
 import { declare, needsExtent, parseType } from './types.js';
-import { widths } from './widths.js';
+import { canWiden, widths } from './widths.js';
 
 const SOME_VALUE: Partial<Record<ColumnType['kind'], string>> = {
   boolean: 'false',
@@ -31,6 +32,16 @@ export const dialect: TargetDialect = {
   hashBucket: (keys, buckets) => `COALESCE(MOD(HASH(${keys.map(({ sql }) => sql).join(', ')}), ${buckets}), 0)`,
   extent: ({ name }) => [`MAX(OCTET_LENGTH(${quoteName(name)}))`],
   same: (a, b) => `${a} <=> ${b}`,
+  // NaN does not equal itself.
+  differ: (pairs) =>
+    pairs
+      .map(
+        ([a, b, { type }]) =>
+          `NOT (${a} <=> ${b}${type.kind === 'float' ? ` OR COALESCE(${a} <> ${a} AND ${b} <> ${b}, false)` : ''})`,
+      )
+      .join(' OR '),
+  roomy: (size) => withSpareScale(size, 37),
+  canWiden,
   standIn: (column) => dialect.literal(SOME_VALUE[column.type.kind] ?? '0', column),
   laidOutBy: (names) => `ORDER BY ${names.join(', ')} SEGMENTED BY HASH(${names.join(', ')}) ALL NODES`,
   parseType,

@@ -1,9 +1,11 @@
 // The primary key and partitioning that a table keeps on its way from one Vertica to another.
 
-import { quoteName, sqlFile } from '../../database/sql/quoting.js';
+import { queryValue } from '../../database/database.js';
+import { quoteName, quoteText, sqlFile } from '../../database/sql/quoting.js';
 import { atColumns, fragment, withoutQualifier } from '../../database/sql/user-sql.js';
 import type { Table } from '../../database/table.js';
-import type { TableForm, Warned } from '../../spi/plan.js';
+import type { QualifiedName, TableForm, Warned } from '../../spi/plan.js';
+import type { Session } from '../../spi/session.js';
 import type { TableLayout } from '../../spi/source.js';
 import type { VerticaSession } from './session.js';
 
@@ -42,4 +44,12 @@ export function formOf(
     clause: partitioned ? `PARTITION BY ${expression}` : undefined,
     warnings,
   };
+}
+
+export function tableId(session: Session, { schema, name }: QualifiedName): Promise<string | undefined> {
+  const same = (column: string, value: string) => `LOWER(${column}) = LOWER(${quoteText(value)})`;
+  return queryValue(
+    session,
+    `SELECT table_id FROM v_catalog.tables WHERE ${same('table_schema', schema)} AND ${same('table_name', name)}`,
+  );
 }

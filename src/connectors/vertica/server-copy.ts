@@ -172,7 +172,8 @@ async function checkFields(session: Session, table: QualifiedName, rows: number,
       'Leave --method out to keep such rows, or give --empty-rows skip',
     );
   // A field that not every row has is the tail of a record that is too long, whatever was left out on purpose.
-  const chosen = options.onNewColumn === 'ignore' || !!options.columns || options.mode.keysAlone;
+  const chosen =
+    options.onNewColumn === 'ignore' || !!(options.columns ?? options.excludeColumns) || options.mode.keysAlone;
   const unknown = keys.find(
     (key) => !findNamed(plan.columns, key.name) && !(chosen && options.header !== false && key.rows === rows),
   );

@@ -2,7 +2,7 @@ import { type Column, type Extent, mostBytes } from '../../core/columns.js';
 import type { Volume } from '../../spi/plan.js';
 import type { Session } from '../../spi/session.js';
 import { queryValue, type SourceDatabase } from '../database.js';
-import { type Selection, select } from '../sql/selection.js';
+import { type Selection, select, selectFrom } from '../sql/selection.js';
 
 const SAMPLE_ROWS = 1000;
 const SAMPLE_BYTES = 4e6;
@@ -38,7 +38,7 @@ export async function estimateVolume(
       return { rows, bytes: rows * columns.reduce((sum, { type }) => sum + Math.min(mostBytes(type), USUAL_BYTES), 0) };
     }
     const sample = { rows: 0, bytes: 0 };
-    const sql = `${select(selection, database.dialect.selectList(columns))} LIMIT ${SAMPLE_ROWS + 1}`;
+    const sql = `${selectFrom(selection, columns, database.dialect.selectList(columns))} LIMIT ${SAMPLE_ROWS + 1}`;
     for await (const { rows, bytes } of database.stream(session, sql, columns)) {
       sample.rows += rows;
       sample.bytes += bytes.length;
@@ -82,7 +82,7 @@ export async function measure(session: Session, selection: Selection, columns: C
   for (const column of columns) labels.push(await longestLabel(session, selection, column));
   const aggregates = columns.map((column, at) => (labels[at] === undefined ? selection.dialect.extent(column) : []));
   const list = aggregates.flat().join(', ');
-  const [row = []] = list ? await session.query(select(selection, list)) : [];
+  const [row = []] = list ? await session.query(selectFrom(selection, columns, list)) : [];
   return aggregates.map(({ length }, at) => {
     const [bytes = labels[at] ?? 0, digits, scale = 0] = row.splice(0, length).map(Number);
     return digits === undefined || !Number.isFinite(digits) ? { bytes } : { bytes, number: { digits, scale } };

@@ -4,6 +4,7 @@ import type { Column } from '../../core/columns.js';
 import { BulkhaulError } from '../../core/errors.js';
 import type { QualifiedName } from '../../spi/plan.js';
 import type { Row, Session } from '../../spi/session.js';
+import type { SourceKey } from '../../spi/source.js';
 import { findTable } from '../catalogue.js';
 import type { SourceDatabase } from '../database.js';
 import { quoteTable, sqlFile } from '../sql/quoting.js';
@@ -12,27 +13,28 @@ import type { Table } from '../table.js';
 export interface Outline {
   columns: Column[];
   /** The columns that identify a row, all of which can be copied and are never NULL. */
-  key: { names: string[]; enforced: boolean } | undefined;
+  key: SourceKey | undefined;
   /** The tables that its foreign keys refer to. */
   parents: QualifiedName[];
   /** Why this user cannot read it. */
   unreadable: string | undefined;
 }
 
-async function keyOf(
+/** The table's first key whose columns are all among these, and never NULL. `declared` is its schema's `declaredKeys.primary`. */
+export async function sourceKeyOf(
   database: SourceDatabase,
   session: Session,
   table: Table,
-  declared: Row[],
-): Promise<Outline['key']> {
+  declared: Row[] = [],
+): Promise<SourceKey | undefined> {
   const isUsable = (name: string) =>
     table.columns.some((each) => each.name === name && !each.nullable && each.type.kind !== 'unsupported');
   const layout = await database.layout?.(session, table);
-  return [
-    ...((await database.commits.uniqueKeys?.(session, table)) ?? []).map((names) => ({ names, enforced: true })),
-    { names: layout?.key ?? [], enforced: !!layout?.keyEnforced },
-    { names: declared.map(([, column]) => String(column)), enforced: false },
-  ].find(({ names }) => names.length > 0 && names.every(isUsable));
+  const keys = layout
+    ? [{ names: layout.key, enforced: layout.keyEnforced }]
+    : ((await database.commits.uniqueKeys?.(session, table)) ?? []).map((names) => ({ names, enforced: true }));
+  const own = declared.flatMap(([name, column]) => (name === table.name ? String(column) : []));
+  return [...keys, { names: own, enforced: false }].find(({ names }) => names.length > 0 && names.every(isUsable));
 }
 
 /** A catalogue may list tables that the user has no right to. */
@@ -64,7 +66,7 @@ export async function outlinesOf(database: SourceDatabase, session: Session, kin
     const table = await findTable(database, session, { schema, name }, false);
     outlines.push({
       columns: table?.columns ?? [],
-      key: table && (await keyOf(database, session, table, own(primary))),
+      key: table && (await sourceKeyOf(database, session, table, primary)),
       parents: own(foreign).map(([, within, parent]) => ({ schema: String(within), name: String(parent) })),
       unreadable: table ? await whyUnreadable(database, session, table) : 'The catalogue shows no column of it.',
     });

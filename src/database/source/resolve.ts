@@ -1,13 +1,16 @@
 // From what the user typed to the rows that it means.
 
+import { selectColumns } from '../../core/column-names.js';
 import type { Column } from '../../core/columns.js';
 import { sourceError, usageError } from '../../core/errors.js';
 import type { TableName } from '../../spi/plan.js';
 import type { Session } from '../../spi/session.js';
+import { withGivenTypes } from '../../values/given-types.js';
 import { exists } from '../../values/times.js';
 import { findTable } from '../catalogue.js';
 import type { SourceDatabase } from '../database.js';
 import type { TableOptions } from '../options.js';
+import { derivations, describeDerived, withDerived } from '../sql/derived.js';
 import { parseTableName, quoteTable, showTable } from '../sql/quoting.js';
 import { type Selection, select, subquery } from '../sql/selection.js';
 import { fragment, hasClause, plainTable } from '../sql/user-sql.js';
@@ -21,6 +24,8 @@ export interface Resolved {
   selection: Selection;
   /** The table or view of `--table`, or the one that a plain query picks from. */
   table: Table | undefined;
+  /** The columns that are copied, derived ones included. */
+  columns: Column[];
   keys: SplitKey[] | undefined;
   /** The values that the read is limited to, with their type. */
   values?: { column: Column; list: (string | null)[] };
@@ -98,15 +103,19 @@ async function valuesQuery(
 export async function resolveSelection(reader: Reader, options: TableOptions): Promise<Resolved> {
   const { database } = reader;
   const resolver = selectionResolver(database, options);
+  const expressions = derivations(options, database.dialect);
   const { given, ...resolved } = await reader.ask(async (session) => {
     const describe = (query: string) => database.describeQuery(session, query);
     const found = await resolver(session);
+    const derived = await describeDerived(expressions, found.selection, describe);
+    const columns = selectColumns(withGivenTypes(withDerived(found.selection.columns, derived), options), options);
+    found.selection.derived = expressions;
     const keys = options.splitBy && (await parseKeys(options.splitBy, found.selection, describe, '--split-by'));
     const sliced = options.mode.replaces === 'slice' && !options.where;
     // With no list and no --where, the slice is made of the values that the source has.
     const own = sliced && keys ? select(found.selection, `${onlyKey(keys, 'values').sql} AS given_value`) : undefined;
     const query = (await valuesQuery(database, session, options)) ?? own;
-    return { ...found, keys, given: query && { query, columns: await describe(query) } };
+    return { ...found, columns, keys, given: query && { query, columns: await describe(query) } };
   });
   if (!given) return resolved;
   const { dialect } = database;

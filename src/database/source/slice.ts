@@ -119,8 +119,8 @@ export function sliceCondition(
     const column = columnOf(part.column);
     if (column) return dialect.quote(column.name);
     throw usageError(
-      `The slice depends on column "${part.column}", which is not copied`,
-      'Add it to --columns. If the target is to hold these rows and no others, move the condition into --sql',
+      `The slice depends on column "${part.column}", which is not copied as it is`,
+      'Copy it unchanged. If the target is to hold these rows and no others, move the condition into --sql',
     );
   }
   const conditions = where ? [where.map(render).join('')] : [];

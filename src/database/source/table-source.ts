@@ -1,6 +1,5 @@
-import { selectColumns } from '../../core/column-names.js';
 import type { Column, Extent } from '../../core/columns.js';
-import { sourceError, usageError } from '../../core/errors.js';
+import { BulkhaulError, sourceError, usageError } from '../../core/errors.js';
 import { snapshotLost } from '../../core/guards.js';
 import { remembered } from '../../core/promises.js';
 import { formatCount } from '../../core/units.js';
@@ -9,18 +8,21 @@ import type { Position, Start } from '../../spi/cursor.js';
 import { isServerSide, type Options } from '../../spi/options.js';
 import type { Chunk, Chunking, Demand, ReadPlan, TableName, Warned } from '../../spi/plan.js';
 import type { OfferedRows } from '../../spi/session.js';
-import type { Checkpoint, Source, SourceDescription } from '../../spi/source.js';
+import type { Checkpoint, Source, SourceDescription, SourceKey } from '../../spi/source.js';
 import { inLocale, type Seat, type SourceDatabase, withSession } from '../database.js';
-import { nameList } from '../sql/quoting.js';
-import { isWholeQuery, type Selection, select, selectRows } from '../sql/selection.js';
+import { nameList, parseTableName, showTable } from '../sql/quoting.js';
+import { isWholeQuery, type Selection, selectFrom, selectRows } from '../sql/selection.js';
 import { hasClause } from '../sql/user-sql.js';
 import { planReading } from './chunking.js';
+import { ChangeSource } from './cursor/changes.js';
 import { CursorSource, checkSameServer } from './cursor/cursor-source.js';
 import { planIncrement } from './cursor/increment.js';
 import { estimateVolume, measure } from './estimate.js';
+import { sourceKeyOf } from './outline.js';
 import { Reader } from './reader.js';
+import { nearestTable } from './relations.js';
 import { type Resolved, resolveSelection, selectionResolver } from './resolve.js';
-import { checkRowSecurity } from './row-security.js';
+import { checkRowSecurity, ifRefused } from './row-security.js';
 import { checkUnreadSpellings, sliceOf } from './slice.js';
 import { staysWhole } from './split/strategy.js';
 
@@ -31,7 +33,9 @@ function nameOf({ table, selection }: Resolved): TableName | undefined {
 /** A table, view or query of any SQL database. */
 export class TableSource implements Source {
   private readonly reader: Reader;
-  private readonly resolved = remembered(() => resolveSelection(this.reader, this.options));
+  private readonly resolved = remembered(() =>
+    resolveSelection(this.reader, this.options).catch((error) => this.suggest(error)),
+  );
 
   constructor(
     private readonly database: SourceDatabase,
@@ -44,6 +48,7 @@ export class TableSource implements Source {
 
   async position(checkpoint: Checkpoint): Promise<Position> {
     const resolved = await this.resolved();
+    if (this.options.changes) return new ChangeSource(this.reader, resolved, this.options).position();
     const source = new CursorSource(this.reader, resolved, this.options);
     return source.position((await checkpoint(nameOf(resolved)))?.cursor);
   }
@@ -60,16 +65,17 @@ export class TableSource implements Source {
   async describe(checkpoint?: Checkpoint, start: Start = { cursorKey: '' }): Promise<SourceDescription> {
     const { database, options, signal } = this;
     const resolved = await this.resolved();
-    const { table, selection } = resolved;
+    const { table, selection, columns } = resolved;
     const stays = isServerSide(options) || (this.place.local && !!options.sql && options.method === 'auto');
-    const columns = selectColumns(selection.columns, options.columns);
     const name = nameOf(resolved);
     const slice = sliceOf(resolved, options, database.locales?.own());
     if (slice) await checkUnreadSpellings(database, selection, slice, signal);
     const source = options.cursor ? new CursorSource(this.reader, resolved, options) : undefined;
     const { increment, filter } = source
       ? await planIncrement({ database, source, options, signal }, await checkpoint?.(name), start)
-      : { increment: undefined, filter: selection.filter };
+      : options.changes
+        ? await new ChangeSource(this.reader, resolved, options).plan(await checkpoint?.(name), start)
+        : { increment: undefined, filter: selection.filter };
     selection.filter = filter;
     const volume = await estimateVolume(database, selection, columns, signal, !stays);
     return {
@@ -86,6 +92,7 @@ export class TableSource implements Source {
         name && table && !table.isView
           ? withSession(database, signal, async (session) => database.layout?.(session, table))
           : undefined,
+      key: () => this.keyOf(resolved),
       measure: (positions) =>
         this.measure(
           selection,
@@ -100,7 +107,7 @@ export class TableSource implements Source {
     const { dialect, query } = selection;
     const ordered = demand.ordered && query && hasClause(query, 'order', dialect);
     if (ordered && !dialect.keepsSubqueryOrder && !isWholeQuery(selection, columns)) {
-      const problem = `${dialect.name} does not keep a query's order under --where, --columns or a list of values`;
+      const problem = `${dialect.name} does not keep a query's order under --where, --columns, --derive or a list of values`;
       throw usageError(problem, 'Write them into the query');
     }
     const unseen = await this.checkPolicies(columns);
@@ -137,7 +144,7 @@ export class TableSource implements Source {
     if (plan.increment?.mark) await checkSameServer(this.database, plan.increment.mark, signal);
     const rows = { ...selection, filter: plan.filter };
     const sql = native
-      ? select(rows, nameList(plan.columns), chunk.predicate)
+      ? selectFrom(rows, plan.columns, nameList(plan.columns), chunk.predicate)
       : selectRows(rows, plan.columns, chunk.predicate);
     yield* this.reader.read(sql, plan.columns, signal, native);
   }
@@ -161,8 +168,9 @@ export class TableSource implements Source {
     }
     // Values were checked, or spared the check, by the types that the plan saw.
     const { selection } = await this.reader.ask(selectionResolver(this.database, this.options));
-    const altered = columns.find(({ name, declared }) =>
-      selection.columns.some((now) => now.name === name && now.declared !== declared),
+    const altered = columns.find(
+      ({ name, declared, derived }) =>
+        !derived && selection.columns.some((now) => now.name === name && now.declared !== declared),
     );
     if (altered) throw snapshotLost(`the type of column "${altered.name}" was changed`);
     await this.checkPolicies(columns);
@@ -174,19 +182,53 @@ export class TableSource implements Source {
     await this.database.close?.();
   }
 
+  private async suggest(error: unknown): Promise<never> {
+    const { database, options, signal, place } = this;
+    if (!(error instanceof BulkhaulError) || !error.remedy?.startsWith('Check --table')) throw error;
+    const wanted = parseTableName(String(options.table), '--table', !!database.inNamespace);
+    const near = await withSession(database, signal, (session) =>
+      nearestTable(database, session, place.address.kind, wanted),
+    ).catch(ifRefused);
+    throw near ? sourceError(error.code, error.problem, `The nearest is ${showTable(near)}`) : error;
+  }
+
+  private async keyOf({ table, selection, columns }: Resolved): Promise<SourceKey | undefined> {
+    const { database, signal } = this;
+    if (!table || table.isView || selection.query) return undefined;
+    const copied = table.columns.filter(({ name }) =>
+      columns.some((column) => column.name === name && !column.derived),
+    );
+    return withSession(database, signal, async (session) =>
+      sourceKeyOf(
+        database,
+        session,
+        { ...table, columns: copied },
+        await database.declaredKeys?.primary(session, table.schema),
+      ),
+    );
+  }
+
   private offerOf({ table }: Resolved, selection: Selection, columns: Column[], predicate?: string): OfferedRows {
-    const whole = !selection.query && !selection.where && !selection.filter && !predicate;
+    const whole =
+      !selection.query &&
+      !selection.where &&
+      !selection.filter &&
+      !predicate &&
+      !columns.some(({ derived }) => derived);
     const refusing = this.options.enableRowSecurity ? undefined : this.database.rowSecurity?.refusing;
     return {
       kind: 'rows',
       ...this.place,
       wholeTable: whole ? table : undefined,
       connect: (signal) => this.database.connect(signal),
-      begin: (session, work) =>
-        this.reader.adopt(session, select(selection, nameList(columns), predicate), (query) =>
-          inLocale({ database: this.database, session }, this.database.locales?.own(), () =>
-            refusing ? refusing(session, () => work(query)) : work(query),
-          ),
+      begin: (session, work, more = []) =>
+        this.reader.adopt(
+          session,
+          selectFrom(selection, columns, [nameList(columns), ...more].join(', '), predicate),
+          (query) =>
+            inLocale({ database: this.database, session }, this.database.locales?.own(), () =>
+              refusing ? refusing(session, () => work(query)) : work(query),
+            ),
         ),
     };
   }
@@ -195,7 +237,7 @@ export class TableSource implements Source {
   private async checkPolicies(columns: Column[]): Promise<string[]> {
     const { selection, valuesQuery } = await this.resolved();
     const queries = [
-      select({ ...selection, filter: undefined }, nameList(columns)),
+      selectFrom({ ...selection, filter: undefined }, columns, nameList(columns)),
       ...(valuesQuery ? [valuesQuery] : []),
     ];
     return checkRowSecurity(this.database, queries, this.options, this.signal);

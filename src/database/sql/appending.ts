@@ -1,7 +1,7 @@
 // The statements that tell an append's new rows from those that the target has. They are the same on every database.
 import type { Column } from '../../core/columns.js';
 import type { TargetDialect } from './dialect.js';
-import { comparable } from './keyed.js';
+import { comparable, contentOf } from './keyed.js';
 import { nameList } from './quoting.js';
 
 /** Each is what follows FROM. */
@@ -22,7 +22,7 @@ function together({ target, staging }: Sides, columns: Column[]): string {
  */
 export function newRows(sides: Sides, columns: Column[], dialect: TargetDialect, cursor?: Column): string {
   const names = nameList(columns);
-  const equal = `PARTITION BY ${comparable(columns, dialect).join(', ')}`;
+  const equal = `PARTITION BY ${comparable(contentOf(columns), dialect).join(', ')}`;
   const tied = cursor && `OVER (PARTITION BY ${nameList([cursor])})`;
   const paired = tied
     ? `CASE WHEN COUNT(${nameList([cursor])}) ${tied} = 2 AND SUM(bulkhaul_old) ${tied} = 1 THEN 1 ELSE 0 END`

@@ -47,6 +47,8 @@ export interface Dialect extends Lexicon {
   longestLabel?(column: Column): string | undefined;
 }
 
+export type ValuePair = [a: string, b: string, column: Column];
+
 /** What is particular to a database in which a string costs its declared width. */
 export interface Widths {
   /** How many bytes ALTER can make a column of this type hold. Undefined for a type of one size. */
@@ -64,6 +66,8 @@ export interface TargetDialect extends Dialect {
   string(text: string): string;
   /** Equality under which NULL equals NULL, in a form that a join can hash. */
   same(a: string, b: string): string;
+  /** The condition that one side has another value than the other, however the database would compare them. It is never NULL. */
+  differ(pairs: ValuePair[]): string;
   /** Present where `same` may not correlate a subquery: a literal of the column's type, whichever. */
   standIn?(column: Column): string;
   /** What follows the columns of a table that is looked up by these, where its storage is to be laid out at once. */
@@ -75,6 +79,12 @@ export interface TargetDialect extends Dialect {
   needsExtent(type: ColumnType): boolean;
   declare(type: ColumnType, extent?: Extent): string;
   widths?: Widths;
+  /** A decimal for values of this size, where tomorrow's may have a longer fraction than a change of type could follow. */
+  roomy?(size: { digits: number; scale: number }): ColumnType | undefined;
+  /** Where ALTER cannot give a column every wider type: whether it can give this one. */
+  canWiden?(from: ColumnType, to: ColumnType): boolean;
+  /** Where a key is declared only with its table, and is kept in memory: the most rows of a new table that gets one. */
+  keysUpTo?: number;
   /** `renamed` gives the new table's name for a column of the source, if it is copied. */
   formOf?(layout: TableLayout, renamed: (name: string) => string | undefined): Warned<TableForm>;
   /** A failed statement ends the whole transaction. */
@@ -129,3 +139,7 @@ export function intervalType(declared: string, mixed: boolean): IntervalType {
   const micros = MICROS[last as keyof typeof MICROS] ?? 10 ** (6 - precision);
   return { kind: 'interval', months: mixed ? 1 : 0, micros };
 }
+
+/** The USING clause for a float that gets more bits. A plain cast would turn 0.1 into 0.10000000149. */
+export const byItsDigits = ({ name, type }: Column, declared: string) =>
+  type.kind === 'float' ? `USING CAST(CAST(${quoteName(name)} AS VARCHAR) AS ${declared})` : '';

@@ -7,6 +7,9 @@ import { nameList, quoteName } from './quoting.js';
 export const comparable = (columns: Column[], dialect: TargetDialect) =>
   columns.map((column) => dialect.comparable?.(column) ?? quoteName(column.name));
 
+/** The columns by which rows are alike or differ. */
+export const contentOf = (columns: Column[]) => columns.filter(({ audit }) => !audit);
+
 export const staged = (rows: string) => `${rows} AS bulkhaul_staged`;
 
 /** A column with the COLLATE clause under which the target compares it, where staging would not. */

@@ -32,6 +32,8 @@ export function tablesIn(sql: string, lexicon: Lexicon = {}): string[][] {
 export function mayRead(sql: string, column: string, lexicon: Lexicon = {}): boolean {
   const words = tokenize(sql, lexicon).map(({ text }) => text.toLowerCase());
   return words.some((word, at) =>
-    word === '*' ? /^(select|distinct|all|[,.])$/.test(words[at - 1] ?? '') : unquote(word) === column.toLowerCase(),
+    word === '*'
+      ? /^(select|distinct|all|[,.])$/.test(words[at - 1] ?? '')
+      : unquote(word.replace(/^`(.*)`$/s, '$1')) === column.toLowerCase(),
   );
 }

@@ -1,4 +1,5 @@
 import type { Column } from '../../core/columns.js';
+import { derivingList } from './derived.js';
 import type { Dialect } from './dialect.js';
 
 /** The rows that a job reads. */
@@ -14,6 +15,8 @@ export interface Selection {
   filter?: string | undefined;
   /** All that `from` offers, selected or not. */
   columns: Column[];
+  /** The expressions of `--derive`, by name. */
+  derived?: Map<string, string> | undefined;
 }
 
 export function subquery(query: string): string {
@@ -26,14 +29,21 @@ export function select({ from, own, where, filter }: Selection, list: string, pr
   return `SELECT ${list} FROM ${from}${conditions.length > 0 ? ` WHERE ${conditions.join(' AND ')}` : ''}`;
 }
 
+/** The same for a list that is made of these columns, of which some may be derived. */
+export function selectFrom(selection: Selection, columns: Column[], list: string, predicate?: string): string {
+  const { derived, dialect } = selection;
+  if (!derived || !columns.some((column) => column.derived)) return select(selection, list, predicate);
+  return `SELECT ${list} FROM (${select(selection, derivingList(columns, derived, dialect), predicate)}) AS derived_rows`;
+}
+
 /** Whether the selection is the user's query and nothing but it. */
 export function isWholeQuery({ query, where, filter, columns: all }: Selection, columns: Column[]): boolean {
   const untouched = all.length === columns.length && all.every(({ name }, index) => name === columns[index]?.name);
-  return query !== undefined && !where && !filter && untouched;
+  return query !== undefined && !where && !filter && untouched && !columns.some(({ derived }) => derived);
 }
 
 export function selectRows(selection: Selection, columns: Column[], predicate?: string): string {
   const { dialect, query } = selection;
   if (query && !dialect.keepsSubqueryOrder && !predicate && isWholeQuery(selection, columns)) return query;
-  return select(selection, dialect.selectList(columns), predicate);
+  return selectFrom(selection, columns, dialect.selectList(columns), predicate);
 }

@@ -1,12 +1,16 @@
 import { createHash } from 'node:crypto';
-import { type Column, findNamed, isUntyped, mostBytes } from '../../core/columns.js';
-import { type BulkhaulError, targetError } from '../../core/errors.js';
-import type { Warned } from '../../spi/plan.js';
+import { positionsOf } from '../../core/column-names.js';
+import { type Column, type ColumnType, type Extent, findNamed, isUntyped, mostBytes } from '../../core/columns.js';
+import { type BulkhaulError, targetError, usageError } from '../../core/errors.js';
+import type { Options } from '../../spi/options.js';
+import type { SchemaChange, Warned } from '../../spi/plan.js';
 import type { SourceDescription } from '../../spi/source.js';
+import { givenTypes } from '../../values/given-types.js';
 import type { TableOptions } from '../options.js';
 import { newNames, type TargetDialect } from '../sql/dialect.js';
 import { showTable } from '../sql/quoting.js';
 import type { Table } from '../table.js';
+import type { Resized } from './staging/work-tables.js';
 
 export function columnRefused(problem: string, remedy: string): BulkhaulError {
   return targetError('column_refused', problem, remedy);
@@ -63,6 +67,19 @@ export function mayGrow<C extends Column>(column: C, { widths }: TargetDialect):
   return growsTo && growsTo > mostBytes(column.type) ? { ...column, growsTo } : column;
 }
 
+/** A decimal whose size is only that of today's values. */
+function withRoomToGrow(
+  from: Column,
+  type: ColumnType,
+  extent: Extent | undefined,
+  dialect: TargetDialect,
+): ColumnType {
+  if (type.kind !== 'decimal' || (type.size && (from.intended || !(from.inferred || isUntyped(from))))) return type;
+  const size =
+    extent?.number ?? (type.size && { digits: type.size.precision - type.size.scale, scale: type.size.scale });
+  return (size && dialect.roomy?.(size)) || type;
+}
+
 /** The columns to create for the source's at these positions. */
 export async function newColumns(
   description: SourceDescription,
@@ -79,9 +96,16 @@ export async function newColumns(
       throw columnRefused(`"${twin}" and "${name}" are one name to ${dialect.name}`, 'Change one with --rename');
     seen.set(folded, name);
   }
-  const kept = ({ declared, custom }: Column) =>
-    description.dialect === dialect.name && !custom ? declared : undefined;
-  const measured = (column: Column) => isUntyped(column) || (!kept(column) && dialect.needsExtent(column.type));
+  const kept = ({ declared, custom, intended }: Column) =>
+    description.dialect === dialect.name && !custom && !intended ? declared : undefined;
+  const wanted = (column: Column) => (isUntyped(column) ? column.type : (column.intended ?? column.type));
+  // A number or a time that is to be text is no longer than its type allows.
+  const spelled = (column: Column) =>
+    wanted(column).kind !== column.type.kind && mostBytes(column.type) < Infinity
+      ? { bytes: mostBytes(column.type) }
+      : undefined;
+  const measured = (column: Column) =>
+    isUntyped(column) || (!kept(column) && !spelled(column) && dialect.needsExtent(wanted(column)));
   const unbounded = positions.filter((position) => measured(at(position)));
   const extents = unbounded.length > 0 ? await description.measure(unbounded) : [];
   if (dialect.widths && description.lengths) {
@@ -98,13 +122,20 @@ export async function newColumns(
     dialect,
   );
   return positions.map((position) => {
-    const { type, nullable } = at(position);
+    const from = at(position);
     const name = names[position] as string;
-    const extent = extents[unbounded.indexOf(position)];
-    const declared = kept(at(position)) ?? dialect.declare(extent?.type ?? type, extent);
-    const column = { name, nullable, declared, type: dialect.parseType(declared) };
+    const extent: Extent | undefined = extents[unbounded.indexOf(position)] ?? spelled(from);
+    const type = extent?.type ?? wanted(from);
+    const declared = kept(from) ?? dialect.declare(withRoomToGrow(from, type, extent, dialect), extent);
+    const column = { name, nullable: from.nullable, declared, type: dialect.parseType(declared) };
+    if (!isUntyped(from) && from.intended?.kind === 'decimal' && column.type.kind === 'text')
+      throw columnRefused(
+        `${dialect.name} has no decimal for all that "${from.name}" could hold`,
+        'Give its size in --type, such as decimal(18,2)',
+      );
     // A width that is taken over grows too, since the source's may.
-    return kept(at(position)) || dialect.needsExtent(extent?.type ?? type) ? mayGrow(column, dialect) : column;
+    const isFixed = from.audit || from.hashed || (from.intended && !dialect.needsExtent(type));
+    return isFixed ? column : mayGrow(column, dialect);
   });
 }
 
@@ -124,13 +155,16 @@ export async function matchColumns(
   table: Table,
   dialect: TargetDialect,
   { mode, onNewColumn = 'fail' }: TableOptions,
+  /** The columns that the mode fills. */
+  own: string[],
 ): Promise<Matched> {
   const shown = showTable(table);
   const fillable = table.columns.filter(({ fill }) => fill !== 'computed');
+  const isAudit = (position: number) => !!description.columns[position]?.audit;
   const match = (position: number) =>
     findNamed(table.columns, description.columns[position]?.name ?? '') ??
-    (description.positional ? fillable[position] : undefined);
-  const unknown = wanted.filter((position) => !match(position));
+    (description.positional && !isAudit(position) ? fillable[position] : undefined);
+  const unknown = wanted.filter((position) => !match(position) && !isAudit(position));
   const mayLackHeader = description.positional === false && !description.headless && unknown.length === wanted.length;
   const orNoHeader = mayLackHeader ? ', or --no-header if the first row is data' : '';
   if (unknown.length > 0 && onNewColumn === 'fail') {
@@ -140,10 +174,12 @@ export async function matchColumns(
       `Use --on-new-column add or ignore, or --rename${orNoHeader}`,
     );
   }
-  const taken = onNewColumn === 'add' ? wanted : wanted.filter(match);
-  if (taken.length === 0)
+  // Whoever asks for an audit asks for its columns.
+  const taken = wanted.filter((position) => match(position) || isAudit(position) || onNewColumn === 'add');
+  if (taken.every(isAudit))
     throw columnRefused(`${shown} has none of the source's columns`, `Check --into, or use --rename${orNoHeader}`);
-  const additions = onNewColumn === 'add' ? await newColumns(description, dialect, unknown) : [];
+  const lacking = taken.filter((position) => !match(position));
+  const additions = await newColumns(description, dialect, lacking);
   const matched = taken.flatMap((position) => match(position) ?? []);
   const { inserts } = mode;
   for (const column of table.columns) {
@@ -152,7 +188,7 @@ export async function matchColumns(
       throw columnRefused(`Two source columns match "${column.name}" of ${shown}`, 'Change one with --rename');
     if (feeds === 1 && inserts && column.fill === 'computed')
       throw columnRefused(`${shown} computes column "${column.name}" itself`, 'Leave it out with --columns');
-    if (feeds === 0 && inserts && !column.nullable && column.fill === 'null')
+    if (feeds === 0 && inserts && !column.nullable && column.fill === 'null' && !own.includes(column.name))
       throw columnRefused(
         `Column "${column.name}" of ${shown} is NOT NULL, and the source has no such column`,
         'Supply it with --rename or --sql, or give it a default',
@@ -161,9 +197,41 @@ export async function matchColumns(
   const columns = taken.map((position): Column => {
     const existing = match(position);
     // The rows that the table already has will hold NULL there.
-    if (!existing) return { ...(additions[unknown.indexOf(position)] as Column), nullable: true };
+    if (!existing) return { ...(additions[lacking.indexOf(position)] as Column), nullable: true };
     const { fill: _, ...column } = existing;
     return column;
   });
   return { taken, columns, added: [...taken.keys()].filter((at) => !match(taken[at] as number)) };
+}
+
+/** Takes a column's name in the target, or else in the source. */
+export const positionOf = ({ columns }: SourceDescription, name: string, flag: string) =>
+  positionsOf([name], columns, columns, flag)[0] as number;
+
+/** The positions of the key by which a load finds rows. `--changes` goes by the source's own, unless one is given. */
+export async function loadKey(
+  description: SourceDescription,
+  { key, changes }: Options,
+): Promise<number[] | undefined> {
+  const { columns } = description;
+  if (key || !changes) return key && positionsOf(key, columns, columns, '--key');
+  const own = await description.key?.();
+  if (!own)
+    throw usageError(
+      '--changes needs a key, and no primary key of the source is copied',
+      'Name its columns with --key',
+    );
+  return own.names.map((name) => columns.findIndex(({ sourceName }) => sourceName === name));
+}
+
+/** A manifest's types are as open to change as the source that they came from. */
+export const isTypeGiven = (column: Column | undefined, options: Options) =>
+  !!column?.intended && !!findNamed(givenTypes(options), column.sourceName ?? column.name);
+
+export function schemaChanges({ columns: had }: Table, columns: Column[], resized: Resized[]): SchemaChange[] {
+  return columns.flatMap(({ name: column, declared: to = '' }): SchemaChange[] => {
+    if (!had.some(({ name }) => name === column)) return [{ change: 'added', column, from: null, to }];
+    const from = resized.find(({ name, altered }) => altered && name === column)?.declared;
+    return from ? [{ change: 'widened', column, from, to }] : [];
+  });
 }

@@ -1,6 +1,8 @@
 // A column that a source loses would be emptied, or go stale, without a word. So the log remembers what each load filled.
 
 import { createHash } from 'node:crypto';
+import { isLeftOut } from '../../core/column-names.js';
+import type { Column } from '../../core/columns.js';
 import type { Mode } from '../../spi/mode.js';
 import type { Plan } from '../../spi/plan.js';
 import { modeNamed } from '../../spi/registry.js';
@@ -9,7 +11,7 @@ import type { TableOptions } from '../options.js';
 import { quoteName, quoteTable, showTable } from '../sql/quoting.js';
 import type { Table, TableColumn } from '../table.js';
 import { columnRefused } from './columns.js';
-import { type Filled, type History, inEntries, type LogEvent } from './ledger.js';
+import { type Filled, fileEvents, type History, inEntries, type LogEvent, type Published } from './ledger.js';
 import { type TablePlan, workTables } from './staging/work-tables.js';
 
 /** The source's last load. A file with a new name each day is a new source, so for that it is the last load of its kind. */
@@ -42,6 +44,8 @@ interface Planned {
   cursorKey: string;
   /** The columns that this load fills, as the table names them. */
   names: string[];
+  /** Those that it fills with what is no value of the source's. */
+  own: string[];
   /** Selects the rows that it replaces, where those are not all. */
   slice: string | undefined;
 }
@@ -49,15 +53,19 @@ interface Planned {
 /** Compares the columns of a load with those of the last, and refuses one that has lost some. */
 export async function compareFilled(
   session: Session,
-  { table, history, cursorKey, names, slice }: Planned,
-  { mode, columns: chosen, onMissingColumn }: TableOptions,
+  { table, history, cursorKey, names, own, slice }: Planned,
+  options: TableOptions,
 ): Promise<Pick<TablePlan, 'unfilled' | 'cleared'>> {
+  const { mode, columns: chosen, onMissingColumn } = options;
   const last = lastFilled(history, cursorKey, mode);
   const isNew = (name: string) => !table.columns.some((column) => column.name === name);
   const unfilled = names.filter((name) => isNew(name) || (last && !last.filled.includes(name)));
   // Whoever lists the columns means to leave the others out.
   if (chosen && !onMissingColumn) return { unfilled };
-  const absent = table.columns.filter(({ name, fill }) => fill !== 'computed' && !names.includes(name));
+  const isMeant = (column: Column) => own.includes(column.name) || (isLeftOut(options, column) && !onMissingColumn);
+  const absent = table.columns.filter(
+    (column) => column.fill !== 'computed' && !names.includes(column.name) && !isMeant(column),
+  );
   const lost = absent.filter(({ name, fill }) =>
     last ? last.filled.includes(name) : fill === 'null' && wouldHarm(history, mode),
   );
@@ -84,11 +92,11 @@ export async function compareFilled(
 }
 
 /** The digest that a publish stores of its columns, and the entries that spell it out unless the log has them. */
-export function describeFilled(plan: Plan, history: History): { digest?: string; events: LogEvent[] } {
+function describeFilled(plan: Plan, history: History): { digest?: string; events: LogEvent[] } {
   const { write, mode, delivery } = plan;
   if (modeNamed(mode).keysAlone || write.columns[0]?.fields || delivery?.files.length === 0) return { events: [] };
-  const [filled = [], cleared = []] = [write.columns, workTables(plan).cleared ?? []].map((columns) =>
-    columns.map(({ name }) => name).sort(),
+  const [filled = [], cleared = []] = [write.columns.filter(({ audit }) => !audit), workTables(plan).cleared ?? []].map(
+    (columns) => columns.map(({ name }) => name).sort(),
   );
   const digest = createHash('sha256')
     .update(JSON.stringify([filled, cleared]))
@@ -100,4 +108,41 @@ export function describeFilled(plan: Plan, history: History): { digest?: string;
     ...inEntries(cleared).map((names): LogEvent => ({ kind: 'columns', digest, filled: [], cleared: names })),
   ];
   return { digest, events };
+}
+
+export function hashedOf(from: Column[], to: Column[]): Published['hashed'] {
+  const keyId = from.find(({ hashed }) => hashed)?.hashed?.keyId;
+  return keyId === undefined
+    ? undefined
+    : { keyId, names: to.flatMap(({ name }, at) => (from[at]?.hashed ? name : [])) };
+}
+
+/** Hashes of two keys never join, and clear values beside hashes are a leak. */
+export function checkHashedAlike(table: Table, { loads }: History, to: Column[], hashed: Published['hashed']): void {
+  const keyFor = (of: Published['hashed'], name: string) => (of?.names.includes(name) ? of.keyId : undefined);
+  for (const { name } of to) {
+    const last = loads.findLast(({ columns, mode }) => !mode || columns?.filled.includes(name));
+    const [was, now] = [keyFor(last?.hashed, name), keyFor(hashed, name)];
+    if (!last || was === now || !table.columns.some((column) => column.name === name)) continue;
+    const held =
+      was && now
+        ? 'hashes of another BULKHAUL_HASH_KEY'
+        : was
+          ? 'hashes, and this load has no --hash for it'
+          : 'clear values';
+    throw columnRefused(
+      `Column "${name}" of ${showTable(table)} holds ${held}`,
+      'Keep --hash and its key as they were, or load every row anew: with --mode replace, or into an empty table',
+    );
+  }
+}
+
+/** Adds a publish to the log, after its files and its columns. */
+export async function logPublish(
+  { plan, history, log }: { plan: Plan; history: History; log(event: LogEvent): Promise<void> },
+  event: Extract<LogEvent, Published>,
+): Promise<void> {
+  const { digest, events } = describeFilled(plan, history);
+  const files = plan.delivery ? fileEvents(plan.delivery) : [];
+  for (const each of [...files, ...events, { ...event, filled: digest }]) await log(each);
 }

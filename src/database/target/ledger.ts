@@ -23,6 +23,11 @@ export interface Published extends StoredCursor {
   /** The digest of the `columns` entries that say what it filled. */
   filled?: string | undefined;
   changes?: Changes | undefined;
+  /** Of a publish that created its table: the table's id, and the columns whose type `--type` gave. */
+  tableId?: string | undefined;
+  given?: string[] | undefined;
+  /** The columns that it filled with hashes, and the id of their key. */
+  hashed?: { names: string[]; keyId: string } | undefined;
 }
 
 /** Names of the target's columns. */
@@ -45,7 +50,7 @@ export type LogEvent =
   | { kind: 'sized'; tableId: string; names: string[] }
   | ({ kind: 'publish' } & Published)
   /** A rename cannot commit together with an entry, so it counts as a publish once the target has this id. */
-  | ({ kind: 'rename'; tableId: string } & Published);
+  | ({ kind: 'rename' } & Published);
 
 export type LogEntry = LogEvent & { seq: number; load: string };
 
@@ -101,6 +106,11 @@ export class History {
     return this.entries.flatMap((entry) =>
       entry.kind === 'sized' && entry.tableId === this.tableId ? entry.names : [],
     );
+  }
+
+  /** The last publish that created a table of this name. */
+  get creation(): Published | undefined {
+    return this.publishes.findLast(({ tableId }) => tableId);
   }
 
   publishOf(load: string): Published | undefined {
@@ -184,8 +194,8 @@ export class Ledger {
       const { feed, ...event }: LoggedEvent = JSON.parse(String(text));
       return { ...event, cursorKey: feed, seq: Number(seq), load } as LogEntry;
     });
-    const needsId = entries.some((entry) => 'tableId' in entry);
-    return new History(entries, needsId ? await this.database.committingDdl?.tableId(session, this.target) : undefined);
+    const needsId = entries.some(({ kind }) => kind === 'rename' || kind === 'sized');
+    return new History(entries, needsId ? await this.database.tableId(session, this.target) : undefined);
   }
 
   /** Part of the session's transaction. */

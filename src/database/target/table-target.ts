@@ -1,27 +1,41 @@
 import { randomBytes } from 'node:crypto';
-import { requireColumn, selectColumns, splitNames } from '../../core/column-names.js';
+import { selectColumns } from '../../core/column-names.js';
 import { type Column, DOCUMENT, findNamed } from '../../core/columns.js';
 import { targetError, usageError } from '../../core/errors.js';
-import type { Options } from '../../spi/options.js';
-import type { Plan, QualifiedName, TableForm, TableName, Warned } from '../../spi/plan.js';
+import type { Plan, QualifiedName, TableName } from '../../spi/plan.js';
 import type { Session } from '../../spi/session.js';
 import type { SourceDescription, TargetHistory } from '../../spi/source.js';
 import type { Choice, Incoming, Staging, Target } from '../../spi/target.js';
 import { findTable, hasRows, placeNamed } from '../catalogue.js';
 import { inLocale, type Method, type TargetDatabase, withSession } from '../database.js';
+import type { TableOptions } from '../options.js';
 import { canBeCursor, windowOf } from '../source/cursor/values.js';
 import { sliceCondition, sliceLocale } from '../source/slice.js';
 import { newName } from '../sql/dialect.js';
 import { parseTableName, quoteTable, showTable } from '../sql/quoting.js';
 import type { Table } from '../table.js';
-import { checkName, fitNames, type Matched, matchColumns, newColumns } from './columns.js';
-import { compareFilled } from './filled.js';
+import {
+  checkName,
+  fitNames,
+  isTypeGiven,
+  loadKey,
+  type Matched,
+  matchColumns,
+  newColumns,
+  positionOf,
+  schemaChanges,
+} from './columns.js';
+import { checkHashedAlike, compareFilled, hashedOf } from './filled.js';
 import { type History, Ledger } from './ledger.js';
+import { lifespanColumns, planLifespan } from './lifespan.js';
+import { designTable } from './new-table.js';
 import type { ExistingTable } from './publish/publication.js';
+import { planChecks } from './publish/quality.js';
 import { choosePull } from './pull-method.js';
 import { TableStaging } from './staging/table-staging.js';
 import { type TablePlan, workTables } from './staging/work-tables.js';
-import { fitWidths, layOut, withRoom } from './widths.js';
+import { followValues } from './widening.js';
+import { fitWidths, withRoom } from './widths.js';
 
 /** A receipt may have a sum for each. */
 const SHORT_RECEIPT_COLUMNS = 500;
@@ -43,7 +57,7 @@ export class TableTarget implements Target {
 
   constructor(
     private readonly database: TargetDatabase,
-    private readonly options: Options,
+    private readonly options: TableOptions,
     private readonly signal: AbortSignal,
   ) {}
 
@@ -65,19 +79,20 @@ export class TableTarget implements Target {
       await database.checkWritable?.(session);
       const { target, existing, workSchema, history } = await this.find(session, given.table);
       await this.checkMode(session, target, existing);
-      const sourceColumns = given.columns.length === 0 ? this.unseenColumns(target, existing) : undefined;
-      const named = fitNames(sourceColumns ?? given.columns, database.dialect);
+      const isUnseen = given.columns.every(({ audit }) => audit);
+      const sourceColumns = isUnseen ? this.unseenColumns(target, existing, given.columns) : undefined;
+      const named = fitNames([...(sourceColumns ?? []), ...given.columns], database.dialect);
       const description = { ...given, columns: named.columns };
+      const lifespan = planLifespan(description.columns, existing, database.dialect, options);
+      const own = lifespanColumns(lifespan).map(({ name }) => name);
       const fields = await database.documents?.fields(session, existing);
       const all = [...description.columns.keys()];
-      const key =
-        options.key &&
-        splitNames(options.key, description.columns).map((name) => positionOf(description, name, '--key'));
+      const key = await loadKey(description, options);
       const cursor = options.cursor === undefined ? [] : [positionOf(description, options.cursor, '--cursor')];
       const wanted = mode.keysAlone ? all.filter((at) => key?.includes(at)) : all;
       const matched: Matched =
         existing && !fields
-          ? await matchColumns(description, wanted, existing, database.dialect, options)
+          ? await matchColumns(description, wanted, existing, database.dialect, options, own)
           : {
               taken: all,
               columns: fields
@@ -86,10 +101,8 @@ export class TableTarget implements Target {
               added: [],
             };
       const { taken, added } = matched;
-      const { warnings: formWarnings = [], ...kept } = (!existing && (await this.form(description))) || {};
+      const from = taken.map((position) => description.columns[position] as Column);
       const fitted = await fitWidths({ description, existing, dialect: database.dialect, options, key }, matched);
-      const planned = { columns: fitted.columns, key, volume: description.volume, form: kept };
-      const { columns, form } = existing ? planned : layOut(database.dialect, planned);
       const among = (position: number) => {
         if (taken.includes(position)) return taken.indexOf(position);
         throw usageError(
@@ -97,6 +110,15 @@ export class TableTarget implements Target {
           'Check --key and --cursor',
         );
       };
+      const pairs = { from, to: fitted.columns, added, key: key?.map(among) };
+      const following = { database, session, table: target, description, history, options };
+      const followed = existing && !fields ? await followValues(following, pairs) : undefined;
+      const design = { description, dialect: database.dialect, options, columns: fitted.columns, key, lifespan };
+      const designed = existing || fields ? undefined : await designTable(design);
+      const { columns } = followed ?? designed ?? fitted;
+      const resized = [...fitted.resized, ...(followed?.resized ?? [])];
+      mode.checkColumns?.({ from, to: columns, key: pairs.key ?? [] }, options);
+      const keys = existing && !mode.keysAlone ? await database.constraints?.keys(session, existing) : undefined;
       const table: TablePlan = {
         target,
         exists: !!existing,
@@ -104,39 +126,58 @@ export class TableTarget implements Target {
         workSchema,
         forcedMethod: options.method !== 'auto',
         checks: existing && !mode.keysAlone ? await this.checks(session, existing, columns) : [],
-        screensKeys: !!existing && !mode.keysAlone && !!(await database.constraints?.keys(session, existing))?.length,
+        screensKeys: !!keys?.length,
         hadRows: !!existing && !!(description.increment ?? description.delivery) && (await hasRows(session, existing)),
         added,
-        resized: fitted.resized,
+        resized,
+        lifespan,
+        given: existing ? undefined : columns.flatMap(({ name }, at) => (isTypeGiven(from[at], options) ? name : [])),
+        schemaChanges: existing && schemaChanges(existing, [...columns, ...lifespanColumns(lifespan)], resized),
         cursor: mode.keysAlone ? undefined : cursor.map(among)[0],
         shortReceipts:
           !(database.fileStage || options.verify || options.cursor || options.deleteMissing) &&
           columns.length <= SHORT_RECEIPT_COLUMNS,
         kind: database.documents?.kind,
-        form,
+        form: designed?.form,
       };
       this.unstarted = table.id;
-      const from = taken.map((position) => description.columns[position] as Column);
       const slice = await this.slice(session, description, from, columns, table);
       table.covered = mode.replaces === 'slice' ? slice : this.window(description, from, columns, table);
       table.within = options.deleteMissing ? slice : undefined;
       table.sliceLocale = description.slice && sliceLocale(description.slice, database);
       if (existing && !fields && !mode.keysAlone && description.delivery?.files.length !== 0) {
-        const names = columns.map(({ name }) => name);
-        const compared = { table: existing, history, cursorKey, names, slice: added.length > 0 ? undefined : slice };
+        const namesOf = (audit: boolean) =>
+          columns.flatMap(({ name }, at) => (!!from[at]?.audit === audit ? name : []));
+        const compared = {
+          table: existing,
+          history,
+          cursorKey,
+          names: namesOf(false),
+          own: [...own, ...namesOf(true)],
+          slice: added.length > 0 ? undefined : slice,
+        };
         const compare = () => compareFilled(session, compared, options);
         Object.assign(table, await inLocale({ database, session }, table.sliceLocale, compare));
       }
+      const hashed = hashedOf(from, columns);
+      if (
+        existing &&
+        mode.replaces !== 'all' &&
+        (hashed || history.loads.some((load) => load.hashed)) &&
+        (await hasRows(session, existing))
+      )
+        checkHashedAlike(existing, history, columns, hashed);
+      await planChecks({ database, session, target, from, to: columns, options });
       const method = await this.method(session, description, from, columns);
       return {
         into: showTable(target),
         ...method,
         unpinnable: method.pull && description.lesson?.unpinnable,
-        warnings: [...named.warnings, ...method.warnings, ...fitted.warnings, ...formWarnings],
+        warnings: [...named.warnings, ...method.warnings, ...(designed?.warnings ?? [])],
         sourceColumns,
         columns,
         taken,
-        key: key?.map(among),
+        key: pairs.key,
         allKeys: !!existing && options.deleteMissing,
         present: existing ? [...columns.keys()].filter((at) => !added.includes(at)) : [],
         capacity: await database.capacity?.(session, description.whole),
@@ -178,9 +219,15 @@ export class TableTarget implements Target {
     const workSchema = work.schema;
     const ledger = new Ledger(database, target, workSchema);
     const history = await ledger.read(session);
+    const growing = ({ columns }: Table) =>
+      options.onNarrowColumn === 'widen'
+        ? columns.map(({ name }) => name)
+        : options.onNarrowColumn
+          ? []
+          : history.sized;
     this.found = {
       target,
-      existing: existing && withRoom(existing, history.sized, database.dialect),
+      existing: existing && withRoom(existing, growing(existing), database.dialect),
       workSchema,
       history,
       ledger,
@@ -196,7 +243,7 @@ export class TableTarget implements Target {
   }
 
   /** Of files that only the server can read, the table must say what they hold. */
-  private unseenColumns(target: QualifiedName, existing: Table | undefined): Column[] {
+  private unseenColumns(target: QualifiedName, existing: Table | undefined, audits: Column[]): Column[] {
     const { remote, documents, dialect } = this.database;
     if (!remote) throw usageError(`${dialect.name} does not read files by itself`, 'Leave --method out');
     if (documents) return [DOCUMENT];
@@ -206,15 +253,11 @@ export class TableTarget implements Target {
         `${showTable(target)} does not exist, and bulkhaul cannot see the files' columns`,
         'Create it first, or leave --method out',
       );
-    const fillable = existing.columns.flatMap(({ fill, ...column }) => (fill === 'computed' ? [] : column));
-    return selectColumns(fillable, this.options.columns).map(remote.widen);
-  }
-
-  private async form(description: SourceDescription): Promise<Warned<TableForm> | undefined> {
-    const { name: make, formOf } = this.database.dialect;
-    const layout = formOf && description.dialect === make && (await description.layout?.());
-    if (!layout) return undefined;
-    return formOf(layout, (name) => description.columns.find(({ sourceName }) => sourceName === name)?.name);
+    const own = [...audits, ...lifespanColumns(planLifespan([], existing, dialect, this.options))];
+    const fillable = existing.columns.flatMap(({ fill, ...column }) =>
+      fill === 'computed' || findNamed(own, column.name) ? [] : column,
+    );
+    return selectColumns(fillable, this.options).map(remote.widen);
   }
 
   private async checkMode(session: Session, target: QualifiedName, existing: Table | undefined): Promise<void> {
@@ -240,7 +283,8 @@ export class TableTarget implements Target {
   /** The condition for the target's rows that the load may delete. */
   private async slice(session: Session, { slice }: SourceDescription, from: Column[], to: Column[], table: TablePlan) {
     if (!slice) return undefined;
-    const columnOf = (name: string) => to[from.findIndex((each) => each.sourceName === name)];
+    const columnOf = (name: string) =>
+      to[from.findIndex(({ sourceName, derived, hashed }) => sourceName === name && !derived && !hashed)];
     const condition = sliceCondition(slice, this.database.dialect, columnOf);
     const probe = `SELECT 1 FROM ${quoteTable(table.target)} WHERE ${condition} LIMIT 0`;
     if (table.exists && table.added.length === 0) await session.query(probe);
@@ -251,7 +295,7 @@ export class TableTarget implements Target {
   private window(description: SourceDescription, from: Column[], to: Column[], table: TablePlan): string | undefined {
     const { dialect } = this.database;
     const [source, target] = [from[table.cursor ?? -1], to[table.cursor ?? -1]];
-    if (!source || !target) return undefined;
+    if (!source || !target || source.hashed) return undefined;
     if (!canBeCursor(target))
       throw usageError(
         `In the target, the cursor "${target.name}" is ${target.declared}, whose order is not that of numbers or dates`,
@@ -261,11 +305,4 @@ export class TableTarget implements Target {
     const comparable = source.type.kind === target.type.kind && !source.invalid;
     return lowest !== undefined && comparable ? windowOf(lowest, target, dialect) : undefined;
   }
-}
-
-/** Takes a column's name in the target, or else in the source. */
-function positionOf({ columns }: SourceDescription, name: string, flag: string): number {
-  const bySource = columns.map(({ sourceName = '' }) => ({ name: sourceName }));
-  const known = !findNamed(columns, name) && findNamed(bySource, name);
-  return known ? bySource.indexOf(known) : columns.indexOf(requireColumn(columns, name, flag));
 }

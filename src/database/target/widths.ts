@@ -2,12 +2,11 @@
 
 import { unquote } from '../../core/column-names.js';
 import { type Column, findNamed, mostBytes } from '../../core/columns.js';
-import { plural } from '../../core/units.js';
 import { isServerSide, type Options } from '../../spi/options.js';
-import type { TableForm, Volume, Warned } from '../../spi/plan.js';
+import type { TableForm, Volume } from '../../spi/plan.js';
 import type { Incoming } from '../../spi/target.js';
 import type { TargetDialect } from '../sql/dialect.js';
-import { quoteName, showTable } from '../sql/quoting.js';
+import { quoteName } from '../sql/quoting.js';
 import type { Table } from '../table.js';
 import { lengthsOf, type Matched, mayGrow } from './columns.js';
 import type { Resized } from './staging/work-tables.js';
@@ -53,9 +52,9 @@ function mayNarrow({ description: { offer, increment }, options }: Sizing): bool
 export async function fitWidths(
   sizing: Sizing,
   { taken, columns, added }: Matched,
-): Promise<Warned<{ columns: Column[]; resized?: Resized[] }>> {
+): Promise<{ columns: Column[]; resized: Resized[] }> {
   const { description, existing, dialect, options, key = [] } = sizing;
-  if (!dialect.widths) return { columns, warnings: [] };
+  if (!dialect.widths) return { columns, resized: [] };
   const pairs = columns.map((to, at) => {
     const position = taken[at] as number;
     const from = description.columns[position] as Column;
@@ -69,7 +68,6 @@ export async function fitWidths(
   const measured = pairs.filter((each) => each.measured).map(({ position }) => position);
   const lengths = await lengthsOf(description, measured);
   const resized: Resized[] = [];
-  const warnings: string[] = [];
   const fitted = pairs.map(({ position, from, to, old, narrows }) => {
     const had = mostBytes(to.type);
     const growsTo = to.growsTo ?? had;
@@ -84,13 +82,9 @@ export async function fitWidths(
     // Keys that are only deleted need room in staging alone.
     const altered = old && widens && !options.mode.keysAlone;
     if (old) resized.push({ name: to.name, declared: String(to.declared), altered });
-    if (existing && altered)
-      warnings.push(
-        `Column "${to.name}" of ${showTable(existing)} is widened from ${to.declared} to ${declared}, for a value of ${plural(bytes, 'byte')}.`,
-      );
     return { ...to, declared, type, growsTo };
   });
-  return { columns: fitted, warnings, ...(resized.length > 0 && { resized }) };
+  return { columns: fitted, resized };
 }
 
 /** Lays a new table out so that nothing keeps its columns from growing. Those of its key and partitioning cannot. */
@@ -102,7 +96,8 @@ export function layOut(
   const isBound = ({ name }: Column) => [form.constraint, form.clause].some((sql) => sql?.includes(quoteName(name)));
   const free = given.columns.map((column) => (isBound(column) ? { ...column, growsTo: undefined } : column));
   // A table with a primary key is spread by it.
-  if (!dialect.widths || form.constraint || !free.some(({ growsTo }) => growsTo)) return { columns: free, form };
+  if (!dialect.widths || form.constraint || !free.some(({ growsTo, type }) => growsTo || type.kind === 'decimal'))
+    return { columns: free, form };
   const { columns, layout } = dialect.widths.spread(free, key, volume);
   return { columns, form: { ...form, layout } };
 }

@@ -118,7 +118,7 @@ export class Judge {
     await this.dealOld(files, byCheck);
     await this.dealHeld(identity, byCheck);
     const keyless = identity.key.length === 0;
-    const narrower = this.judging.columns.some(({ name }) => !identity.columns.includes(name));
+    const narrower = this.judging.columns.some(({ name, audit }) => !audit && !identity.columns.includes(name));
     const between = () => byGroup.flushIfFull();
     for await (const scan of byCheck.each()) {
       const copies = new Map<string, number>();

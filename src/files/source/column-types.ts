@@ -1,6 +1,5 @@
-import { requireColumn, unquote } from '../../core/column-names.js';
-import { type Column, type Extent, isDated, parseTypeName } from '../../core/columns.js';
-import { excerpt, usageError } from '../../core/errors.js';
+import { type Column, type Extent, isDated } from '../../core/columns.js';
+import { excerpt } from '../../core/errors.js';
 import { collectAfter } from '../../core/garbage.js';
 import { mapAhead } from '../../core/promises.js';
 import { pickFields } from '../../csv/fields.js';
@@ -25,23 +24,6 @@ import { ColumnProfile, type Conventions, profileBatch } from '../../values/prof
 import { type FileOptions, notationOptions } from '../options.js';
 
 const SAMPLE_BYTES = 1e6;
-const TYPES =
-  'text, varchar(n), bigint, decimal(p,s), double, boolean, date, time, timestamp, timestamptz, uuid, json or binary';
-
-/** Applies `--type COLUMN=TYPE`. */
-export function withGivenTypes(columns: Column[], { type: items = [] }: FileOptions): Column[] {
-  const pairs = items.flatMap((item) => (item.split('=').length > 2 ? item.split(/,(?![^(]*\))/) : item));
-  const types = new Map(
-    pairs.map((pair) => {
-      const [, name = '', spelled = ''] = /^(.+)=([^=]+)$/s.exec(pair) ?? [];
-      const type = parseTypeName(spelled);
-      if (!type) throw usageError(`--type "${pair}" is not in the form COLUMN=TYPE`, `The types are ${TYPES}`);
-      return [requireColumn(columns, unquote(name), '--type'), type];
-    }),
-  );
-  return columns.map((column) => ({ ...column, intended: types.get(column) ?? column.intended }));
-}
-
 interface Fields {
   /** Reads the given columns of every file. */
   all(columns: Column[]): AsyncIterable<Batch>;

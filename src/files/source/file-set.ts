@@ -72,6 +72,11 @@ export class FileSet {
     return this.finder.table;
   }
 
+  /** The same from any working folder. What came from a pipe has no path. */
+  nameOf({ stored, shown }: InputFile): string {
+    return this.piped ? shown : stored.name;
+  }
+
   /** In the order of their names. */
   async list(): Promise<InputFile[]> {
     this.listing ??= this.finder.find().then(

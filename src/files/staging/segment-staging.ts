@@ -3,7 +3,7 @@ import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { BulkhaulError, checkVersion, passingError } from '../../core/errors.js';
-import { checkShrink, emptySource, overtaken, totalRows } from '../../core/guards.js';
+import { checkGrowth, checkShrink, emptySource, overtaken, totalRows } from '../../core/guards.js';
 import { inParallel } from '../../core/promises.js';
 import type { Attempt, Batch, Receipt } from '../../spi/batch.js';
 import type { Capabilities } from '../../spi/connector.js';
@@ -139,6 +139,7 @@ export class SegmentStaging implements Staging {
     const [rowsDeleted, rowsInserted] = [old?.rows ?? 0, totalRows(staged)];
     if (rowsInserted === 0 && rowsDeleted > 0 && !options.allowEmpty) throw emptySource(folder);
     checkShrink(folder, rowsDeleted, rowsInserted, options);
+    checkGrowth(folder, rowsDeleted, rowsInserted, options);
     this.changes = { ...NO_CHANGES, rowsInserted, rowsDeleted };
     const files = await this.inPlace(staged);
     await work.checkOwned();

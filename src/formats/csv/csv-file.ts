@@ -112,7 +112,7 @@ export class CsvFile {
         spacing.add(skipped);
         nulls.add(bare);
         if (lines.length === 0 && misfits.length === 0) continue;
-        const rejects = misfits.map(({ record, error }) => ({ record, error: input.located(error) }));
+        const rejects = misfits.map(({ record, error }) => ({ record, error: input.located(error), misshapen: true }));
         const origin = { file: input.shown, lines, ...(bare.length > 0 && { place: this.placeAmong(new Set(bare)) }) };
         const batch = this.withoutRepeats({ bytes, rows: lines.length, origin, rejects }, lines, repeats);
         rows += batch.rows + (batch.rejects?.length ?? 0);
@@ -190,6 +190,7 @@ export class CsvFile {
       return options.headerRows === 1 ? batch : removeRows(batch, rows).rest;
     }
     const errorAt = (line: number) => input.located(new CsvError(line, 'the row repeats the header', REPEAT_REMEDY));
-    return rejectRows(batch, new Map(found.map(([row, line]) => [row, errorAt(line)])));
+    const rest = rejectRows(batch, new Map(found.map(([row, line]) => [row, errorAt(line)])));
+    return { ...rest, rejects: rest.rejects?.map((reject) => ({ ...reject, misshapen: true })) };
   }
 }

@@ -5,7 +5,7 @@ import { inParallel } from '../../core/promises.js';
 import { plural } from '../../core/units.js';
 import { REASON_COLUMN } from '../../csv/records.js';
 import type { InputFile } from '../../files/input-file.js';
-import { ColumnTypes, textColumn, withGivenTypes } from '../../files/source/column-types.js';
+import { ColumnTypes, textColumn } from '../../files/source/column-types.js';
 import { type Divisible, partsOf, splitFiles } from '../../files/source/file-chunks.js';
 import type { FileSet } from '../../files/source/file-set.js';
 import { FileSource } from '../../files/source/file-source.js';
@@ -14,6 +14,7 @@ import type { Batch, ReadAttempt } from '../../spi/batch.js';
 import { noEffect } from '../../spi/option.js';
 import type { Chunk, Chunking, Demand, Precedence, ReadPlan, Volume, Warned } from '../../spi/plan.js';
 import type { Checkpoint, SourceDescription } from '../../spi/source.js';
+import { withGivenTypes } from '../../values/given-types.js';
 import { CsvFile } from './csv-file.js';
 import type { CsvOptions } from './options.js';
 import { checkNames, nameWarnings, quotingWarnings, recognised, titleWarnings } from './recognised.js';
@@ -38,9 +39,10 @@ export class CsvSource extends FileSource<CsvOptions> {
     const { files: unseen, sample, delivery, precedence } = await this.files.unseen(checkpoint);
     const headed = await this.openAll(sample);
     const files = headed.filter(({ input }) => unseen.includes(input));
-    if (options.decimalSeparator && files.some(({ layout }) => layout.names.includes(REASON_COLUMN)))
+    const ofRejects = files.some(({ layout }) => layout.names.includes(REASON_COLUMN));
+    if (options.decimalSeparator && ofRejects)
       throw noEffect('--decimal-separator', 'on a file of rejects, whose numbers were rewritten with a point');
-    const columns = selectColumns(withGivenTypes(columnsOf(headed), options), options.columns);
+    const columns = selectColumns(withGivenTypes(columnsOf(headed), options), options);
     if (!options.allowMissingColumns) checkPresent(columns, files);
     async function* starts(some: Column[], most: number) {
       for (const file of files) {
@@ -59,10 +61,12 @@ export class CsvSource extends FileSource<CsvOptions> {
       table: this.files.table,
       columns,
       delivery: delivery && { ...delivery, semicolons },
-      positional: options.header === false && !options.columns && !options.rename,
+      positional: options.header === false && !options.columns && !options.excludeColumns && !options.rename,
       headless: options.header === false,
       volume: await this.estimate(files),
       piped: this.files.piped,
+      ofFiles: true,
+      ofRejects,
       ...types.measuring(columns),
     };
   }
@@ -98,7 +102,7 @@ export class CsvSource extends FileSource<CsvOptions> {
         const file = await this.open(this.files.open(part));
         const rank = plan.precedence?.files?.[part.name];
         for await (const batch of file.batches(plan.columns, part.range, attempt))
-          yield { ...rewriteValues(batch, plan.columns), rank };
+          yield { ...rewriteValues(batch, plan.columns), rank, file: this.files.nameOf(file.input) };
       } catch (error) {
         // A file that changes under us looks broken, which is not the cause.
         await this.files.confirm([part]);

@@ -56,7 +56,7 @@ export function titleWarnings(files: CsvFile[]): string[] {
 /** A first row that looks like data is the header all the same if the target, or the user, has one of its names. */
 export function checkNames(files: CsvFile[], columns: Column[], { present, key }: Demand, options: CsvOptions): void {
   const known = columns
-    .filter((_, at) => options.columns || key?.includes(at) || present?.includes(at))
+    .filter((_, at) => options.columns || options.excludeColumns || key?.includes(at) || present?.includes(at))
     .map(({ name, sourceName = name }) => ({ name: sourceName }));
   for (const file of files) {
     const { likeValue } = file.layout;

@@ -7,6 +7,7 @@ import { pipeline } from 'node:stream/promises';
 import {
   ColumnNames,
   type DataFile,
+  FILE_NUMBER,
   type FilesView,
   literalPath,
   type ViewSetting,
@@ -38,11 +39,12 @@ class Transcriber {
   readonly names = new ColumnNames();
   readonly keys = new Map<string, JsonKey>();
   longest = 0;
-  private rank: number | undefined;
+  /** The members that every line of the file in hand starts with. */
+  private marks = '';
   private readonly bySpelling = new Map<string, JsonKey>();
   records = 0;
 
-  async *lines({ path, shown, rank }: DataFile, signal: AbortSignal): AsyncGenerator<string> {
+  async *lines({ path, shown, rank, number }: DataFile, signal: AbortSignal): AsyncGenerator<string> {
     const scanner = new DocumentScanner({ bytes: 64e6, recovers: false });
     const file = new InputFile(localStore, { name: path, size: Infinity, stamp: '' }, shown);
     const transcribe = (document: JsonDocument) => {
@@ -50,7 +52,7 @@ class Transcriber {
       if (fault) throw fault;
       return this.line(membersOf(document.bytes.toString()), `${shown}, line ${document.line}`);
     };
-    this.rank = rank;
+    this.marks = JSON.stringify({ rank, number }).slice(1, -1).replace(/^./, ',$&');
     try {
       for await (const piece of file.read(signal)) yield scanner.scan(piece).map(transcribe).join('');
       scanner.end();
@@ -60,7 +62,7 @@ class Transcriber {
   }
 
   private line(members: Member[], place: string): string {
-    let fields = this.rank === undefined ? '' : `,"rank":${this.rank}`;
+    let fields = this.marks;
     this.records++;
     for (const [spelling, json] of members) {
       const key = this.bySpelling.get(spelling) ?? this.keyOf(spelling, place);
@@ -120,6 +122,10 @@ export async function jsonView(files: DataFile[], { folder, options, signal }: V
     list.push(`rank AS ${RANK.name}`);
     fields.push("rank: 'BIGINT'");
   }
+  if (files[0]?.number !== undefined) {
+    list.push(`number AS ${FILE_NUMBER.name}`);
+    fields.push("number: 'BIGINT'");
+  }
   const recordBytes = transcriber.longest + 1024;
   return {
     sql: `SELECT ${list.join(', ')} FROM read_json(${literalPath(copy)}, columns = {${fields.join(', ')}},
@@ -129,6 +135,7 @@ export async function jsonView(files: DataFile[], { folder, options, signal }: V
       declared,
       type: parseType(declared),
       nullable: true,
+      inferred: true,
     })),
     spellings: new Map(keys.map((key) => [key.name, spellingOf(key)])),
     recordBytes,

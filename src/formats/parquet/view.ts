@@ -1,6 +1,7 @@
 import {
   ColumnNames,
   type DataFile,
+  FILE_NUMBER,
   type FilesView,
   readParquet,
   type ViewSetting,
@@ -18,6 +19,8 @@ interface Group {
   shown: string;
   rank: number | undefined;
   paths: string[];
+  /** Of its files, where they have them. */
+  numbers: number[];
   columns: Map<string, ParquetColumn>;
 }
 
@@ -90,16 +93,20 @@ export async function parquetView(
   for (const file of files) {
     const { path, columns } = await inspectParquet(session, file, folder, signal);
     for (const { name } of columns) taken.add(name, file.shown);
-    const schema = JSON.stringify([columns, file.rank]);
-    const group = bySchema.get(schema);
-    if (group) group.paths.push(path);
-    else
-      bySchema.set(schema, {
-        shown: file.shown,
-        rank: file.rank,
-        paths: [path],
-        columns: new Map(columns.map((c) => [c.name, c])),
-      });
+    // A column of that name hides the one by which DuckDB tells files apart.
+    const apart = columns.some(({ name }) => name.toLowerCase() === 'file_index') ? file.number : undefined;
+    const schema = JSON.stringify([columns, file.rank, apart]);
+    const byName = new Map(columns.map((column) => [column.name, column]));
+    const group = bySchema.get(schema) ?? {
+      shown: file.shown,
+      rank: file.rank,
+      paths: [],
+      numbers: [],
+      columns: byName,
+    };
+    bySchema.set(schema, group);
+    group.paths.push(path);
+    if (file.number !== undefined) group.numbers.push(file.number);
   }
   const groups = [...bySchema.values()];
   const names = [...new Set(groups.flatMap(({ columns }) => [...columns.keys()]))];
@@ -120,6 +127,8 @@ export async function parquetView(
     });
     if (counts) list.push(counter);
     if (group.rank !== undefined) list.push(`CAST(${group.rank} AS BIGINT) AS ${RANK.name}`);
+    const number = group.numbers.length > 1 ? `[${group.numbers}][CAST(file_index AS BIGINT) + 1]` : group.numbers[0];
+    if (number !== undefined) list.push(`CAST(${number} AS BIGINT) AS ${FILE_NUMBER.name}`);
     return `SELECT ${list.join(', ')} FROM ${readParquet(group.paths)}`;
   });
   return {

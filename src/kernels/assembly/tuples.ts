@@ -42,7 +42,8 @@ function writeNumeric(out: usize, start: usize, end: usize): usize {
       else if (byteAt(at) - ZERO > 9) return 0;
     }
   }
-  if (point === first || end - first > 4000) return 0;
+  // The server takes no more digits than these, and neither do the counts.
+  if (point === first || point - first > 131_072 || end - point > 16_384) return 0;
   let next = out + 8;
   for (let at = first; at < point; next += 2) {
     const stop = at + (((point - at - 1) & 3) + 1);

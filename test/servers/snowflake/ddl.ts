@@ -1,5 +1,5 @@
-import { append, assigned } from './dml.js';
-import { compileError, exists, lacks, missing, SqlError } from './errors.js';
+import { append, assigned, listedColumns } from './dml.js';
+import { compileError, exists, invalidIdentifier, lacks, missing, SqlError } from './errors.js';
 import { readFormat } from './file-format.js';
 import { rulesOf } from './grants.js';
 import { readKeys } from './keys.js';
@@ -153,6 +153,30 @@ export async function drop(cursor: Cursor, session: Session): Promise<Result> {
   return status(`${name.at(-1)} successfully dropped.`);
 }
 
+/** Only text gets longer, and a number more digits under the same scale. */
+async function alterType(cursor: Cursor, session: Session, table: Table): Promise<void> {
+  const name = cursor.identifier();
+  const at = table.columns.findIndex((column) => column.name === name);
+  if (at < 0) throw invalidIdentifier(name);
+  cursor.expect('SET DATA TYPE');
+  const [old, type] = [table.columns[at], readType(cursor)];
+  const collation = cursor.accept('COLLATE') ? cursor.next('string').text : undefined;
+  const longer = type.kind === 'text' && type.length >= old.type.length && collation === old.collation;
+  const wider = type.kind === 'fixed' && type.scale === old.type.scale && type.precision >= old.type.precision;
+  if (type.kind !== old.type.kind || !(longer || wider))
+    throw compileError('002108', '22000', `cannot change column ${name} to that type`);
+  await session.account.store.run(`ALTER TABLE t${table.id} ALTER c${at} TYPE ${storedType(type)}`);
+  table.columns[at] = { ...old, type };
+}
+
+/** It is recorded, and not enforced. */
+function addKey(cursor: Cursor, table: Table, primary: boolean): void {
+  const columns = listedColumns(table, cursor.group()).map(({ name }) => name);
+  if (primary && table.keys.primary.length > 0)
+    throw compileError('003063', '42601', `primary key already exists for table '${table.path[2]}'`);
+  if (primary) table.keys.primary = columns;
+}
+
 export async function alterTable(cursor: Cursor, session: Session): Promise<Result> {
   const table = cursor.accept('IF EXISTS') ? session.find('Table', cursor.name()) : session.get('Table', cursor.name());
   if (!table) return status();
@@ -162,6 +186,9 @@ export async function alterTable(cursor: Cursor, session: Session): Promise<Resu
     'SWAP WITH',
     'ADD ROW ACCESS POLICY',
     'MODIFY COLUMN',
+    'ALTER COLUMN',
+    'ADD PRIMARY KEY',
+    'ADD UNIQUE',
     'ADD COLUMN',
     'ADD',
     'SET',
@@ -171,6 +198,8 @@ export async function alterTable(cursor: Cursor, session: Session): Promise<Resu
   if (action === 'SET') table.comment = cursor.options(['COMMENT']).COMMENT?.text;
   else if (action === 'ADD ROW ACCESS POLICY' || action === 'MODIFY COLUMN')
     attachPolicy(cursor, session, table, action === 'MODIFY COLUMN');
+  else if (action === 'ALTER COLUMN') await alterType(cursor, session, table);
+  else if (action === 'ADD PRIMARY KEY' || action === 'ADD UNIQUE') addKey(cursor, table, action === 'ADD PRIMARY KEY');
   else if (action === 'RENAME TO') {
     // An unqualified new name is in the session's schema, not the table's.
     const path = inSchema(session, cursor.name());

@@ -17,6 +17,7 @@ import { keyMatch, staged } from '../../../database/sql/keyed.js';
 import { quoteTable, quoteText } from '../../../database/sql/quoting.js';
 import { mayGrow } from '../../../database/target/columns.js';
 import { createTable, dropTable } from '../../../database/target/staging/work-tables.js';
+import { setDataType } from '../../../database/target/widening.js';
 import { layOut } from '../../../database/target/widths.js';
 import { dialect } from '../dialect.js';
 import { insertForm } from '../insert.js';
@@ -93,6 +94,21 @@ export const statementProbes: VerticaProbe[] = [
         expectSame('The types', now.slice(0, wider.length), wider);
         expectSame('The table holds', await contents(bench, scratch), [row]);
       }
+    },
+  },
+  {
+    id: 'widen-numeric',
+    title: 'A NUMERIC takes more digits, up to 18, and keeps its values',
+    consequence: 'A load whose number needs a wider column fails, and publishes nothing',
+    optional: true,
+    async run(bench) {
+      const columns = columnsOf(bench, { id: 'int', amount: 'numeric(5,2)' });
+      const table = bench.reserve(await workPlace(bench));
+      const scratch = { table, columns, sql: quoteTable(table) };
+      await bench.define(createTable(table, columns, layOut(dialect, { columns, key: [], volume: {}, form: {} })));
+      await fill(bench, scratch, [['1', '-999.25']], 'copy-direct');
+      await bench.define(setDataType(table, 'amount', 'numeric(18,2)'));
+      expectSame('The table holds', await contents(bench, scratch), [['1', '-999.25']]);
     },
   },
   {

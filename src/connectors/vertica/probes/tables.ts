@@ -89,11 +89,11 @@ export const tableProbes: VerticaProbe[] = [
       const scratch = await createScratch(bench, PAIR);
       await fill(bench, scratch, [['1', 'a']]);
       const session = await bench.session();
-      const id = await bench.database.committingDdl?.tableId(session, scratch.table);
+      const id = await bench.database.tableId(session, scratch.table);
       if (!id) throw new Contradicted('The catalogue gives the table no id');
       const renamed = bench.reserve(scratch.table);
       await bench.define(`ALTER TABLE ${scratch.sql} RENAME TO ${quoteName(renamed.name)}`);
-      expectSame('The id', await bench.database.committingDdl?.tableId(session, renamed), id);
+      expectSame('The id', await bench.database.tableId(session, renamed), id);
       expectSame('Rows kept', await bench.value(`SELECT COUNT(*) FROM ${quoteTable(renamed)}`), '1');
     },
   },

@@ -30,6 +30,10 @@ export interface Stamps<S extends Session = Session> {
   between(session: S, table: Table, earlier: Mark, now: Mark): Promise<string | undefined>;
   /** The condition for the rows that came with a partition between two stamps, and kept their older ones. */
   attached?(session: S, table: Table, earlier: Mark, now: Mark): Promise<string | undefined>;
+  /** What `--changes` must note beside the stamp, so that `changed` can be sure. */
+  survey?(session: S, table: Table, stamp: string): Promise<Pick<Mark, 'spread' | 'storage'>>;
+  /** The condition for every row that is not as it was at the earlier mark, or else why the stamps cannot tell. */
+  changed(session: S, table: Table, earlier: Mark, now: Mark): Promise<string | { doubt: string }>;
   /** Whether looking at every row's stamp would cost far more than reading from a cursor value on. */
   isCostly?(session: S, table: Table, cursor: Column): Promise<boolean>;
 }

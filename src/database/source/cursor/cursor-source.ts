@@ -1,11 +1,11 @@
 // The questions that an incremental load asks of its source. None needs a snapshot.
-import { createHash } from 'node:crypto';
+
 import { setTimeout as sleep } from 'node:timers/promises';
-import { renameColumns, requireColumn, selectColumns, splitNames, unquote } from '../../../core/column-names.js';
+import { renameColumns, requireColumn, splitNames, unquote } from '../../../core/column-names.js';
 import { type Column, findNamed } from '../../../core/columns.js';
 import { type BulkhaulError, sourceError, usageError } from '../../../core/errors.js';
 import { snapshotLost } from '../../../core/guards.js';
-import type { Ends, Mark, Origin, Position } from '../../../spi/cursor.js';
+import type { Ends, Mark, Position } from '../../../spi/cursor.js';
 import type { Options } from '../../../spi/options.js';
 import type { Session } from '../../../spi/session.js';
 import { type SourceDatabase, withSession } from '../../database.js';
@@ -17,18 +17,13 @@ import { readOnce } from '../snapshot.js';
 import { KEY } from '../split/survey.js';
 import type { ServerAccount } from './commits.js';
 import { EARLIEST_ZONE, UNNAMED } from './late-commits.js';
+import { digest, originOf } from './origin.js';
 import { canBeCursor, isBelow, isNumeric, readCursor, timeAt } from './values.js';
 
 /** Most transactions end within this, and then the load sees their rows itself. */
 const OPEN_PAUSES_MS = [20, 50, 130, 300];
 /** They must fit into one entry of the log. */
 const MOST_OPEN = 200;
-
-const digest = (value: unknown) =>
-  createHash('sha256')
-    .update(JSON.stringify([value]))
-    .digest('base64url')
-    .slice(0, 12);
 
 /** Another server may lag behind the one on which the mark was taken, and the rows between would never be read. */
 export async function checkSameServer(database: SourceDatabase, { origin }: Mark, signal: AbortSignal): Promise<void> {
@@ -57,8 +52,10 @@ export class CursorSource {
     const { selection, table } = resolved;
     this.selection = { ...selection, filter: undefined };
     this.table = table && !table.isView && !selection.query ? table : undefined;
-    this.copied = selectColumns(selection.columns, options.columns);
+    this.copied = resolved.columns.filter(({ derived }) => !derived);
     const name = unquote(options.cursor ?? '');
+    if (findNamed(resolved.columns, name)?.derived)
+      throw usageError(`The cursor "${name}" is derived, and the source cannot search by it`, 'Compute it in --sql');
     this.column = this.named(name) ?? requireColumn(this.copied, name, '--cursor');
     if (canBeCursor(this.column)) return;
     throw usageError(
@@ -90,7 +87,12 @@ export class CursorSource {
       const highest = newest && clock && isBelow(clock, newest) ? await upTo(this.compare('<=', clock)) : newest;
       if (highest && /infinity|nan/i.test(highest)) throw endless(column, highest);
       const open = await this.stillOpen(session, stamped ? [] : OPEN_PAUSES_MS);
-      const mark: Mark = { origin: this.originOf(account), at: account.now, open, ...stamped };
+      const mark: Mark = {
+        origin: originOf(account, this.resolved, this.options, column.name),
+        at: account.now,
+        open,
+        ...stamped,
+      };
       return { mark: { ...mark, ends: await this.ends(highest) }, newest, highest };
     });
   }
@@ -127,8 +129,10 @@ export class CursorSource {
 
   /** Takes a column's name in the target, or else in the source. */
   private named(name: string): Column | undefined {
-    const renamed = renameColumns(this.copied, this.options.rename);
-    return this.copied[renamed.indexOf(findNamed(renamed, name) as Column)] ?? findNamed(this.copied, name);
+    const { columns } = this.resolved;
+    const renamed = renameColumns(columns, this.options.rename);
+    const found = columns[renamed.indexOf(findNamed(renamed, name) as Column)] ?? findNamed(columns, name);
+    return found?.derived ? undefined : found;
   }
 
   private givenKey(): (Column | undefined)[] | undefined {
@@ -169,19 +173,6 @@ export class CursorSource {
         : now && open.filter((id) => (id === UNNAMED ? now.length > 0 : now.includes(id)));
     }
     return open && open.length > MOST_OPEN ? [UNNAMED] : open;
-  }
-
-  private originOf({ server, boot, user, searchPath }: ServerAccount): Origin {
-    const { from, query, where } = this.selection;
-    const { table } = this.resolved;
-    const { mode, enableRowSecurity } = this.options;
-    return {
-      server: digest(server),
-      boot: boot === undefined ? undefined : digest(boot),
-      table: digest(query || !table ? [from, searchPath] : [table.schema, table.name]),
-      user: digest(user),
-      selection: digest([where, this.column.name, mode.name, !!enableRowSecurity, ...(this.options.exclude ?? [])]),
-    };
   }
 
   /** Only where the cursor is a number that names a row. */

@@ -3,7 +3,7 @@ import { type Column, findNamed } from '../../../core/columns.js';
 import { remembered } from '../../../core/promises.js';
 import { pickFields, rowsOf } from '../../../csv/fields.js';
 import { byLastField } from '../../../csv/records.js';
-import { ColumnTypes, textColumn, withGivenTypes } from '../../../files/source/column-types.js';
+import { ColumnTypes, textColumn } from '../../../files/source/column-types.js';
 import { rewriteValues } from '../../../files/source/local-values.js';
 import type { Batch, ReadAttempt } from '../../../spi/batch.js';
 import type { Start } from '../../../spi/cursor.js';
@@ -19,6 +19,7 @@ import {
   type Warned,
 } from '../../../spi/plan.js';
 import type { Checkpoint, Source, SourceDescription } from '../../../spi/source.js';
+import { withGivenTypes } from '../../../values/given-types.js';
 import { findTable } from '../../catalogue.js';
 import { type TargetDatabase, withSession } from '../../database.js';
 import { parseTableName, quoteTable, showTable } from '../../sql/quoting.js';
@@ -78,6 +79,7 @@ export class RawSource implements Source {
     this.types = types;
     return {
       columns,
+      ofFiles: true,
       increment: { since, from: since, next },
       filter,
       volume: await estimateVolume(database, { ...selection, filter }, own, signal, true),
@@ -104,14 +106,15 @@ export class RawSource implements Source {
     _chunk: Chunk,
     { signal }: ReadAttempt,
   ): AsyncGenerator<Batch> {
-    if (!precedence) {
-      for await (const batch of this.batches(columns, filter, signal)) yield rewriteValues(batch, columns);
-      return;
-    }
-    const dated = [...columns, (await this.find()).meta[1] as Column];
-    for (const part of precedence.merged ? [filter, precedence.merged] : [filter]) {
-      for await (const batch of this.batches(dated, part, signal))
-        yield* byLastField(batch, (date) => rankOf(date, part === filter)).map((each) => rewriteValues(each, columns));
+    const [file, date] = (await this.find()).meta as [Column, Column];
+    const { audit } = this.options;
+    const read = [...columns, ...(audit ? [file] : []), ...(precedence ? [date] : [])];
+    for (const part of precedence?.merged ? [filter, precedence.merged] : [filter]) {
+      for await (const batch of this.batches(read, part, signal)) {
+        const ranked = precedence ? byLastField(batch, (day) => ({ rank: rankOf(day, part === filter) })) : [batch];
+        const named = audit ? ranked.flatMap((each) => byLastField(each, (name) => ({ file: name }))) : ranked;
+        yield* named.map((each) => rewriteValues(each, columns));
+      }
     }
   }
 
@@ -141,7 +144,7 @@ export class RawSource implements Source {
   private async *batches(wanted: Column[], filter: string | undefined, signal: AbortSignal): AsyncGenerator<Batch> {
     const { selection, own, meta } = await this.find();
     const columns = [
-      ...wanted.map((column) => (column === meta[1] ? column : requireColumn(own, column.name, '--raw-table'))),
+      ...wanted.map((column) => (meta.includes(column) ? column : requireColumn(own, column.name, '--raw-table'))),
       meta[0],
       meta[2],
     ] as Column[];

@@ -5,6 +5,7 @@ import { usageError } from '../../../core/errors.js';
 import { formatBytes, plural } from '../../../core/units.js';
 import type { Demand, Volume } from '../../../spi/plan.js';
 import type { TableOptions } from '../../options.js';
+import { mayRead } from '../../sql/mentions.js';
 import type { Selection } from '../../sql/selection.js';
 import { hasClause, unstableWord } from '../../sql/user-sql.js';
 import { columnKey, isRangeable, onlyKey, type SplitKey, type Storage } from './survey.js';
@@ -67,12 +68,13 @@ function hashColumns({ columns }: Selection, storage: Storage | undefined): Colu
   return key.length > 0 ? key : cheap.slice(0, 8);
 }
 
-function ownStrategies({ selection, storage, options }: Situation): Strategy[] {
+function ownStrategies({ selection, storage, demand, options }: Situation): Strategy[] {
   // A computed column, such as a sum of floats, may differ between executions. Only the user knows which do not.
   if (!storage) throw usageError('We choose no key for a view, or a query that computes', 'Name one with --split-by');
   const keyOf = (column: Column) => columnKey(column, selection);
+  const shown = selection.columns.filter(({ name }) => !demand.concealed?.includes(name));
   const ranges = (storage?.pruning ?? [])
-    .flatMap((name) => findNamed(selection.columns, name) ?? [])
+    .flatMap((name) => findNamed(shown, name) ?? [])
     .filter((column) => isRangeable(column) && column.type.kind !== 'float')
     .map(
       (column): Strategy => ({
@@ -96,7 +98,7 @@ function ownStrategies({ selection, storage, options }: Situation): Strategy[] {
   const keys = hashColumns(selection, storage).map(keyOf);
   if (options.split === 'hash') return [{ kind: 'hash', keys, reason: '--split hash was given' }];
   if (options.split === 'range') {
-    const any = selection.columns.find(isRangeable);
+    const any = shown.find(isRangeable);
     if (ranges.length > 0) return ranges;
     if (any) return [{ kind: 'range', keys: [keyOf(any)], reason: '--split range was given' }];
     throw usageError(
@@ -108,8 +110,11 @@ function ownStrategies({ selection, storage, options }: Situation): Strategy[] {
   return storage?.hashKey || isAsked(options) ? [...ranges, hash] : ranges;
 }
 
-function keyedStrategy(keys: SplitKey[], { storage, options: { split } }: Situation): Strategy {
+function keyedStrategy(keys: SplitKey[], { storage, selection, demand, options: { split } }: Situation): Strategy {
   const given = `--split ${split} was given`;
+  const concealed = demand.concealed?.find((name) => keys.some(({ sql }) => mayRead(sql, name, selection.dialect)));
+  if (concealed && (split === 'range' || split === 'values'))
+    throw usageError(`Under --split ${split}, the plan would show values of "${concealed}"`, 'Use --split hash');
   if (split === 'values') {
     const key = onlyKey(keys, split);
     checkValueKey(key.column, key.shown);
@@ -119,7 +124,8 @@ function keyedStrategy(keys: SplitKey[], { storage, options: { split } }: Situat
     throw usageError(`${keys[0]?.shown} is not a number, date or timestamp`, 'Use --split hash or --split values');
   if (split === 'range' || split === 'hash') return { kind: split, keys, reason: given };
   const [key] = keys;
-  const prunes = key && keys.length === 1 && isRangeable(key.column) && storage?.pruning.includes(key.shown);
+  const prunes =
+    key && !concealed && keys.length === 1 && isRangeable(key.column) && storage?.pruning.includes(key.shown);
   if (prunes) return { kind: 'range', keys, reason: `ranges of ${key.shown} read only their own rows` };
   return { kind: 'hash', keys, reason: 'ranges of the given key would not read less' };
 }

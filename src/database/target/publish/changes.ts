@@ -8,7 +8,16 @@ import { findTable } from '../../catalogue.js';
 import { inLocale, queryValue } from '../../database.js';
 import { isPlaceholder, placeholderValues, staged } from '../../sql/keyed.js';
 import { nameList, quoteName, quoteTable } from '../../sql/quoting.js';
-import { countOf, insertRows, insertSelect, type Publication, type Publish } from './publication.js';
+import { lifespanColumns } from '../lifespan.js';
+import {
+  amongCurrent,
+  countOf,
+  insertRows,
+  insertSelect,
+  ownValues,
+  type Publication,
+  type Publish,
+} from './publication.js';
 import { checkAllSeen, deleteRows } from './reach.js';
 
 export async function insertAll(publish: Publish): Promise<Changes> {
@@ -34,9 +43,15 @@ export async function replaceCovered(publish: Publish): Promise<Changes> {
 
 export async function addColumns(publication: Publication): Promise<void> {
   const { database, session, tables, columns, target } = publication;
-  if (tables.added.length === 0) return;
+  const isAdded = ({ name }: Column) =>
+    tables.schemaChanges?.some(({ change, column }) => change === 'added' && column === name);
+  const added = [
+    ...tables.added.map((position) => columns[position] as Column),
+    ...lifespanColumns(tables.lifespan).filter(isAdded),
+  ];
+  if (added.length === 0) return;
   const present = (await findTable(database, session, tables.target, false))?.columns.map(({ name }) => name);
-  for (const { name, declared } of tables.added.map((position) => columns[position] as Column)) {
+  for (const { name, declared } of added) {
     if (!present?.includes(name))
       await session.execute(`ALTER TABLE ${target} ADD COLUMN ${quoteName(name)} ${declared}`);
   }
@@ -49,33 +64,36 @@ export async function addPlaceholder(publication: Publication, table: QualifiedN
   if (!placeholder) return 0;
   const present = `SELECT 1 FROM ${quoteTable(table)} WHERE ${isPlaceholder(placeholder, columns, database.dialect)} LIMIT 1`;
   if (await queryValue(session, present)) return 0;
+  const own = [...ownValues(publication)].filter(([column]) => !publication.tables.cleared?.includes(column));
+  const values = [placeholderValues(placeholder, columns, database.dialect), ...own.map(([, value]) => value)];
   const took = await insertSelect(
     publication,
     table,
-    columns,
-    placeholderValues(placeholder, columns, database.dialect),
+    [...columns, ...own.map(([column]) => column)],
+    values.join(', '),
   );
   reconcile(1, took, `For --unknown-member, ${plan.write.into} took`);
   return took;
 }
 
-async function rowsIn({ session, plan, target }: Publication, slice: string | undefined, most = Infinity) {
-  const rows = `${target}${slice ? ` WHERE ${slice}` : ''}`;
+/** Counts the current rows of the target, or of a slice. */
+export async function rowsIn(publication: Publication, slice: string | undefined, most = Infinity) {
+  const { session, plan, target } = publication;
+  const condition = amongCurrent(publication, slice);
+  const rows = `${target}${condition ? ` WHERE ${condition}` : ''}`;
   const limited = Number.isSafeInteger(most) ? `(SELECT 1 AS one FROM ${rows} LIMIT ${most}) AS counted` : rows;
   const count = await countOf(session, limited);
   return { count, shown: slice ? `the slice of ${plan.write.into}` : plan.write.into };
 }
 
 /** Deleting a few keys must not scan a large table, so the count stops once enough rows remain. */
-export async function checkRemaining(publication: Publication, changes: Changes): Promise<Changes> {
-  const lost = changes.rowsDeleted - changes.rowsInserted;
-  if (lost <= 0) return changes;
+export async function checkRemaining(publication: Publication, lost: number): Promise<void> {
+  if (lost <= 0) return;
   const { tables, options } = publication;
   const { count, shown } = await inLocale(publication, tables.sliceLocale, () =>
     rowsIn(publication, tables.within, enoughToLose(lost, options)),
   );
   checkShrink(shown, count + lost, count, options);
-  return changes;
 }
 
 /**

@@ -8,7 +8,7 @@ import type { QualifiedName } from '../../../spi/plan.js';
 import type { Session } from '../../../spi/session.js';
 import { findTable, hasRows } from '../../catalogue.js';
 import { queryValue } from '../../database.js';
-import { type Collated, distinctRows, latestRows, repeatedKeys, staged } from '../../sql/keyed.js';
+import { type Collated, contentOf, distinctRows, latestRows, repeatedKeys, staged } from '../../sql/keyed.js';
 import { quoteName, quoteTable } from '../../sql/quoting.js';
 import { newestRows } from '../staging/ranked-rows.js';
 import { countOf, type Publication, type Staged } from './publication.js';
@@ -125,7 +125,7 @@ export async function onePerKey(publication: Publication, count: number): Promis
     );
   const tied = await firstRepeated(
     session,
-    distinctRows(latestRows(rows, columns, key, cursor, 'RANK'), columns, database.dialect),
+    distinctRows(latestRows(rows, columns, key, cursor, 'RANK'), contentOf(columns), database.dialect),
     key,
   );
   if (tied)

@@ -2,64 +2,99 @@
 
 import type { Column } from '../../../core/columns.js';
 import { reconcile } from '../../../core/guards.js';
-import type { Changes } from '../../../spi/report.js';
 import type { Ties } from '../../safeguards.js';
+import type { ValuePair } from '../../sql/dialect.js';
 import { type Match, staged } from '../../sql/keyed.js';
-import { quoteName } from '../../sql/quoting.js';
-import { countOf, matchOn, type Publish } from './publication.js';
+import { nameList, quoteName } from '../../sql/quoting.js';
+import { amongCurrent, countOf, matchOn, type Publish } from './publication.js';
 import { checkReach } from './reach.js';
 
 export interface Keyed extends Publish {
-  /** Joins the target to the staged rows. */
   match: Match;
-  /** What follows FROM for the staged rows whose key the target lacks. */
+  /** Joins the target to the staged rows. Of a key's versions, it takes the current one. */
+  on: string;
+  /** What follows FROM for the staged rows that it joins to none. */
   unmatched: string;
   ties: Ties | undefined;
 }
 
 export async function matchByKey(publish: Publish): Promise<Keyed> {
-  const { database, session, tables, target, rows } = publish;
+  const { database, session, tables, target, rows, key } = publish;
   const match = await matchOn(publish, tables.staging);
   const ties = await database.ties?.(session, tables.target);
-  return { ...publish, match, ties, unmatched: match.unmatched(staged(rows), target) };
+  const versioned = !!tables.lifespan?.opened;
+  const on = versioned ? String(amongCurrent(publish, match.on)) : match.on;
+  const current = `(SELECT ${nameList(key)} FROM ${target} WHERE ${amongCurrent(publish)}) AS ${quoteName(tables.target.name)}`;
+  return { ...publish, match, on, ties, unmatched: match.unmatched(staged(rows), versioned ? current : target) };
 }
 
 export const joinedOn = ({ target, rows }: Keyed, on: string) => `${target} JOIN ${staged(rows)} ON ${on}`;
 
-/** `matched` is asked after the UPDATE how many rows have a staged key. */
-export async function updateMatched(
+const inTarget = ({ tables }: Keyed, { name }: Column) => `${quoteName(tables.target.name)}.${quoteName(name)}`;
+const inStaging = ({ name }: Column) => `bulkhaul_staged.${quoteName(name)}`;
+
+/** The columns whose values an update takes from the source. A key that matches in another spelling takes the source's. */
+export const carried = ({ columns, key, collations }: Keyed) =>
+  columns.filter((column) => !column.audit && (!key.includes(column) || collations.has(column.name)));
+
+/** A database has the latest word on its rows. A file may be older than what the target has. */
+function notOlder(keyed: Keyed): string | undefined {
+  const cursor = keyed.plan.increment ? undefined : keyed.columns[keyed.tables.cursor ?? -1];
+  return cursor && `(${inTarget(keyed, cursor)} IS NULL OR ${inStaging(cursor)} >= ${inTarget(keyed, cursor)})`;
+}
+
+/** The staged rows that lose to the target's. A trigger may move the cursor, so they are counted before any update. */
+export async function countOlder(keyed: Keyed): Promise<number> {
+  const due = notOlder(keyed);
+  return due ? countOf(keyed.session, `${joinedOn(keyed, keyed.on)} WHERE CASE WHEN ${due} THEN 0 ELSE 1 END = 1`) : 0;
+}
+
+/** What makes a matched row a changed one. */
+export interface Difference {
+  /** It has another value than the staged row in one of these. */
+  compared: Column[];
+  /** Or it has any value in one of these. */
+  emptied: Column[];
+}
+
+/** Sets these values in the matched rows that have changed, and gives their count. */
+export async function setWhereChanged(
   keyed: Keyed,
-  matched: () => Promise<number>,
-): Promise<Pick<Changes, 'rowsUpdated' | 'rowsSuperseded'>> {
-  const { database, session, plan, tables, target, columns, key, rows, match, ties } = keyed;
-  const { dialect } = database;
-  // A key that matches in another spelling takes the source's.
-  const set = columns.filter((column) => !key.includes(column) || keyed.collations.has(column.name));
-  const { cleared = [] } = tables;
-  const values = new Map([
-    ...set.map(({ name }) => [name, `bulkhaul_staged.${quoteName(name)}`] as const),
-    ...cleared.map(({ name }) => [name, 'NULL'] as const),
-  ]);
-  if (values.size === 0) return { rowsUpdated: 0, rowsSuperseded: 0 };
-  const sides = (value: string) => [`${quoteName(tables.target.name)}.${value}`, `bulkhaul_staged.${value}`] as const;
-  // A database has the latest word on its rows. A file may be older than what the target has.
-  const cursor = plan.increment ? undefined : columns[tables.cursor ?? -1];
-  const [ours, theirs] = sides(quoteName(cursor?.name ?? ''));
-  const notOlder = `(${ours} IS NULL OR ${theirs} >= ${ours})`;
-  const due = cursor ? `${match.on} AND ${notOlder}` : match.on;
+  { compared, emptied }: Difference,
+  values: Map<string, string>,
+): Promise<number> {
+  const { database, session, plan, target, rows, ties } = keyed;
+  const pairs = compared.map((column): ValuePair => [inTarget(keyed, column), inStaging(column), column]);
+  const signs = [
+    ...(pairs.length > 0 ? [database.dialect.differ(pairs)] : []),
+    ...emptied.map((column) => `${inTarget(keyed, column)} IS NOT NULL`),
+  ];
+  if (signs.length === 0) return 0;
+  const due = [keyed.on, notOlder(keyed), `(${signs.join(' OR ')})`].filter(Boolean).join(' AND ');
+  const expected = await countOf(session, joinedOn(keyed, due));
+  if (expected === 0) return 0;
   await checkReach(keyed, ties, { rows: joinedOn(keyed, due), values });
-  // A trigger may move the cursor, so the older rows are counted first.
-  const older = `${joinedOn(keyed, match.on)} WHERE CASE WHEN ${notOlder} THEN 0 ELSE 1 END = 1`;
-  const rowsSuperseded = cursor ? await countOf(session, older) : 0;
   const settings = [...values].map(([name, value]) => `${quoteName(name)} = ${value}`).join(', ');
-  const rowsUpdated = await session.execute(`UPDATE ${target} SET ${settings} FROM ${staged(rows)} WHERE ${due}`);
-  const expected = (await matched()) - rowsSuperseded;
-  if (rowsUpdated !== expected) {
-    // A trigger may skip an update that changes nothing, and another session may have added or removed a row.
-    const same = (column: Column) => dialect.same(...sides(dialect.comparable?.(column) ?? quoteName(column.name)));
-    const done = [...set.map(same), ...cleared.map(({ name }) => `${sides(quoteName(name))[0]} IS NULL`)];
-    const left = await countOf(session, `${joinedOn(keyed, due)} WHERE NOT (${done.join(' AND ')})`);
-    if (left > 0) reconcile(expected, rowsUpdated, `${plan.write.into} updated`);
-  }
-  return { rowsUpdated, rowsSuperseded };
+  const updated = await session.execute(`UPDATE ${target} SET ${settings} FROM ${staged(rows)} WHERE ${due}`);
+  // Another session may have changed or removed a row meanwhile, which harms nothing unless one is left as it was.
+  if (updated !== expected && (await countOf(session, joinedOn(keyed, due))) > 0)
+    reconcile(expected, updated, `${plan.write.into} updated`);
+  return updated;
+}
+
+/** Gives the changed rows the source's values, and leaves the others alone. A row that was deleted softly returns. */
+export function updateChanged(
+  keyed: Keyed,
+  compared = carried(keyed),
+  cleared = keyed.tables.cleared ?? [],
+): Promise<number> {
+  const { lifespan } = keyed.tables;
+  const emptied = lifespan && !lifespan.opened ? [...cleared, lifespan.closed] : cleared;
+  const values = new Map([
+    ...[...compared, ...keyed.columns.filter(({ audit }) => audit)].map(
+      (column) => [column.name, inStaging(column)] as const,
+    ),
+    ...emptied.map(({ name }) => [name, 'NULL'] as const),
+  ]);
+  return setWhereChanged(keyed, { compared, emptied }, values);
 }

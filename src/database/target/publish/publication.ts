@@ -2,12 +2,15 @@ import type { Column } from '../../../core/columns.js';
 import type { Mode } from '../../../spi/mode.js';
 import type { Plan, QualifiedName, TableName } from '../../../spi/plan.js';
 import type { Session } from '../../../spi/session.js';
+import { instantText } from '../../../values/times.js';
 import { queryValue, type TargetDatabase } from '../../database.js';
 import type { TableOptions } from '../../options.js';
+import { sortedRows } from '../../source/reader.js';
 import { keyMatch, type Match } from '../../sql/keyed.js';
 import { nameList, quoteName, quoteTable } from '../../sql/quoting.js';
 import type { Table } from '../../table.js';
-import type { History, LogEvent } from '../ledger.js';
+import type { History, LogEvent, Published } from '../ledger.js';
+import { lifespanColumns } from '../lifespan.js';
 import { storedColumns, type WorkTables, workTables } from '../staging/work-tables.js';
 
 /** What the steps of one publish share. */
@@ -26,6 +29,8 @@ export interface Publication {
   target: string;
   /** What `findHiding` gave. */
   hiding?: string | undefined;
+  /** When this publish's rows come and go, in milliseconds since 1970. */
+  moment: number;
 }
 
 /** The staged rows that are to be published: where there is a key, one for each. */
@@ -55,7 +60,7 @@ export function publicationOf(
   const tables = workTables(plan);
   const columns = storedColumns(plan.write.columns);
   const key = (plan.write.key ?? []).map((position) => columns[position] as Column);
-  return { ...given, tables, columns, key, target: quoteTable(tables.target) };
+  return { ...given, tables, columns, key, target: quoteTable(tables.target), moment: Date.now() };
 }
 
 export async function countOf(session: Session, from: string): Promise<number> {
@@ -67,11 +72,34 @@ export function insertRows(
   select: string,
   table = publication.tables.target,
 ): Promise<number> {
-  const { columns, tables } = publication;
-  const { cleared = [] } = tables;
-  // Left out, they would take their defaults.
-  const rows = cleared.length > 0 ? `SELECT *${', NULL'.repeat(cleared.length)} FROM (${select}) AS given` : select;
-  return insertSelect(publication, table, [...columns, ...cleared], rows);
+  const own = ownValues(publication);
+  const rows = own.size > 0 ? `SELECT *, ${[...own.values()].join(', ')} FROM (${select}) AS given` : select;
+  return insertSelect(publication, table, [...publication.columns, ...own.keys()], rows);
+}
+
+/** What a new row gets in the columns that are not staged. Left out, they would take their defaults. */
+export function ownValues(publication: Publication): Map<Column, string> {
+  const { cleared = [], lifespan } = publication.tables;
+  const values = new Map([...cleared, ...lifespanColumns(lifespan)].map((column) => [column, 'NULL']));
+  return lifespan?.opened ? values.set(lifespan.opened, momentFor(publication, lifespan.opened)) : values;
+}
+
+/** The publish's moment as a literal. A column without a zone has it in UTC. */
+export function momentFor({ database, moment }: Pick<Publication, 'database' | 'moment'>, column: Column): string {
+  const text = instantText(moment);
+  return database.dialect.literal(column.type.kind === 'timestamptz' ? text : text.slice(0, -3), column);
+}
+
+/** Joins conditions on the target's rows with the one that leaves out those that are closed. */
+export function amongCurrent(
+  { tables: { lifespan, target } }: Publication,
+  ...conditions: (string | undefined)[]
+): string | undefined {
+  const current = lifespan && `${quoteName(target.name)}.${quoteName(lifespan.closed.name)} IS NULL`;
+  return (
+    [...conditions.map((condition) => condition && `(${condition})`), current].filter(Boolean).join(' AND ') ||
+    undefined
+  );
 }
 
 /** Joins the target to the rows of a work table. */
@@ -103,4 +131,28 @@ export async function insertSelect(
   const into = `INTO ${quoteTable(table)} (${nameList(columns)})`;
   const parts = ['INSERT', await database.columnStore?.hint(session, plan), into, database.dialect.overriding, select];
   return session.execute(parts.filter(Boolean).join(' '));
+}
+
+export async function highestIn(
+  { database, session }: Publication,
+  table: QualifiedName,
+  column: Column,
+): Promise<string | undefined> {
+  const name = quoteName(column.name);
+  const query = `SELECT MAX(${name}) AS ${name} FROM ${quoteTable(table)}`;
+  let highest: string | undefined;
+  for await (const [value] of sortedRows(database.dialect, query, [column], (sql) =>
+    database.stream(session, sql, [column]),
+  ))
+    highest = value && !/nan/i.test(value) ? value : undefined;
+  return highest;
+}
+
+export interface Prepared {
+  last: string;
+  /** What the log will then say. */
+  published: Published;
+  warnings?: string[];
+  /** The staging table itself becomes the target. */
+  takesStaging?: boolean;
 }

@@ -2,11 +2,12 @@
 
 import type { Column } from '../../../core/columns.js';
 import { targetError } from '../../../core/errors.js';
+import { reconcile } from '../../../core/guards.js';
 import { plural } from '../../../core/units.js';
 import { queryValue } from '../../database.js';
 import type { Ties, Touch } from '../../safeguards.js';
 import { nameList, quoteName, quoteTable } from '../../sql/quoting.js';
-import { countOf, type Publication } from './publication.js';
+import { amongCurrent, countOf, momentFor, type Publication } from './publication.js';
 
 /** Where a policy may hide some of the target's rows from this user: the way to see them all. */
 export async function findHiding({
@@ -17,7 +18,7 @@ export async function findHiding({
   target,
   key,
 }: Publication): Promise<string | undefined> {
-  if (options.mode.appends && tables.cursor === undefined) return undefined;
+  if (options.mode.appends && tables.cursor === undefined && !options.unique) return undefined;
   if (await database.hidesRows?.(session, tables.target))
     return "Load as the table's owner, or as a role that its policies show every row";
   // The other databases show that there is a policy, but not whom it exempts.
@@ -77,4 +78,21 @@ export async function deleteRows(
     `In ${plan.write.into}, ${plural(kept, 'row')} would survive a DELETE`,
     'Nothing was published: look for a policy, trigger or rule that keeps them',
   );
+}
+
+/** Ends the current rows that meet the condition: it closes them where the mode keeps them, and else deletes them. */
+export async function removeRowsWhere(
+  publication: Publication,
+  condition: string,
+  ties: Ties | undefined,
+): Promise<number> {
+  const { session, plan, target, tables } = publication;
+  const closed = tables.lifespan?.closed;
+  if (!closed) return deleteRows(publication, condition, ties);
+  const [open, value] = [amongCurrent(publication, condition), momentFor(publication, closed)];
+  await checkReach(publication, ties, { rows: `${target} WHERE ${open}`, values: new Map([[closed.name, value]]) });
+  const count = await session.execute(`UPDATE ${target} SET ${quoteName(closed.name)} = ${value} WHERE ${open}`);
+  const kept = await countOf(session, `${target} WHERE ${open}`);
+  reconcile(count + kept, count, `${plan.write.into} closed`);
+  return count;
 }

@@ -5,8 +5,8 @@ import { BulkhaulError, targetError } from '../../../core/errors.js';
 import type { QualifiedName } from '../../../spi/plan.js';
 import { findTable } from '../../catalogue.js';
 import { optionalRow } from '../../database.js';
-import { quoteName } from '../../sql/quoting.js';
 import { inEntries } from '../ledger.js';
+import { setDataType } from '../widening.js';
 import { WIDE_KEY } from '../widths.js';
 import type { Publication } from './publication.js';
 
@@ -14,7 +14,7 @@ import type { Publication } from './publication.js';
 export async function logSized(publication: Publication, table: QualifiedName, columns: Column[]): Promise<void> {
   const { database, session, log } = publication;
   for (const names of inEntries(columns.flatMap(({ name, growsTo }) => (growsTo ? name : []))))
-    await log({ kind: 'sized', tableId: String(await database.committingDdl?.tableId(session, table)), names });
+    await log({ kind: 'sized', tableId: String(await database.tableId(session, table)), names });
 }
 
 /** It commits, so it comes before the publish's transaction. It may be repeated. */
@@ -28,7 +28,6 @@ export async function prepareWidths(publication: Publication): Promise<void> {
     await logSized(publication, tables.target, added);
     await session.execute('COMMIT');
   }
-  await widen(publication);
   // An append with a cursor and no key compares whole rows.
   const joined = key.length > 0 || tables.cursor === undefined ? key : columns;
   const isWide = ({ name, type }: Column) =>
@@ -36,13 +35,15 @@ export async function prepareWidths(publication: Publication): Promise<void> {
   if (joined.some(isWide)) await optionalRow(session, widths.joinByLength);
 }
 
-async function widen({ database, session, plan, tables, columns, target }: Publication): Promise<void> {
+/** It may be repeated. */
+export async function widen({ database, session, plan, tables, columns }: Publication): Promise<void> {
   const names = (tables.resized ?? []).flatMap(({ name, altered }) => (altered ? name : []));
   if (names.length === 0) return;
   const present = (await findTable(database, session, tables.target, false))?.columns ?? [];
   for (const { name, declared } of columns.filter((column) => names.includes(column.name))) {
     if (present.some((column) => column.name === name && column.declared === declared)) continue;
-    const sql = `ALTER TABLE ${target} ALTER COLUMN ${quoteName(name)} SET DATA TYPE ${declared}`;
+    const sql =
+      tables.resized?.find((each) => each.name === name)?.sql ?? setDataType(tables.target, name, String(declared));
     await session.execute(sql).catch((error) => {
       if (!(error instanceof BulkhaulError) || error.retryable) throw error;
       const how = error.code === 'permission_denied' ? "As the table's owner," : 'Remove what is in the way, and';

@@ -1,10 +1,11 @@
-import type { Column } from '../../../core/columns.js';
-import { BulkhaulError, codeOf, excerpt, targetError } from '../../../core/errors.js';
+import type { Column, ColumnType } from '../../../core/columns.js';
+import { BulkhaulError, codeOf, excerpt, type Lesson } from '../../../core/errors.js';
 import { reconcile, SNAPSHOT_REFUSED, stalePlan } from '../../../core/guards.js';
 import type { Options } from '../../../spi/options.js';
 import type { Plan, QualifiedName } from '../../../spi/plan.js';
 import type { Offer, OfferedRows, Session } from '../../../spi/session.js';
 import { checkRoom } from '../../../values/conform.js';
+import { neededFor, needsWider, widerType } from '../../../values/widening.js';
 import { queryValue, type TargetDatabase } from '../../database.js';
 import { nameList, quoteName, quoteTable } from '../../sql/quoting.js';
 import { ROW_REFUSED } from '../../wire/server-errors.js';
@@ -37,9 +38,12 @@ async function moveRows(pull: Pull, offer: Offer): Promise<number> {
   const { database, session, plan, staging, landing } = pull;
   const { columns } = plan.write;
   const doubtful = plan.columns.flatMap((from, at) => (mayChange(from, columns[at] as Column) ? at : []));
+  const constants = columns.flatMap((to) =>
+    to.constant === undefined ? [] : database.dialect.literal(to.constant, to),
+  );
   const local = offer.kind === 'rows' && plan.write.pull === 'local' ? offer : undefined;
   if (local && doubtful.length === 0)
-    return local.begin(session, (query) => insertSelect(pull, staging, columns, query));
+    return local.begin(session, (query) => insertSelect(pull, staging, columns, query), constants);
 
   const sent = await (local
     ? landLocally(pull, local)
@@ -47,7 +51,7 @@ async function moveRows(pull: Pull, offer: Offer): Promise<number> {
   await checkLanded(session, landing, plan);
   for (const at of doubtful) await checkFits(pull, plan.columns[at] as Column, columns[at] as Column);
   await session.execute('BEGIN');
-  const select = `SELECT ${nameList(columns[0]?.fields ?? plan.columns)} FROM ${quoteTable(landing)}`;
+  const select = `SELECT ${[nameList(columns[0]?.fields ?? plan.columns), ...constants].join(', ')} FROM ${quoteTable(landing)}`;
   const rows = await insertSelect(pull, staging, storedColumns(columns), select);
   reconcile(Number(sent), rows, 'The target counted');
   return rows;
@@ -86,17 +90,26 @@ function changes({ name, type, declared }: Column, to: Column): string {
 }
 
 /** Servers round and cut in silence. */
-async function checkFits({ session, landing }: Pull, from: Column, to: Column): Promise<void> {
-  const refusal = (problem: string, cause?: unknown) =>
-    targetError(
-      'bad_value',
-      `Column "${to.name}" (${to.declared}): ${problem}`,
-      'Correct the value, or load into a table whose column can hold it',
+async function checkFits({ session, landing, plan }: Pull, from: Column, to: Column): Promise<void> {
+  function refusal(problem: string, need: ColumnType | undefined, cause?: unknown): BulkhaulError {
+    if (need && to.widens) return needsWider([[to, need]]);
+    const remedy = 'Correct the value, or load into a table whose column can hold it';
+    const lesson: Lesson | undefined = need && { needs: [[to.name, need]] };
+    return new BulkhaulError(`Column "${to.name}" (${to.declared}): ${problem}`, {
+      code: 'bad_value',
+      side: 'target',
+      remedy,
+      lesson,
       cause,
-    );
+    });
+  }
+  // A server that refuses a cast does not say for which value, so the column must hold any that the source could have.
+  const whole =
+    plan.write.pull === 'files' || (widerType(to.type, from.type) ?? to.type) === to.type ? undefined : from.type;
   const sql = `SELECT ${quoteName(from.name)} FROM ${quoteTable(landing)} WHERE ${changes(from, to)} LIMIT 1`;
   const changed = await queryValue(session, sql).catch((error) => {
-    throw codeOf(error) === ROW_REFUSED ? refusal(`a value was refused by ${error.problem}`, error) : error;
+    throw codeOf(error) === ROW_REFUSED ? refusal(`a value was refused by ${error.problem}`, whole, error) : error;
   });
-  if (changed !== undefined) throw refusal(`${excerpt(changed)} would be rounded or cut`);
+  if (changed !== undefined)
+    throw refusal(`${excerpt(changed)} would be rounded or cut`, whole ?? neededFor(changed, from, to));
 }

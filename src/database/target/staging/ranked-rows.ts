@@ -1,6 +1,6 @@
 // The staging of a plan with a precedence has one more column, by which the publish finds each key's newest row.
 
-import { withRankField } from '../../../csv/records.js';
+import { recordOf, withLastFields } from '../../../csv/records.js';
 import type { Batch } from '../../../spi/batch.js';
 import { type Plan, RANK } from '../../../spi/plan.js';
 import { type Collated, collated } from '../../sql/keyed.js';
@@ -19,7 +19,10 @@ export function asStaged(plan: Plan): Plan {
 
 /** The batches with the fields that the plan's staging table has. */
 export async function* stagedBatches(plan: Plan, batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {
-  for await (const batch of batches) yield plan.precedence ? withRankField(batch) : batch;
+  for await (const batch of batches)
+    yield plan.precedence
+      ? { ...batch, bytes: withLastFields(batch.bytes, recordOf([String(batch.rank ?? 0)])) }
+      : batch;
 }
 
 /** The staged rows, less those that lose to a newer day and those that were read only to beat older ones. */

@@ -13,6 +13,7 @@ import { quoteSchema, quoteTable } from '../../sql/quoting.js';
 import { type History, Ledger } from '../ledger.js';
 import { publicationOf } from '../publish/publication.js';
 import { preparePublish } from '../publish/publisher.js';
+import { withAlter } from '../widening.js';
 import { rejectConflicts } from './conflicts.js';
 import { asStaged } from './ranked-rows.js';
 import { receiptsOf } from './receipts.js';
@@ -81,7 +82,7 @@ export class TableStaging extends StagingTable implements Staging {
     const [{ tables }, { ledger, plan }] = [this.load, this];
     const { untouched } = this;
     this.untouched = false;
-    if (!ledger.found) await this.ensureSchema(session, tables.workSchema);
+    if (!ledger.found) await this.ensureSchema(session, tables.workSchema, (message) => this.warnings.push(message));
     await ledger.create(session).catch(explainRights);
     this.lease = this.load.stage?.lease(session);
     await this.lease?.taken.catch(explainRights);
@@ -142,7 +143,7 @@ export class TableStaging extends StagingTable implements Staging {
         await this.files?.load(session, receipts);
         if (keys) await this.keys?.files?.load(session, [keys]);
         if (!tables.exists && tables.target.schema !== tables.workSchema)
-          await this.ensureSchema(session, tables.target.schema);
+          await this.ensureSchema(session, tables.target.schema, warn);
         const publication = publicationOf({
           database,
           session,
@@ -166,6 +167,15 @@ export class TableStaging extends StagingTable implements Staging {
     } finally {
       stopForwarding();
     }
+  }
+
+  async explain(error: unknown): Promise<unknown> {
+    const { database, signal, tables, options } = this.load;
+    if (!(error instanceof BulkhaulError) || error.code !== 'bad_value' || !error.lesson || !tables.exists)
+      return error;
+    return withSession(database, signal, (session) =>
+      withAlter(error, { database, session, table: tables.target }, this.plan, options),
+    ).catch(() => error);
   }
 
   async afterPublish(rows: number): Promise<void> {
@@ -227,13 +237,14 @@ export class TableStaging extends StagingTable implements Staging {
   }
 
   /** Even with IF NOT EXISTS, the statement needs a right that a loading account seldom has. */
-  private async ensureSchema(session: Session, schema: string): Promise<void> {
+  private async ensureSchema(session: Session, schema: string, warn: Warn): Promise<void> {
     if (await this.load.database.hasSchema(session, schema)) return;
-    await session
-      .execute(`CREATE SCHEMA IF NOT EXISTS ${quoteSchema({ ...this.load.tables.target, schema })}`)
-      .catch(async (error) => {
+    await session.execute(`CREATE SCHEMA IF NOT EXISTS ${quoteSchema({ ...this.load.tables.target, schema })}`).then(
+      () => warn(`Created the schema ${schema}, which did not exist.`),
+      async (error) => {
         if (!(await this.load.database.hasSchema(session, schema))) throw error;
-      });
+      },
+    );
   }
 
   private async clearAbandoned(session: Session, load: string, tables: QualifiedName[]): Promise<void> {

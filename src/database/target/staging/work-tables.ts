@@ -1,4 +1,5 @@
 import type { Column } from '../../../core/columns.js';
+import type { Lifespan } from '../../../spi/mode.js';
 import type { Plan, QualifiedName, TableFacts } from '../../../spi/plan.js';
 import type { Session } from '../../../spi/session.js';
 import type { Safeguards } from '../../safeguards.js';
@@ -22,6 +23,10 @@ export interface TablePlan extends TableFacts {
   resized?: Resized[] | undefined;
   /** The columns that the source has lost, in which the rows of this load get NULL. */
   cleared?: Column[] | undefined;
+  /** The columns in which the mode notes when a row came and went. The publish adds those that the target lacks. */
+  lifespan?: Lifespan<Column> | undefined;
+  /** Of a new table, the columns whose type `--type` gave. */
+  given?: string[] | undefined;
   /** The source's locale, in which the slice of `covered` or `within` is meant. */
   sliceLocale?: string | undefined;
   /** A receipt fits an entry of the log, and no chunk of keys follows the rows. */
@@ -36,6 +41,8 @@ export interface Resized {
   declared: string;
   /** The publish gives the target the width of staging. */
   altered: boolean;
+  /** The statement that does so, where it needs more than the type. */
+  sql?: string | undefined;
 }
 
 /** The tables that one load may make beside its target. */

@@ -44,7 +44,15 @@ export async function alterType(session: Session, { table: named, column: name, 
     (mentions(partition && spellPartition(partition, table.name), name) && 'the partition expression');
   if (obstacle)
     throw new SqlError('0A000', `Cannot alter type of column "${name}" since it is referenced in ${obstacle}`, 2353);
-  const alike = (isText(type) && isText(column.type)) || (isBinary(type) && type.kind === column.type.kind);
+  // A NUMERIC changes its precision only within the ranges 0 to 18, 19 to 37 and so on, and never its scale.
+  const words = ({ precision }) => Math.floor(precision / 19);
+  const isResized =
+    [type, column.type].every(({ kind }) => kind === 'numeric') &&
+    type.scale === column.type.scale &&
+    type.precision >= column.type.precision &&
+    words(type) === words(column.type);
+  const alike =
+    isResized || (isText(type) && isText(column.type)) || (isBinary(type) && type.kind === column.type.kind);
   if (!alike || type.kind === 'char' || Number(type.length) < Number(column.type.length))
     throw unsupported(`a change from ${typeName(column.type)} to ${typeName(type)}`);
   table.columns[position] = { ...column, type };

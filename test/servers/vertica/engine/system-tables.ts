@@ -233,6 +233,7 @@ const CATALOG = {
       is_system_table: flag(() => false),
       is_nullable: flag(({ notNull }) => !notNull),
       column_default: text((column) => column.default?.text ?? '', 65_000),
+      column_set_using: text(() => '', 65_000),
       is_identity: flag(({ identity }) => Boolean(identity)),
     },
   ),

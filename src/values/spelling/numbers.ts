@@ -1,7 +1,7 @@
-import type { ColumnType } from '../core/columns.js';
-import { float32Text } from '../csv/scalars.js';
-import { toBoolean, toDecimal, toFloat } from '../values/numbers.js';
-import { BadValue } from '../values/rule.js';
+import type { ColumnType } from '../../core/columns.js';
+import { float32Text } from '../../csv/scalars.js';
+import { toBoolean, toDecimal, toFloat } from '../numbers.js';
+import { BadValue } from '../rule.js';
 import { ANY_TEXT, converter, type Spelling } from './spelling.js';
 
 const ANY_DECIMAL = { kind: 'decimal', special: true } as const;

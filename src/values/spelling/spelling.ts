@@ -1,6 +1,6 @@
-import type { ColumnType } from '../core/columns.js';
-import type { UsualSpelling } from '../kernels/hash.js';
-import type { Mapping } from '../values/rule.js';
+import type { ColumnType } from '../../core/columns.js';
+import type { UsualSpelling } from '../../kernels/hash.js';
+import type { Mapping } from '../rule.js';
 
 /** Brings the ways of writing one value to a single one, which is itself a way of writing that value. */
 export interface Spelling {

@@ -1,7 +1,7 @@
-import type { ClockType } from '../core/columns.js';
-import { dateText, intervalOfMicros, intervalText, parseInterval, timeText, totalMicros } from '../csv/scalars.js';
-import { BadValue } from '../values/rule.js';
-import { INFINITE, toClock, toDate } from '../values/times.js';
+import type { ClockType } from '../../core/columns.js';
+import { dateText, intervalOfMicros, intervalText, parseInterval, timeText, totalMicros } from '../../csv/scalars.js';
+import { BadValue } from '../rule.js';
+import { INFINITE, toClock, toDate } from '../times.js';
 import { ANY_TEXT, converter, type Spelling } from './spelling.js';
 
 const DAY_SECONDS = 86_400;

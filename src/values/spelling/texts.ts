@@ -1,5 +1,5 @@
-import { toBinary, toJson, toUuid } from '../values/strings.js';
-import { plainNumber } from './number-spellings.js';
+import { toBinary, toJson, toUuid } from '../strings.js';
+import { plainNumber } from './numbers.js';
 import { ANY_TEXT, converter, type Spelling } from './spelling.js';
 
 const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\]]|[^\s,:{}[\]"]+/g;

@@ -1,0 +1,140 @@
+import { createHmac, createSecretKey, type KeyObject } from 'node:crypto';
+import { renameColumns, splitNames } from '../../core/column-names.js';
+import { type Column, type Extent, findNamed, isUntyped } from '../../core/columns.js';
+import { usageError } from '../../core/errors.js';
+import { editFields, type FieldEdit } from '../../csv/fields.js';
+import { mapRecords, placeOf, recordOf } from '../../csv/records.js';
+import type { Batch } from '../../spi/batch.js';
+import type { Options } from '../../spi/options.js';
+import type { Source } from '../../spi/source.js';
+import { askAbout, wrapSource } from '../../spi/wrapped-source.js';
+import { Conformer } from '../../values/conform.js';
+import { plainSpelling } from '../../values/spelling/choice.js';
+
+const VARIABLE = 'BULKHAUL_HASH_KEY';
+const HASH_TYPE = { kind: 'text', maxChars: 64, maxBytes: 64, noNul: true } as const;
+const TEXT = { kind: 'text' } as const;
+
+export function hashKey(): KeyObject {
+  const key = process.env[VARIABLE];
+  if (key) return createSecretKey(key, 'utf8');
+  throw usageError(
+    `--hash needs a key, and ${VARIABLE} is not set`,
+    'Export a long random one, and keep it for every load',
+  );
+}
+
+const digestOf = (key: KeyObject, value: string | Buffer) => createHmac('sha256', key).update(value).digest('hex');
+const idOf = (key: KeyObject) => digestOf(key, '\0bulkhaul key id').slice(0, 12);
+
+const clearOf = (column: Column) => column.hashed?.clear ?? column;
+
+/** The type whose canonical text is hashed. A file's text is hashed as it is written, unless it is given a type. */
+function typedOf(column: Column): Column {
+  const { name, type, intended, inferred, derived } = clearOf(column);
+  const own = isUntyped(clearOf(column)) || (inferred && !derived) ? TEXT : type;
+  return { name, nullable: true, type: intended ?? own };
+}
+
+function hashEdit(key: KeyObject, column: Column): FieldEdit {
+  const { type } = typedOf(column);
+  // A float's value is its shortest digits, whatever its width.
+  const respell = plainSpelling(
+    type.kind === 'float' ? { kind: 'decimal' } : type.kind === 'json' ? { kind: 'json', parsed: true } : type,
+  );
+  return (field) => {
+    if (field.isNull) return undefined;
+    if (column.hashed?.keepsHashes && /^[\da-f]{64}$/.test(field.text())) return undefined;
+    if (respell) return digestOf(key, respell(field.text()));
+    return digestOf(
+      key,
+      field.isQuoted ? Buffer.from(field.text('latin1'), 'latin1') : field.bytes.subarray(field.start, field.end),
+    );
+  };
+}
+
+async function* hashedBatches(batches: AsyncIterable<Batch>, columns: Column[], key: KeyObject): AsyncGenerator<Batch> {
+  // Only the hashed columns are checked here, since their types are not seen again.
+  const inert = (column: Column): Column => ({ name: column.name, nullable: true, type: TEXT });
+  const sides = (side: (column: Column) => Column) =>
+    columns.map((column) => (column.hashed && !column.hashed.keepsHashes ? side : inert)(column));
+  const conformer = new Conformer(sides(clearOf), sides(typedOf));
+  const edits = columns.map((column) => (column.hashed ? hashEdit(key, column) : undefined));
+  let before = 0;
+  for await (const batch of batches) {
+    const sound = conformer.conform(batch, placeOf(batch, before, ''));
+    before += batch.rows + (batch.rejects?.length ?? 0);
+    // Any field of a misshapen record may hold the value.
+    const rejects = sound.rejects?.map((reject) =>
+      reject.misshapen ? { ...reject, record: recordOf(['withheld']) } : reject,
+    );
+    yield mapRecords({ ...sound, rejects }, (bytes) => editFields({ bytes, rows: 0 }, edits).bytes);
+  }
+}
+
+/** Takes a column's name in the source, or else in the target. The error lists none, since a row may be taken for the header. */
+function positionsAmong(columns: Column[], { names, rename, rawTable }: Options & { names: string[] }): number[] {
+  const inSource = columns.map((column) => ({ ...column, name: column.sourceName ?? column.name }));
+  const renamed = rawTable ? columns : renameColumns(columns, rename);
+  return splitNames(names, inSource).map((name) => {
+    const among = findNamed(inSource, name) ? inSource : renamed;
+    const found = findNamed(among, name);
+    if (found) return among.indexOf(found);
+    throw usageError(
+      `--hash names "${name}", which is not a column that is copied`,
+      'See the columns with bulkhaul preview',
+    );
+  });
+}
+
+export function hashingSource(source: Source, key: KeyObject, options: Options & { names: string[] }): Source {
+  const keyId = idOf(key);
+  const own: Parameters<typeof wrapSource>[1] = {
+    async describe(...given) {
+      const inner = await source.describe(...given);
+      const chosen = positionsAmong(inner.columns, options);
+      const columns = inner.columns.map((clear, at): Column => {
+        const { name, sourceName, nullable, invalid, derived = false } = clear;
+        const hashed = { clear, keyId, keepsHashes: inner.ofRejects };
+        return chosen.includes(at)
+          ? { name, sourceName, derived, nullable: nullable || !!invalid, type: HASH_TYPE, hashed }
+          : clear;
+      });
+      const clear = (position: number) => (chosen.includes(position) ? undefined : position);
+      const { maxBytes: bytes } = HASH_TYPE;
+      return {
+        ...inner,
+        columns,
+        offer: undefined,
+        measure: askAbout(inner.measure, clear, (positions) => positions.map((): Extent => ({ bytes }))),
+        ...(inner.lengths && {
+          lengths: askAbout(inner.lengths, clear, (positions) => positions.map((): number => bytes)),
+        }),
+      };
+    },
+
+    async adapt(columns, targets) {
+      const types = columns.map((column, at) => (column.hashed ? typedOf(column) : (targets[at] as Column)));
+      const { columns: adapted = [], warnings = [] } = (await source.adapt?.(columns.map(clearOf), types)) ?? {};
+      const outward = (column: Column, at: number): Column => {
+        const clear = adapted[at] ?? clearOf(column);
+        return column.hashed ? { ...column, hashed: { ...column.hashed, clear } } : clear;
+      };
+      return { columns: columns.map(outward), warnings };
+    },
+
+    read(plan, chunk, attempt) {
+      if (plan.columns.some(({ hashed }) => hashed && hashed.keyId !== keyId))
+        throw usageError(
+          `${VARIABLE} is not the one that the run started with`,
+          'Give every worker, and a resume, the same',
+        );
+      return hashedBatches(
+        source.read({ ...plan, columns: plan.columns.map(clearOf) }, chunk, attempt),
+        plan.columns,
+        key,
+      );
+    },
+  };
+  return wrapSource(source, own, (columns) => columns.map(clearOf));
+}
