@@ -82,6 +82,13 @@ export const JOBS = {
     digest: 'echo $ROWS',
     peers: [{ name: 'the export', command: '$BULKHAUL copy env:PG out/ --table sales', target: 0.5 }],
   },
+  'shaped-segments': {
+    title: 'PostgreSQL to segments, --hash and --audit',
+    ours: 'BULKHAUL_HASH_KEY=bench $BULKHAUL copy env:PG out/ --table sales --hash token --audit',
+    // The rows differ by design, so only their number is compared.
+    digest: `${GZIPS} | grep -o '^[0-9]*'`,
+    peers: [{ name: 'the plain export', command: '$BULKHAUL copy env:PG out/ --table sales', target: 0.4 }],
+  },
   'csv-parquet': {
     title: 'CSV file to Parquet',
     ours: '$BULKHAUL copy "$CSV" out/ --out-format parquet',
@@ -97,13 +104,13 @@ export const JOBS = {
     peers: [
       {
         name: 'psql | psql',
-        command: `psql -X "$PG" -c 'COPY sales TO STDOUT' | psql -X "$PG_TARGET" -c "$CREATE_SALES" -c 'COPY sales FROM STDIN'`,
+        command: `psql -X "$PG" -c 'COPY sales TO STDOUT' | psql -X "$PG_TARGET" -c "$CREATE_SALES" -c 'COPY sales FROM STDIN' -c 'ALTER TABLE sales ADD PRIMARY KEY (id)'`,
         target: 1.7,
       },
       {
-        // We make no index either. With its default prefetch it runs out of heap.
+        // With its default prefetch it runs out of heap.
         name: 'pgloader',
-        command: `pgloader --root-dir "$PWD" --with 'prefetch rows = 10000' --with 'create no indexes' "$PG" "$PG_TARGET"`,
+        command: `pgloader --root-dir "$PWD" --with 'prefetch rows = 10000' "$PG" "$PG_TARGET"`,
         target: 4,
       },
     ],
