@@ -62,7 +62,7 @@ const isCsv = async (address: Address) =>
 export type Addresses = Record<'source' | 'target', Address>;
 
 /** The target's rows that stand for the source's: the current ones of the slice. */
-function targetCondition(options: Options, whole: boolean): string | undefined {
+export function targetCondition(options: Options, whole: boolean): string | undefined {
   const closed = options.mode.lifespan?.(options)?.closed;
   const where = whole ? undefined : options.where;
   if (!closed) return where;

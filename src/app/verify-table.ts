@@ -3,6 +3,7 @@ import { renameColumns } from '../core/column-names.js';
 import { type Column, findNamed } from '../core/columns.js';
 import { BulkhaulError, codeOf, hideSecrets, targetError, usageError } from '../core/errors.js';
 import type { TableOptions } from '../database/options.js';
+import { mayRead } from '../database/sql/mentions.js';
 import type { Hooks } from '../engine/context.js';
 import { openSource } from '../engine/open.js';
 import { readSource } from '../engine/read-source.js';
@@ -15,7 +16,14 @@ import type { Source, SourceDescription } from '../spi/source.js';
 import { compare, type Rows } from '../verify/compare.js';
 import type { SampleKey } from '../verify/samples.js';
 import { expectedRows } from './verify-expected.js';
-import { type Addresses, columnsAsWritten, keyPositions, optionsOfSides, targetTable } from './verify-options.js';
+import {
+  type Addresses,
+  columnsAsWritten,
+  keyPositions,
+  optionsOfSides,
+  targetCondition,
+  targetTable,
+} from './verify-options.js';
 import './registry.js';
 
 export interface VerifiedTable {
@@ -118,6 +126,9 @@ async function compareSides(
   const key = keyPositions(options.key ?? ownKey, source.description.columns, renamed);
 
   if (!isFiles(to)) own.target.table = targetTable(options, source.description.table);
+  // The target has other values under such a name, so the condition means something else there.
+  const isReplaced = ({ name, derived, hashed }: Column) => (derived || hashed) && mayRead(options.where ?? '', name);
+  if (!isFiles(to) && source.description.columns.some(isReplaced)) own.target.where = targetCondition(options, true);
   // --where was written for the source, so the target must compare text as that does.
   const like =
     options.where && !whole && capabilitiesOf(to).locales && !capabilitiesOf(from).collations

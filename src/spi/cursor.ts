@@ -64,6 +64,8 @@ export interface StoredCursor {
   retry?: Retry | undefined;
   /** The highest cursor value that an append staged. A row that came during the load puts it past `cursor`. */
   top?: string | undefined;
+  /** Absent from those of release 0.1. */
+  changes?: { rowsUpdated: number; rowsDeleted: number } | undefined;
   /** The table was filled afresh, so no earlier cursor describes it. */
   fresh: boolean;
 }

@@ -62,6 +62,8 @@ const snapshot = oneOf(['auto', 'required', 'none'], 'one moment for all chunks:
 const METHODS = ['auto', 'insert', 'copy-auto', 'copy-trickle', 'copy-direct', 'server', 'server-pull'] as const;
 const method = oneOf([...METHODS], `${METHODS.join(', ')}; under the last two, no row passes through bulkhaul`);
 
+export const DEFAULT_MODE = 'create';
+
 /** Each has an effect only where the connector or the mode lists it among its own. */
 export const sharedOptions = {
   ...under('What to copy:', {
@@ -105,7 +107,7 @@ export const sharedOptions = {
   ...under('Incremental loads:', {
     cursor: textOption('<column>', "read only the rows from the last load's highest value on"),
     changes: toggle("merge only the rows that have changed since the last load, by the source's own order of commits", {
-      implies: ({ mode }) => (mode === 'create' ? { mode: 'merge' } : {}),
+      implies: ({ mode }) => (mode === DEFAULT_MODE ? { mode: 'merge' } : {}),
       excludes: ['cursor', 'valuesFrom', 'valuesSql'],
       instead: 'It needs a table of a database as the source, and --mode merge or history',
     }),

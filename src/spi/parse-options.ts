@@ -4,10 +4,8 @@ import { refuseLogin } from '../core/logins.js';
 import { readTextFile } from '../core/text-files.js';
 import { flagName, givenAmong, noEffect, type Option, type OptionSet, pick, refuseUntaken, under } from './option.js';
 import { byDefault, oneOf } from './option-kinds.js';
-import { commonOptions, type Options, seesRows, sharedOptions } from './options.js';
+import { commonOptions, DEFAULT_MODE, type Options, seesRows, sharedOptions } from './options.js';
 import { modeNamed, optionsAmong, registry } from './registry.js';
-
-const DEFAULT_MODE = 'create';
 
 /** Every option that there is. */
 export function declaredOptions(): OptionSet {

@@ -1,4 +1,5 @@
 import { type ColumnType, type DecimalType, type IntegerType, integerFits, integerType } from '../core/columns.js';
+import { plural } from '../core/units.js';
 import { allBut, BadValue, type Mapping } from './rule.js';
 
 /** `digits` times ten to the `exponent`, with no zero at either end of the digits. */
@@ -76,7 +77,7 @@ export function toDecimal(from: ColumnType, to: DecimalType): Mapping {
       if (special && to.special && (special === 'NaN' || !to.size)) return special;
       const number = exactValue(text, from);
       if (!number.digits) return '0';
-      if (-number.exponent > scale) throw new BadValue(`would be rounded to ${scale} decimal places`);
+      if (-number.exponent > scale) throw new BadValue(`would be rounded to ${plural(scale, 'decimal place')}`);
       if (number.digits.length + number.exponent > whole)
         throw new BadValue(`has more than ${whole} digits before the point`);
       return plainText(number);

@@ -50,6 +50,20 @@ describe.each([postgres, vertica])('from $kind', (database) => {
     expect(await night(load)).toEqual([3, expect.stringContaining('made anew')]);
   });
 
+  test('reads everything after another load, other shaping, or a second row for a key', async () => {
+    const { table, load } = await feed(database, { key: 'id', derive: 'w=id*2' }, 'id INT, v VARCHAR(9)');
+    const { target, into } = load;
+    await copied({ source: scratchFile('id,v,w\n1,other,2\n'), target, into, mode: 'merge', key: 'id' });
+    expect([await night(load), await night(load)]).toEqual([[3, expect.stringContaining('another load')], [0]]);
+    expect(await night({ ...load, derive: 'w=id*3' })).toEqual([3, expect.stringContaining('--derive')]);
+    expect((await night(load))[0]).toBe(3);
+    const clocked = { ...load, into: fresh(), derive: "late=CURRENT_DATE > DATE '2000-01-01'" };
+    await copied(clocked);
+    expect(await night(clocked)).toEqual([3, expect.stringContaining('more than the row')]);
+    await database.sql(`INSERT INTO ${table} VALUES (1, 'twin')`);
+    expect((await refused(load)).code).toBe('duplicate_key');
+  });
+
   test('moves its rows within the server', async () => {
     const { table, load } = await feed(database, {
       target: database.url,

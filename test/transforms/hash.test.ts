@@ -114,3 +114,24 @@ test('a raw table holds the hash too', async () => {
   const found = await duckdb.sql(`SELECT e_mail FROM ${rawTable} UNION ALL SELECT e_mail FROM ${into}`);
   expect(found.flat()).toEqual(Array(2).fill(hmac('ann@example.com')));
 });
+
+test('an expression that fails on a value does not show it', async () => {
+  const table = await createTable(postgres, fresh(), 'v TEXT', [`'sec"ret o''brien'`]);
+  const file = scratchFile("v\no'brien\n");
+  for (const read of [
+    { source: postgres.url, table, derive: 'n=v::int' },
+    { source: file, derive: "n=strptime(v, '%Y')" },
+  ]) {
+    const { message } = await refused({ ...read, target: duckdb.url, into: fresh(), hash: 'v' });
+    expect([message.includes('brien'), message]).toEqual([false, expect.stringContaining('without --hash')]);
+    const mistyped = await refused({ ...read, derive: 'n=nope(v)', target: duckdb.url, into: fresh(), hash: 'v' });
+    expect(mistyped.message).toContain('nope');
+  }
+});
+
+test('verify does not look in the target for a value that was hashed', async () => {
+  const table = await createTable(postgres, fresh(), 'id INT, v TEXT', ["1, 'a'", "2, 'b'"]);
+  const load = { source: postgres.url, table, target: duckdb.url, where: "v = 'a'", hash: 'v' };
+  await copied(load);
+  expect((await verify(load)).status).toBe('equal');
+});

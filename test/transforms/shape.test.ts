@@ -92,6 +92,25 @@ describe('--derive and --exclude-columns', () => {
     ]);
   });
 
+  test("give a row's text whatever the fractions of other rows", async () => {
+    const load = {
+      target: duckdb.url,
+      into: fresh(),
+      mode: 'merge',
+      key: 's',
+      derive: ["s=concat(id, '-', price)", 'n=price*2'],
+    };
+    for (const rows of ['1,2\n', '1,2\n2,1.5\n', '1,2\n2,1.5\n3,2.25\n4,\n5,1.10\n'])
+      await copied({ ...load, source: scratchFile(`id,price\n${rows}`) });
+    expect(await duckdb.sql(`SELECT s, CAST(n * 10 AS INT) FROM ${load.into} ORDER BY id`)).toEqual([
+      ['1-2', '40'],
+      ['2-1.5', '30'],
+      ['3-2.25', '45'],
+      ['4-', null],
+      ['5-1.10', '22'],
+    ]);
+  });
+
   test('refuse what would mislead', async () => {
     const table = await sales(postgres);
     const load = { source: postgres.url, table, target: duckdb.url, into: fresh() };

@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { selectColumns } from '../../core/column-names.js';
-import { type Column, type Extent, isUntyped } from '../../core/columns.js';
+import { type Column, type DecimalType, type Extent, isUntyped } from '../../core/columns.js';
 import { reconcile, totalRows } from '../../core/guards.js';
 import { pickFields } from '../../csv/fields.js';
 import { mapRecords, placeOf, sideBySide } from '../../csv/records.js';
@@ -36,6 +36,36 @@ const inputsOf = (columns: Column[]) => columns.find(({ derived }) => derived)?.
 const keptOf = (columns: Column[]) => columns.filter(({ derived }) => !derived);
 const innerOf = (columns: Column[]) => [...keptOf(columns), ...inputsOf(columns).map(({ read }) => ({ ...read }))];
 
+/**
+ * A file's column has the scale of its longest fraction, so another row could make the text of 1.5 into 1.50. Where an
+ * expression gives text, each of these values keeps the scale that it is written with.
+ */
+function writtenDecimals(derived: Column[]): Column[] {
+  if (!derived.some(({ type }) => ['text', 'json', 'binary', 'other'].includes(type.kind))) return [];
+  return inputsOf(derived).flatMap(({ read, typed }) =>
+    isUntyped(read) && !read.intended && typed.type.kind === 'decimal' ? typed : [],
+  );
+}
+
+const heldInputs = (derived: Column[]) =>
+  inputsOf(derived).map(({ typed }) =>
+    writtenDecimals(derived).includes(typed) ? { ...FILLER, name: typed.name } : typed,
+  );
+
+/** The rows in groups, each with the decimals cast to its own scales. */
+async function byScale(session: DuckSession, rows: string, decimals: Column[]): Promise<string[]> {
+  if (decimals.length === 0) return [rows];
+  const scales = decimals.map(({ name }) => `length(split_part(coalesce(${quoteName(name)}, ''), '.', 2))`);
+  return (await session.query(`SELECT DISTINCT ${scales} FROM ${TABLE.name}`)).map((found) => {
+    const casts = decimals.map(({ name, type }, at) => {
+      const { precision = 38, scale = 0 } = (type as DecimalType).size ?? {};
+      const own = Math.min(Number(found[at]), scale);
+      return `CAST(${quoteName(name)} AS DECIMAL(${precision}, ${own})) AS ${quoteName(name)}`;
+    });
+    return `(SELECT * REPLACE (${casts}) FROM ${rows} WHERE [${scales}] = [${found}])`;
+  });
+}
+
 class Derivation {
   private readonly database: SourceDatabase<DuckSession>;
   private readonly expressions: Map<string, string>;
@@ -54,7 +84,10 @@ class Derivation {
     const { database, options, expressions } = this;
     const inputs = await this.inputs(inner);
     const described = await withSession(database, this.signal, async (session) => {
-      await this.createTable(session, inputs);
+      await this.createTable(
+        session,
+        inputs.map(({ typed }) => typed),
+      );
       return describeDerived(expressions, { from: TABLE.name, dialect }, (query) =>
         database.describeQuery(session, query),
       );
@@ -104,7 +137,7 @@ class Derivation {
     const unknown = Buffer.from(`${','.repeat(derived.length - 1)}\n`);
     const session = await this.database.connect(attempt.signal);
     try {
-      await this.createTable(session, inputs);
+      await this.createTable(session, heldInputs(derived));
       let before = 0;
       for await (const batch of batches) {
         const sound = conformer.conform(batch, placeOf(batch, before, ''));
@@ -144,10 +177,8 @@ class Derivation {
     return read.map((column, at) => ({ read: column, typed: typed[at] as Column }));
   }
 
-  private async createTable(session: DuckSession, inputs: NonNullable<Column['inputs']>): Promise<void> {
-    const list = [...inputs.map(({ typed }) => typed), FILLER].map(
-      ({ name, declared }) => `${quoteName(name)} ${declared}`,
-    );
+  private async createTable(session: DuckSession, inputs: Column[]): Promise<void> {
+    const list = [...inputs, FILLER].map(({ name, declared }) => `${quoteName(name)} ${declared}`);
     await session.execute(`CREATE TEMP TABLE ${TABLE.name} (${list.join(', ')})`);
   }
 
@@ -156,15 +187,12 @@ class Derivation {
     const pieces: Batch[] = [];
     if (given.rows > 0) {
       await session.execute(`TRUNCATE ${TABLE.name}`);
-      await loadSpooled(
-        session,
-        TABLE,
-        [...inputsOf(derived).map(({ typed }) => typed), FILLER],
-        Readable.from([given]),
-      );
+      await loadSpooled(session, TABLE, [...heldInputs(derived), FILLER], Readable.from([given]));
       const numbered = `(SELECT *, row_number() OVER () AS bulkhaul_row FROM ${TABLE.name})`;
-      const rows = `(SELECT ${derivingList(derived, this.expressions, dialect)}, bulkhaul_row FROM ${numbered})`;
-      const sql = `SELECT ${lineExpression(derived)} FROM ${rows} ORDER BY bulkhaul_row`;
+      const list = derivingList(derived, this.expressions, dialect);
+      const groups = await byScale(session, numbered, writtenDecimals(derived));
+      const rows = groups.map((group) => `SELECT ${list}, bulkhaul_row FROM ${group}`).join(' UNION ALL ');
+      const sql = `SELECT ${lineExpression(derived)} FROM (${rows}) ORDER BY bulkhaul_row`;
       for await (const piece of streamLines(session, sql, derived)) pieces.push(piece);
     }
     reconcile(given.rows, totalRows(pieces), 'The expressions of --derive gave');

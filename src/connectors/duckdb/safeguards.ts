@@ -41,7 +41,13 @@ export const safeguards: Safeguards = {
 
   spelling: (value) => `${value} COLLATE "binary"`,
 
-  retyping: async (_session, _table, column, declared) => byItsDigits(column, declared),
+  // DuckDB alters no column of a key.
+  async retyping(session, { schema, name }, column, declared) {
+    const keys = await session.query(`SELECT 1 FROM duckdb_constraints() WHERE database_name = current_database()
+      AND schema_name = ${quoteText(schema)} AND table_name = ${quoteText(name)} AND constraint_type <> 'NOT NULL'
+      AND list_contains(constraint_column_names, ${quoteText(column.name)})`);
+    return keys.length > 0 ? undefined : byItsDigits(column, declared);
+  },
 
   async sequences(session, { schema, name }, among) {
     return (await session.query(sqlFile('duckdb/sequences.sql', { schema, name }))).flatMap((row) =>

@@ -88,7 +88,10 @@ export class DuckSession implements Session {
         side,
         remedy,
         retryable: /write-write|conflict on/i.test(message),
-        cause: error,
+        // DuckDB has no SQLSTATE. This is the standard's for a mistake in the statement.
+        cause: /^(Parser|Binder|Catalog) Error/.test(message)
+          ? Object.assign(error as Error, { sqlState: '42000' })
+          : error,
       });
     if (/^Out of Memory|failed to (pin|allocate)/.test(message))
       return explained('out_of_memory', 'Raise the limit in the address, as with ?memory_limit=4GB');

@@ -27,7 +27,7 @@ const TRANSIENT = /^(40|55V03|55P03|53000|53300|25000|V1003)/;
 
 export const ROW_REFUSED = 'row_refused';
 
-const stateOf = (error: unknown) => (error as { sqlState?: string } | undefined)?.sqlState ?? codeOf(error);
+export const stateOf = (error: unknown) => (error as { sqlState?: string } | undefined)?.sqlState ?? codeOf(error);
 
 /** Explains why a connection could not be opened. */
 export function connectError(error: unknown, { shown, side }: Server): BulkhaulError {

@@ -37,7 +37,11 @@ export function ownLoads(publishes: StoredCursor[], reader: CursorOwner): Stored
 }
 
 /** For a source that has no loads to continue. Undefined where no cursor was ever stored. */
-export function whyNotOwn(publishes: StoredCursor[], reader: CursorOwner): string | undefined {
+export function whyNotOwn(
+  publishes: StoredCursor[],
+  reader: CursorOwner,
+  selecting = '--where, --cursor or --mode',
+): string | undefined {
   if (matching(publishes, reader, EVERY_FACET).length > 0) return 'the target was replaced or emptied since';
   const last = standing(publishes).findLast(({ cursor }) => cursor !== undefined);
   if (!last) return undefined;
@@ -45,7 +49,7 @@ export function whyNotOwn(publishes: StoredCursor[], reader: CursorOwner): strin
   if (!isSameServer(last, reader)) return 'it belongs to another server or database';
   if (last.mark.origin.table !== reader.origin.table) return 'it belongs to another table or query';
   if (last.mark.origin.user !== reader.origin.user) return 'it belongs to another user, who may see other rows';
-  return 'it belongs to another --where, --cursor or --mode';
+  return `it belongs to another ${selecting}`;
 }
 
 /**

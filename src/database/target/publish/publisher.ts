@@ -74,7 +74,7 @@ export async function preparePublish(publication: Publication, ofRows: Receipt[]
 async function cursorToStore(
   publication: Publication,
   receipts: Receipt[],
-): Promise<Omit<StoredCursor, 'cursorKey' | 'fresh'>> {
+): Promise<Omit<StoredCursor, 'cursorKey' | 'fresh' | 'changes'>> {
   const { increment, columns } = publication.plan;
   const { appends } = publication.options.mode;
   if (!increment) return {};
