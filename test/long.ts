@@ -7,10 +7,13 @@ const LONG = {
   'connectors/chinook': /comes back equal|with no option/,
   'connectors/duckdb/data-files': /cut short or endless|a large input of 4/,
   'connectors/duckdb/duckdb': /gets the memory|several spool files/,
+  'connectors/checks': /'snowflake'/,
+  'connectors/evolving': /^in '(snowflake|duckdb)'.*(follows its source|someone else)/,
   'connectors/files/lake': /'duckdb'|'postgres'.*three nights|corrected to no rows.*'vertica'/,
   'connectors/files/segments': /worker threads take over/,
   'connectors/files/store-export': /'azure'.*(lost answers|killed)/,
   'connectors/files/types': /marvel|zipcodes|however far down|long start|'duckdb'/,
+  'connectors/history': /a history of \{\}|^in '(snowflake|duckdb)'.*a history of/,
   'connectors/missing-columns': /widest of tables|'snowflake'/,
   'connectors/modes':
     /'snowflake'(?!.*(merge updates|replaces the rows of))|'duckdb'.*with a cursor|'vertica'.*(seeds and rewinds|every selection|equal rows|"append","key")/,
@@ -23,6 +26,7 @@ const LONG = {
   'connectors/within': /'vertica'.*valuesPerChunk|'duckdb'.*narrower/,
   'doctor/doctor': /weak user of 'vertica'/,
   'doctor/vertica': /without its load keywords|a node down/,
+  'increments/changes': /'vertica'.*("history"|another load)/,
   'increments/cursors': /into '(snowflake|duckdb)'|(view|PROCESS)'.*with the cursor u|into 'vertica'.*own: false/,
   'increments/exports':
     /more rows than fit|a worker in another|outlasts 503|'s3'.*without a key|by the next load|history [23] /,

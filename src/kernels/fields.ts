@@ -15,6 +15,15 @@ interface FieldCalls {
   ): number;
   enclose(input: number, ends: number, count: number, columns: number, width: number, output: number): number;
   writeTuples(input: number, ends: number, count: number, forms: number, width: number, output: number): number;
+  hmacFields(
+    input: number,
+    ends: number,
+    count: number,
+    columns: number,
+    width: number,
+    given: number,
+    output: number,
+  ): number;
   hashRows(
     input: number,
     ends: number,

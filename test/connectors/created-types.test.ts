@@ -14,6 +14,9 @@ const CATALOGUES = {
     FROM v_catalog.columns WHERE table_name = '${name}' AND table_schema = '${vertica.schema}' ORDER BY ordinal_position`,
 };
 
+/** A column with spare places pads its fractions. */
+const trimmed = (csv) => csv.replace(/(\.\d+?)0+(?=[,\n])/g, '$1');
+
 /** Each case is a source type, a value, and the type created in each of `targets`. `!` stands for NOT NULL. */
 async function expectMapping(source, targets, cases) {
   const definition = cases.map(([type], at) => `c${at} ${type}`).join(', ');
@@ -23,7 +26,7 @@ async function expectMapping(source, targets, cases) {
     const name = fresh();
     await copied({ source: source.url, table, target: target.url, into: target.qualify(name) });
     expect((await target.sql(CATALOGUES[target.kind](name))).flat()).toEqual(cases.map((each) => each[2 + position]));
-    expect(await exported({ source: target.url, table: target.qualify(name) })).toBe(original);
+    expect(trimmed(await exported({ source: target.url, table: target.qualify(name) }))).toBe(trimmed(original));
   }
 }
 
@@ -42,7 +45,7 @@ test('from PostgreSQL', async () => {
       ['numeric(12,2)', '1.5', 'numeric(12,2)', 'DECIMAL(12,2)', 'numeric(12,2)'],
       ['numeric(3,3)', '-0.5', 'numeric(3,3)', 'DECIMAL(3,3)', 'numeric(3,3)'],
       ['numeric(50,5)', `'${long}'`, 'numeric(50,5)', 'VARCHAR', 'numeric(50,5)'],
-      ['numeric', '12.345', 'numeric', 'DECIMAL(38,3)', 'numeric(37,3)'],
+      ['numeric', '12.345', 'numeric', 'DECIMAL(38,3)', 'numeric(37,6)'],
       ['numeric', "'NaN'", 'numeric', 'VARCHAR', 'varchar(32)'],
       ['real', '0.1', 'real', 'FLOAT', 'float'],
       ['varchar(3)', "'😀😀😀'", 'character varying(3)', 'VARCHAR', 'varchar(12)'],
@@ -58,7 +61,7 @@ test('from PostgreSQL', async () => {
       ['inet', "'10.0.0.0/8'", 'inet', 'VARCHAR', 'varchar(32)'],
       ['mood', "'ok'", 'text', 'VARCHAR', 'varchar(32)'],
       ['cost', '1.5', 'numeric(7,3)', 'DECIMAL(7,3)', 'numeric(7,3)'],
-      ['money', '1234.5', 'numeric', 'DECIMAL(38,2)', 'numeric(37,2)'],
+      ['money', '1234.5', 'numeric', 'DECIMAL(38,2)', 'numeric(37,6)'],
     ],
   );
 });

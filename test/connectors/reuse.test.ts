@@ -16,6 +16,7 @@ async function tables(count) {
     (_, at) => `CREATE TABLE ${schema}.t${at} AS SELECT generate_series(1, 2) AS id`,
   );
   await source.sql(`CREATE SCHEMA ${schema}`, ...made);
+  await target.sql(`CREATE SCHEMA ${schema}`);
   return { schema, table: `${schema}.*` };
 }
 

@@ -118,6 +118,15 @@ test('of three workers one is killed, and one frozen past its lock and released'
   await expectExact(job);
 });
 
+test("workers shape rows as the run does, with their own copy of the hash's key", async () => {
+  vi.stubEnv('BULKHAUL_HASH_KEY', 'pepper');
+  await startWorker();
+  const job = { ...numbers(), mode: 'history', key: 'id', derive: 'twice=id * 2', hash: 'word', audit: true };
+  await copied({ ...job, ...queued, unique: 'word', check: 'length(word) = 64 AND _run_id IS NOT NULL' });
+  expect(await queuedText()).not.toContain('pepper');
+  await expectExact(job);
+});
+
 test('a worker that wakes after the publish changes nothing, and rejects outlive a lost answer to a commit', async () => {
   const [frozen, proxy] = [await startWorker(), await proxyTo(target)];
   await target.sql('CREATE TABLE woken (id INT)');

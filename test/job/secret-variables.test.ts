@@ -26,7 +26,7 @@ test.each(["k = 'a.b$&' OR \"a\" = '${X}${}' OR '$a.b$&{'", 'b', ''])('%j is con
   expect(reveal(conceal(sql))).toBe(sql);
 });
 
-test("a variable's value in sql, where or values_sql is in no state, plan, event or error", async () => {
+test("a variable's value in any SQL is in no state, plan, event or error", async () => {
   vi.stubEnv('WORD', 'hush-money').stubEnv('CONDITION', "word = 'hush-money'").stubEnv('DAY', '2026-11-03');
   const table = await createTable(shop, fresh(), 'id INT, word TEXT', ["1, 'hush-money'", "2, 'other'"]);
   const file = jobOf(`
@@ -34,11 +34,12 @@ test("a variable's value in sql, where or values_sql is in no state, plan, event
   slice: { table: ${table}, where: "\${CONDITION}", mode: replace-slice, into: ${fresh()} }
   missing: { table: ${table}, where: "word = '\${WORD}'", mode: merge, key: id, delete_missing: true, into: ${fresh()} }
   values: { table: ${table}, split: values, split_by: word, values_sql: "SELECT '\${WORD}'::text", into: ${fresh()} }
+  shaped: { table: ${table}, derive: { same: "word = '\${WORD}'" }, check: "word <> '\${WORD}!'", where: id = 1, into: ${fresh()} }
   wrong: { table: ${table}, where: "id = '\${WORD}'", into: ${fresh()} }`);
   const [state, events] = [scratchPath(), []];
   const hooks = { onEvent: (event) => events.push(event) };
   const reports = [await run({ file, dryRun: true }, hooks), await run({ file, state }, hooks)];
-  expect(reports[1].tables.map(({ rowsLoaded }) => rowsLoaded)).toEqual([1, 1, 1, 1, 0]);
+  expect(reports[1].tables.map(({ rowsLoaded }) => rowsLoaded)).toEqual([1, 1, 1, 1, 1, 0]);
   expect(reports[1].error.message).toContain('"${WORD}"');
   const told = JSON.stringify([reports, events, stored(state)]);
   expect(told).not.toMatch(/hush|money/);

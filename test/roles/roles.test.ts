@@ -78,7 +78,7 @@ test('a column that a transform adds is made, checked and verified like any othe
   await copied({ ...load, tag: '7' });
   expect(await rowsOf(load.into)).toBe('1,7 2,7');
   await duckdb.sql(`ALTER TABLE ${load.into} ALTER tag TYPE INT`);
-  expect((await refused({ ...load, tag: '7.5' })).message).toMatch(/line 2, column "tag"/);
+  expect((await refused({ ...load, tag: 'seven' })).message).toMatch(/line 2, column "tag"/);
   await duckdb.sql(`ALTER TABLE ${load.into} DROP tag`);
   await copied({ ...load, tag: 'x', onNewColumn: 'ignore' });
   expect(await rowsOf(load.into)).toBe('1 1 2 2');

@@ -35,7 +35,7 @@ test("a file's text hashes as it is written, or as the value of its --type", asy
 
 test('values of every length around a block hash as the reference has them', async () => {
   const values = Array.from({ length: 200 }, (_, length) => 'abc"é,'.repeat(40).slice(0, length));
-  const source = values.map((v) => ({ v, w: v.replace(/[",]/g, '') }));
+  const source = [...values, '"'.repeat(5000)].map((v) => ({ v, w: 'x'.repeat(v.length) }));
   for (const key of ['k', 'k'.repeat(64), 'é'.repeat(33)]) {
     vi.stubEnv('BULKHAUL_HASH_KEY', key);
     const reference = (text) => createHmac('sha256', key).update(text).digest('hex');

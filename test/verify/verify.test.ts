@@ -138,7 +138,7 @@ test('a file is read in the style that it was written in', async () => {
 test('failures and interrupts are reported, not thrown', async () => {
   const options = { source: scratchFile('a\n1\n'), target: postgres.url, into: 'absent' };
   expect((await verify(options)).error).toMatchObject({ code: 'table_not_found', side: 'target' });
-  expect((await verify({ ...options, mode: 'replace' })).error.message).toContain('--mode has no effect');
+  expect((await verify({ ...options, track: 'a' })).error.message).toContain('--track has no effect');
   expect((await verify({ ...options, key: 'b' })).error.message).toContain('--key b');
   expect((await verify(undefined)).error.side).toBe('usage');
   expect((await verify(options, { signal: AbortSignal.abort() })).status).toBe('interrupted');

@@ -3,5 +3,6 @@ export { classify } from './classify';
 export { enclose } from './enclose';
 export { findEnds } from './field-ends';
 export { hashRows } from './hash';
+export { hmacFields } from './hmac';
 export { screen } from './screen';
 export { writeTuples } from './tuples';

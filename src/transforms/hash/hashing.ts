@@ -2,8 +2,9 @@ import { createHmac, createSecretKey, type KeyObject } from 'node:crypto';
 import { renameColumns, splitNames } from '../../core/column-names.js';
 import { type Column, type Extent, findNamed, isUntyped } from '../../core/columns.js';
 import { usageError } from '../../core/errors.js';
-import { editFields, type FieldEdit } from '../../csv/fields.js';
+import { editFields, type FieldEdit, mapText } from '../../csv/fields.js';
 import { mapRecords, placeOf, recordOf } from '../../csv/records.js';
+import { fieldHasher } from '../../kernels/hmac.js';
 import type { Batch } from '../../spi/batch.js';
 import type { Options } from '../../spi/options.js';
 import type { Source } from '../../spi/source.js';
@@ -24,8 +25,7 @@ export function hashKey(): KeyObject {
   );
 }
 
-const digestOf = (key: KeyObject, value: string | Buffer) => createHmac('sha256', key).update(value).digest('hex');
-const idOf = (key: KeyObject) => digestOf(key, '\0bulkhaul key id').slice(0, 12);
+const idOf = (key: KeyObject) => createHmac('sha256', key).update('\0bulkhaul key id').digest('hex').slice(0, 12);
 
 const clearOf = (column: Column) => column.hashed?.clear ?? column;
 
@@ -36,21 +36,15 @@ function typedOf(column: Column): Column {
   return { name, nullable: true, type: intended ?? own };
 }
 
-function hashEdit(key: KeyObject, column: Column): FieldEdit {
+/** Gives each value the one spelling that is hashed. */
+function respelling(column: Column): FieldEdit | undefined {
   const { type } = typedOf(column);
   // A float's value is its shortest digits, whatever its width.
   const respell = plainSpelling(
     type.kind === 'float' ? { kind: 'decimal' } : type.kind === 'json' ? { kind: 'json', parsed: true } : type,
   );
-  return (field) => {
-    if (field.isNull) return undefined;
-    if (column.hashed?.keepsHashes && /^[\da-f]{64}$/.test(field.text())) return undefined;
-    if (respell) return digestOf(key, respell(field.text()));
-    return digestOf(
-      key,
-      field.isQuoted ? Buffer.from(field.text('latin1'), 'latin1') : field.bytes.subarray(field.start, field.end),
-    );
-  };
+  const isHash = (text: string) => column.hashed?.keepsHashes && /^[\da-f]{64}$/.test(text);
+  return respell && mapText((text) => (isHash(text) ? text : respell(text)));
 }
 
 async function* hashedBatches(batches: AsyncIterable<Batch>, columns: Column[], key: KeyObject): AsyncGenerator<Batch> {
@@ -59,7 +53,11 @@ async function* hashedBatches(batches: AsyncIterable<Batch>, columns: Column[], 
   const sides = (side: (column: Column) => Column) =>
     columns.map((column) => (column.hashed && !column.hashed.keepsHashes ? side : inert)(column));
   const conformer = new Conformer(sides(clearOf), sides(typedOf));
-  const edits = columns.map((column) => (column.hashed ? hashEdit(key, column) : undefined));
+  const edits = columns.map((column) => column.hashed && respelling(column));
+  const hash = fieldHasher(
+    key.export(),
+    columns.map(({ hashed }) => (!hashed ? 'kept' : hashed.keepsHashes ? 'unless-hashed' : 'hashed')),
+  );
   let before = 0;
   for await (const batch of batches) {
     const sound = conformer.conform(batch, placeOf(batch, before, ''));
@@ -68,7 +66,7 @@ async function* hashedBatches(batches: AsyncIterable<Batch>, columns: Column[], 
     const rejects = sound.rejects?.map((reject) =>
       reject.misshapen ? { ...reject, record: recordOf(['withheld']) } : reject,
     );
-    yield mapRecords({ ...sound, rejects }, (bytes) => editFields({ bytes, rows: 0 }, edits).bytes);
+    yield mapRecords({ ...sound, rejects }, (bytes) => hash(editFields({ bytes, rows: 0 }, edits).bytes));
   }
 }
 

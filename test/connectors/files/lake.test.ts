@@ -29,6 +29,8 @@ function localLake() {
 const rowsOf = async ({ url }, table, list = '*') =>
   (await exported({ source: url, sql: `SELECT ${list} FROM ${table} ORDER BY 1`, outHeader: false }))
     .trim()
+    // Each database gives a file's decimals its own number of places.
+    .replace(/(?<=,\d+)(?:\.0+|(\.\d+?)0+)(?=,)/g, '$1')
     .split('\n');
 
 async function night(time, job) {
@@ -65,10 +67,10 @@ describe.each([...databases.map((database) => ({ database, makeLake: localLake }
       expect(await rowsOf(database, job.into)).toEqual([
         '1,1.25,second file',
         '2,,newer',
-        '3,3.50,""',
-        '4,40.00,corrected',
-        '5,50.00,newer',
-        '6,6.00,last',
+        '3,3.5,""',
+        '4,40,corrected',
+        '5,50,newer',
+        '6,6,last',
       ]);
       expect((await rowsOf(database, job.rawTable)).at(-1)).toMatch(
         /^6,6,last,.*2026\/03\/02\/sales_1.csv,2026-03-02 00:00:00,1,2026-03-02 23:00:\d\d/,
@@ -116,7 +118,7 @@ test('a bad value stops at the raw table until its file is corrected, and a with
   await lake.put('2026/03/01/sales_1.csv', '1;1;a\n2;2;b\n');
   await night('2026-03-01', job);
   await lake.put('2026/03/01/sales_1.csv', '1;1;a\n3;1,5;c\n');
-  const failed = await copy(job);
+  const failed = await copy({ ...job, onNarrowColumn: 'fail' });
   expect(failed.tables.map(({ status }) => status)).toEqual(['succeeded', 'failed']);
   expect(failed.error.message).toMatch(/sales_1.csv, row 2, column "qte" \(bigint\): "1.5" has a fraction/);
   expect((await resume({ run: failed.run, target: postgres.url })).error.code).toBe('bad_value');
@@ -216,7 +218,7 @@ describe('in a merge, the newer day wins', () => {
     await night('2026-03-02', job);
     await lake.put('2026/03/01/sales_1.csv', '07;1;late\n8;1;late\n');
     await night('2026-03-02', job);
-    expect(await rowsOf(database, job.into)).toEqual(['7,1.5,newer', '8,1.0,late']);
+    expect(await rowsOf(database, job.into)).toEqual(['7,1.5,newer', '8,1,late']);
   });
 });
 
@@ -261,7 +263,7 @@ describe('ddl', () => {
   const content = 'Order No.,Qté,Qté,Sold on\n1,2.5,a,2026-01-31\n1,3.5,b,\n';
 
   test.each([
-    ['postgres', '"Qté" numeric(18,1)'],
+    ['postgres', '"Qté" numeric,'],
     ['vertica', '"Qté_3" varchar(32)'],
     ['duckdb', '"Sold on" DATE'],
     ['snowflake', '"Order No." NUMBER(38,0)'],
@@ -300,7 +302,9 @@ describe('ddl', () => {
 
   test('describes a query, and refuses an unknown dialect', async () => {
     const args = ['ddl', postgres.url, '--sql', 'SELECT 1.5::numeric(4,1) AS n', '--into', 't', '--for'];
-    expect((await cli([...args, 'vertica'])).stdout).toBe('CREATE TABLE "t" (\n  "n" numeric(4,1)\n);\n');
+    expect((await cli([...args, 'vertica'])).stdout).toBe(
+      'CREATE TABLE "t" (\n  "n" numeric(4,1)\n) SEGMENTED BY HASH("n") ALL NODES;\n',
+    );
     expect(await cli([...args, 'oracle'])).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('must be one of'),

@@ -63,6 +63,6 @@ test('the command finds the same types on threads as without', async () => {
   }
   const [few, many] = await Promise.all([typesOf(2000), typesOf(40_000)]);
   expect(many).toEqual(few);
-  expect(many.slice(0, 2)).toEqual(['bigint', expect.stringMatching(/^numeric\(\d+,4\)/)]);
+  expect(many.slice(0, 2)).toEqual(['bigint', 'numeric']);
   expect(many[5]).toBe('date');
 });

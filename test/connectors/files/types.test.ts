@@ -172,10 +172,12 @@ describe.each(databases)('$kind', (database) => {
 
   test('a messy export gives the table that a clean one does, new or existing, and verifies', async () => {
     const [first, second] = [await load(database, clean), await load(database, messy)];
-    expect(first.rows).toBe(clean);
-    expect([second.types, second.rows]).toEqual([first.types, clean]);
+    // Vertica's column has spare places.
+    const stored = database.kind === 'vertica' ? clean.replace(/\.\d\d/g, '$&0000') : clean;
+    expect(first.rows).toBe(stored);
+    expect([second.types, second.rows]).toEqual([first.types, stored]);
     const again = await load(database, messy, { into: first.job.into, mode: 'replace' });
-    expect(again.rows).toBe(clean);
+    expect(again.rows).toBe(stored);
     expect((await verify({ ...second.job })).status).toBe('equal');
   });
 

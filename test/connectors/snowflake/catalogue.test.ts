@@ -34,7 +34,7 @@ test('a name finds its own table, whatever LIKE makes of it', async () => {
 test("a table's id is spelled as earlier logs have it", async () => {
   const logged = await snowflake.value(`SELECT TO_VARCHAR(CONVERT_TIMEZONE('UTC', created), 'YYYY-MM-DD HH24:MI:SS.FF9')
     FROM information_schema.tables WHERE table_schema = '${schema}' AND table_name = 'a_b'`);
-  expect(await database.committingDdl.tableId(session, { schema, name: 'a_b' })).toBe(logged);
+  expect(await database.tableId(session, { schema, name: 'a_b' })).toBe(logged);
 });
 
 // The simulator has neither these nor ten thousand tables, so the answers are written after the vendor's pages.

@@ -45,11 +45,11 @@ test('the example takes three nights from Azure, with files corrected on the sec
   expect([...new Set(sessions.map(({ warehouse }) => warehouse))]).toEqual(['BIG']);
   expect((await exported({ source: snowflake.url, sql: 'SELECT * FROM ods.sales ORDER BY 1' })).split('\n')).toEqual([
     'ORDER_NO,MONTANT,VENDU_LE',
-    '1,1.25,2026-02-01',
+    '1,1.250000,2026-02-01',
     '2,,',
-    '3,3.00,2026-02-03',
-    '4,40.00,2026-02-04',
-    '5,5.50,2026-03-02',
+    '3,3.000000,2026-02-03',
+    '4,40.000000,2026-02-04',
+    '5,5.500000,2026-03-02',
     '',
   ]);
 });
@@ -64,7 +64,7 @@ test('ddl prints tables that copy loads, and a MERGE that agrees with it', async
   await snowflake.sql(raw, typed);
   await copied({ ...options, target: snowflake.url });
   const rows = () => exported({ source: snowflake.url, sql: `SELECT * FROM ${into} ORDER BY 1`, outHeader: false });
-  const expected = '1,3.5,b,,false\n2,,"",2026-02-01,\n';
+  const expected = '1,3.500000,b,,false\n2,,"",2026-02-01,\n';
   expect(await rows()).toBe(expected);
   await snowflake.sql(`DELETE FROM ${into}`, merge, merge);
   expect(await rows()).toBe(expected);

@@ -76,13 +76,15 @@ describe('a longer value widens a column that we sized', () => {
   test('a key too, all at once, and is no reject', async () => {
     const into = await firstNight({ mode: 'merge', key: 'code' });
     const text = `code,n,note\n${LONG},2,b\na,3,${LONG}${LONG}\n`;
-    const { warnings, rowsRejected } = await copied(job(text, into, { mode: 'merge', key: 'code', maxRejects: 5 }));
+    const { warnings, rowsRejected, schemaChanges } = await copied(
+      job(text, into, { mode: 'merge', key: 'code', maxRejects: 5 }),
+    );
     expect([await rowsOf(into), rowsRejected]).toEqual([[`a,3,${LONG}${LONG}`, `${LONG},2,b`], 0]);
     expect(await typesOf(into)).toEqual(['varchar(256)', 'int', 'varchar(512)']);
-    expect(warnings).toEqual([
-      expect.stringContaining('Starting the table again'),
-      `Column "code" of ${into} is widened from varchar(32) to varchar(256), for a value of 100 bytes.`,
-      expect.stringMatching(/"note".*varchar\(512\)/),
+    expect(warnings).toEqual([expect.stringContaining('Starting the table again')]);
+    expect(schemaChanges).toEqual([
+      { change: 'widened', column: 'code', from: 'varchar(32)', to: 'varchar(256)' },
+      { change: 'widened', column: 'note', from: 'varchar(32)', to: 'varchar(512)' },
     ]);
   });
 

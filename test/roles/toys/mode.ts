@@ -11,7 +11,7 @@ export const insertNew = {
   name: 'insert-new',
   options: pick(sharedOptions, 'key'),
   inserts: true,
-  check: ({ key }) => requireKey('insert-new', key),
+  check: (given) => requireKey('insert-new', given),
   async publish(publish) {
     const { unmatched } = await matchByKey(publish);
     const expected = await countOf(publish.session, unmatched);
