@@ -1,6 +1,6 @@
 import type { BulkhaulError } from '../core/errors.js';
 import { formatCount } from '../core/units.js';
-import { fieldEnds } from '../kernels/fields.js';
+import { fieldKernels, indexFields } from '../kernels/fields.js';
 import type { Batch } from '../spi/batch.js';
 import { ByteSink, COMMA, LF, writeText } from './bytes.js';
 import { FieldCursor } from './fields.js';
@@ -21,7 +21,9 @@ export function recordOf(texts: (string | null)[]): Buffer {
 /** Where each record starts, and then where the last one ends. */
 export function recordStarts(bytes: Buffer): number[] {
   const starts = [0];
-  for (const end of fieldEnds(bytes)) if (bytes[end] === LF) starts.push(end + 1);
+  const { ends, count } = indexFields(bytes);
+  const words = fieldKernels.words(ends, count);
+  for (let at = 0; at < count; at++) if (bytes[words[at] as number] === LF) starts.push((words[at] as number) + 1);
   return starts;
 }
 
@@ -64,12 +66,13 @@ export function placeOf({ origin }: Batch, rowsBefore: number, chunkLabel: strin
 export function withLastFields(bytes: Buffer, ending: Buffer): Buffer {
   const starts = recordStarts(bytes);
   const out = Buffer.allocUnsafe(bytes.length + (starts.length - 1) * ending.length);
-  let length = 0;
-  for (let row = 1; row < starts.length; row++) {
-    length += bytes.copy(out, length, starts[row - 1], starts[row]);
-    out[length - 1] = COMMA;
-    out.set(ending, length);
-    length += ending.length;
+  bytes.copy(out);
+  // From the last record back, since a copy between two buffers would make an object for each.
+  for (let row = starts.length - 2; row >= 0; row--) {
+    const [shift, end] = [row * ending.length, starts[row + 1] as number];
+    out.copyWithin((starts[row] as number) + shift, starts[row] as number, end);
+    out[end + shift - 1] = COMMA;
+    out.set(ending, end + shift);
   }
   return out;
 }
