@@ -127,3 +127,29 @@ export function mapRecords(batch: Batch, change: (bytes: Buffer) => Buffer): Bat
   );
   return { ...batch, bytes: change(batch.bytes), rejects };
 }
+
+const PIECE_BYTES = 1 << 17;
+
+/** For a step that copies every record. Each stream then holds copies of a piece, and not of its whole batch. */
+export async function* inPieces(batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {
+  for await (const batch of batches) {
+    const { bytes, origin } = batch;
+    if (bytes.length < 4 * PIECE_BYTES) {
+      yield batch;
+      continue;
+    }
+    const starts = recordStarts(bytes);
+    for (let first = 0, next = 1; next < starts.length; next++) {
+      const [from, to] = [starts[first] as number, starts[next] as number];
+      if (to - from < PIECE_BYTES && to < bytes.length) continue;
+      yield {
+        ...batch,
+        bytes: bytes.subarray(from, to),
+        rows: next - first,
+        origin: origin && { ...origin, lines: origin.lines.slice(first, next) },
+        rejects: to === bytes.length ? batch.rejects : undefined,
+      };
+      first = next;
+    }
+  }
+}

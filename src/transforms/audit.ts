@@ -1,6 +1,6 @@
 import { type Column, type ColumnType, findNamed } from '../core/columns.js';
 import { usageError } from '../core/errors.js';
-import { mapRecords, recordOf, withLastFields } from '../csv/records.js';
+import { inPieces, mapRecords, recordOf, withLastFields } from '../csv/records.js';
 import { noEffect, pick } from '../spi/option.js';
 import { sharedOptions } from '../spi/options.js';
 import type { Transform } from '../spi/transform.js';
@@ -43,7 +43,7 @@ export const audit = {
     const added = plan.write.columns.filter((each) => each.audit);
     if (added.length === 0) return undefined;
     return async function* (batches) {
-      for await (const batch of batches) {
+      for await (const batch of inPieces(batches)) {
         const ending = recordOf(added.map(({ constant }) => constant ?? batch.file ?? ''));
         yield mapRecords(batch, (bytes) => withLastFields(bytes, ending));
       }

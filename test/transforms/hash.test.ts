@@ -135,3 +135,15 @@ test('verify does not look in the target for a value that was hashed', async () 
   await copied(load);
   expect((await verify(load)).status).toBe('equal');
 });
+
+test('every row of a large file is hashed once, and a bad one is known by its line', async () => {
+  const ids = Array.from({ length: 40_000 }, (_, at) => at);
+  const rows = ids.map((id) => `${id === 31_000 ? 'bad' : id},"v,${id}\n${'x'.repeat(id % 50)}"`);
+  const load = { source: scratchFile(`id,v\n${rows.join('\n')}\n`), target: duckdb.url, into: fresh() };
+  const shaped = { ...load, hash: 'v', audit: true, type: 'id=bigint' };
+  expect((await refused(shaped)).message).toContain('line 62002');
+  expect((await copied({ ...shaped, maxRejects: 1 })).rowsRejected).toBe(1);
+  expect((await duckdb.sql(`SELECT id, v FROM ${load.into} ORDER BY id`)).join(' ')).toBe(
+    ids.flatMap((id) => (id === 31_000 ? [] : `${id},${hmac(`v,${id}\n${'x'.repeat(id % 50)}`)}`)).join(' '),
+  );
+});

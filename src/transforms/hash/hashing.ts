@@ -3,7 +3,7 @@ import { renameColumns, splitNames } from '../../core/column-names.js';
 import { type Column, type Extent, findNamed, isUntyped } from '../../core/columns.js';
 import { usageError } from '../../core/errors.js';
 import { editFields, type FieldEdit, mapText } from '../../csv/fields.js';
-import { mapRecords, placeOf, recordOf } from '../../csv/records.js';
+import { inPieces, mapRecords, placeOf, recordOf } from '../../csv/records.js';
 import { fieldHasher } from '../../kernels/hmac.js';
 import type { Batch } from '../../spi/batch.js';
 import type { Options } from '../../spi/options.js';
@@ -59,7 +59,7 @@ async function* hashedBatches(batches: AsyncIterable<Batch>, columns: Column[], 
     columns.map(({ hashed }) => (!hashed ? 'kept' : hashed.keepsHashes ? 'unless-hashed' : 'hashed')),
   );
   let before = 0;
-  for await (const batch of batches) {
+  for await (const batch of inPieces(batches)) {
     const sound = conformer.conform(batch, placeOf(batch, before, ''));
     before += batch.rows + (batch.rejects?.length ?? 0);
     // Any field of a misshapen record may hold the value.
