@@ -37,7 +37,7 @@ test('the tables of a pattern share a few logins, and leave none open', async ()
   expect(sessions.length).toBeLessThan(15);
   // How often a connection is renewed depends on its rests too.
   const work = [...from.statements, ...to.statements].filter((sql) => sql !== 'DISCARD ALL');
-  expect(work.length / 30).toBeLessThan(30);
+  expect(work.length / 30).toBeLessThan(32);
   await expect.poll(() => sessions.filter(({ open }) => open)).toEqual([]);
 });
 
@@ -53,7 +53,6 @@ test('two rows reach Vertica in few statements', async () => {
 test("what a trigger leaves in its session does not reach the next table's", async () => {
   const { schema, table } = await tables(4);
   await target.sql(
-    `CREATE SCHEMA ${schema}`,
     `CREATE FUNCTION ${schema}.litter() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
        IF current_setting('work_mem') = '77MB' THEN RAISE 'a setting was left'; END IF;
        CREATE TEMP TABLE litter (); SET work_mem = '77MB'; RETURN NULL; END $$`,

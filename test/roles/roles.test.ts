@@ -55,7 +55,7 @@ test('a mode publishes, and refuses what it does not take', async () => {
   const source = scratchFile('id,v\n1,a\n');
   expect((await refused({ ...load, source, key: undefined })).message).toContain('--mode insert-new needs a key');
   expect((await refused({ ...load, source, deleteMissing: true })).message).toBe(
-    '--delete-missing has no effect with --mode insert-new. Use --mode merge.',
+    '--delete-missing has no effect with --mode insert-new. Use --mode merge or history.',
   );
   expect((await refused({ source, target: scratchPath('/'), mode: 'insert-new', key: 'id' })).message).toContain(
     'written whole',
