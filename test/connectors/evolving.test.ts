@@ -169,6 +169,15 @@ describe('a created table', () => {
     }
   });
 
+  test.each([postgres, duckdb])('in $kind takes ids that have outgrown their type', async (database) => {
+    const table = await createTable(postgres, fresh(), 'id INT PRIMARY KEY', ['1']);
+    const load = { source: postgres.url, table, target: database.url, into: fresh(), mode: 'replace' };
+    await copied(load);
+    await postgres.sql(`ALTER TABLE ${table} ALTER id TYPE BIGINT`, `INSERT INTO ${table} VALUES (5000000000)`);
+    await copied(load);
+    expect(await database.value(`SELECT max(id) FROM ${load.into}`)).toBe('5000000000');
+  });
+
   test.each([vertica, snowflake])('in $kind declares the key', async (database) => {
     const [into, back] = [database.qualify(fresh()), fresh()];
     expect(

@@ -1,6 +1,6 @@
 // The key, partitions and layout of a table that a load creates. `ddl` prints the same.
 
-import type { Column } from '../../core/columns.js';
+import { type Column, integerFits, integerType } from '../../core/columns.js';
 import type { Lifespan } from '../../spi/mode.js';
 import type { Options } from '../../spi/options.js';
 import type { NewKey, TableForm, Warned } from '../../spi/plan.js';
@@ -51,6 +51,15 @@ async function keyOf({
   return { positions, certain: own.enforced && !altered };
 }
 
+/** Where a key is part of its table for good, an id gets the room that it may come to need. */
+function asKey(column: Column, from: Column, { dialect, description }: TableDesign): Column {
+  const isGiven = from.intended || description.dialect === dialect.name;
+  const type = integerType(64);
+  return dialect.keysUpTo && !isGiven && column.type.kind === 'integer' && integerFits(column.type, type)
+    ? { ...column, type, declared: dialect.declare(type) }
+    : { ...column, growsTo: undefined };
+}
+
 export async function designTable(design: TableDesign): Promise<Warned<{ columns: Column[]; form: TableForm }>> {
   const { description, dialect, lifespan } = design;
   const { warnings, ...form } = await keptForm(design);
@@ -64,7 +73,7 @@ export async function designTable(design: TableDesign): Promise<Warned<{ columns
   };
   const keyed = positions.length > 0 && positions.every(suits);
   const columns = design.columns.map((column, at) =>
-    keyed && positions.includes(at) ? { ...column, growsTo: undefined } : column,
+    keyed && positions.includes(at) ? asKey(column, description.columns[at] as Column, design) : column,
   );
   const names = [...positions.map((at) => columns[at] as Column), ...(lifespan?.opened ? [lifespan.opened] : [])].map(
     ({ name }) => name,

@@ -155,7 +155,7 @@ describe('a new column', () => {
     const content = `n,word,day,code\n${'1,a,01/02/2026,5\n'.repeat(300_000)}2.5,ééé,13/02/2026,n/a\n`;
     const { write, columns, warnings } = await plan({ source: scratchFile(content), target: vertica.url, into: 'far' });
     expect(write.columns.map(({ declared }) => declared)).toEqual([
-      'numeric(18,1)',
+      'numeric(37,6)',
       'varchar(32)',
       'date',
       'varchar(32)',
