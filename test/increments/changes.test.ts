@@ -130,7 +130,7 @@ test('where no stamp can tell, every row is read and the reason is given', async
     ],
     [{ table: undefined, sql: `SELECT * FROM ${table}`, key: 'id' }, 'a view or a query'],
     [{ where: "now() > '2000-01-01'" }, '--where may come to select'],
-    [{ derive: 'v=(SELECT 1)::text' }, '--derive reads other rows'],
+    [{ derive: 'v=(SELECT 1)::text' }, '--derive depends on more than the row'],
     [{ where: 'id > 0' }, 'another --where'],
   ];
   for (const [options, reason] of cases) {

@@ -251,7 +251,7 @@ describe('verify and ddl', () => {
       new AbortController().signal,
     );
     expect(statements.map((sql) => sql.replace(/\s+/g, ' '))).toEqual([
-      'CREATE TABLE "dw"."a" ( "id" INTEGER NOT NULL, PRIMARY KEY ("id") )',
+      'CREATE TABLE "dw"."a" ( "id" BIGINT NOT NULL, PRIMARY KEY ("id") )',
       'CREATE TABLE "dw"."b" ( "id" INTEGER )',
     ]);
   });
