@@ -113,9 +113,12 @@ export function stalePlan(why: string, lesson?: Lesson): BulkhaulError {
   return new BulkhaulError(why, { code: STALE_PLAN, side: 'target', remedy: 'Run the copy again', lesson });
 }
 
+/** A row's values in these columns, which come first in it. */
+export function showRow(columns: { name: string }[], row: (string | null)[]): string {
+  return columns.map(({ name }, at) => `${name} = ${row[at] === null ? 'NULL' : excerpt(String(row[at]))}`).join(', ');
+}
+
 /** Some of `count` rows, for a message. */
 export function showRows(columns: { name: string }[], rows: (string | null)[][], count: number): string {
-  const shown = (row: (string | null)[]) =>
-    row.map((value, at) => `${columns[at]?.name} = ${value === null ? 'NULL' : excerpt(value)}`).join(', ');
-  return `${count > rows.length ? 'for example ' : ''}${rows.map(shown).join('; ')}`;
+  return `${count > rows.length ? 'for example ' : ''}${rows.map((row) => showRow(columns, row)).join('; ')}`;
 }

@@ -1,6 +1,7 @@
 // An `assert` entry: a query on the target that must give no rows.
 
-import { excerpt, targetError } from '../core/errors.js';
+import { targetError } from '../core/errors.js';
+import { CHECK_FAILED, showRow } from '../core/guards.js';
 import { plural } from '../core/units.js';
 import { openDatabaseAt } from '../database/connector.js';
 import { queryValue, withSession } from '../database/database.js';
@@ -21,11 +22,9 @@ export async function checkAssertion(sql: string, opening: Opening): Promise<voi
     if (count === 0) return;
     const columns = (await database.describeQuery(session, query)).slice(0, SHOWN_COLUMNS);
     const rows = await session.query(`SELECT * FROM ${subquery(query)} LIMIT ${SHOWN_ROWS}`);
-    const shown = rows.map((row) =>
-      columns.map(({ name }, at) => `${name} = ${row[at] === null ? 'NULL' : excerpt(String(row[at]))}`).join(', '),
-    );
+    const shown = rows.map((row) => showRow(columns, row));
     throw targetError(
-      'check_failed',
+      CHECK_FAILED,
       `The assertion found ${plural(count, 'row')}${count > rows.length ? ', such as' : ':'} (${shown.join('), (')})`,
       'Correct the rows or the query, and resume',
     );

@@ -33,6 +33,10 @@ export interface Resolved {
   valuesQuery?: string;
 }
 
+/** The table whose own rows are read. Undefined for a view or a query. */
+export const storedTable = ({ table, selection }: Resolved) =>
+  table && !table.isView && !selection.query ? table : undefined;
+
 async function requireTable(database: SourceDatabase, session: Session, name: TableName, flag: string): Promise<Table> {
   const table = await findTable(database, session, name, true);
   if (table) return table;

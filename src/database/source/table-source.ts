@@ -21,7 +21,7 @@ import { estimateVolume, measure } from './estimate.js';
 import { sourceKeyOf } from './outline.js';
 import { Reader } from './reader.js';
 import { nearestTable } from './relations.js';
-import { type Resolved, resolveSelection, selectionResolver } from './resolve.js';
+import { type Resolved, resolveSelection, selectionResolver, storedTable } from './resolve.js';
 import { checkRowSecurity, ifRefused } from './row-security.js';
 import { checkUnreadSpellings, sliceOf } from './slice.js';
 import { staysWhole } from './split/strategy.js';
@@ -192,11 +192,12 @@ export class TableSource implements Source {
     throw near ? sourceError(error.code, error.problem, `The nearest is ${showTable(near)}`) : error;
   }
 
-  private async keyOf({ table, selection, columns }: Resolved): Promise<SourceKey | undefined> {
+  private async keyOf(resolved: Resolved): Promise<SourceKey | undefined> {
     const { database, signal } = this;
-    if (!table || table.isView || selection.query) return undefined;
+    const table = storedTable(resolved);
+    if (!table) return undefined;
     const copied = table.columns.filter(({ name }) =>
-      columns.some((column) => column.name === name && !column.derived),
+      resolved.columns.some((column) => column.name === name && !column.derived),
     );
     return withSession(database, signal, async (session) =>
       sourceKeyOf(

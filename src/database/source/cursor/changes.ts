@@ -12,7 +12,7 @@ import { tokenize, unstableWord } from '../../sql/user-sql.js';
 import type { Table } from '../../table.js';
 import { sourceKeyOf } from '../outline.js';
 import type { Reader } from '../reader.js';
-import type { Resolved } from '../resolve.js';
+import { type Resolved, storedTable } from '../resolve.js';
 import type { Stamps } from './commits.js';
 import { originOf } from './origin.js';
 import { ownLoads, whyNotOwn } from './stored-cursors.js';
@@ -38,9 +38,8 @@ export class ChangeSource {
     private readonly resolved: Resolved,
     private readonly options: TableOptions,
   ) {
-    const { table, selection } = resolved;
     this.database = reader.database;
-    this.table = table && !table.isView && !selection.query ? table : undefined;
+    this.table = storedTable(resolved);
   }
 
   position(): Promise<Position> {

@@ -12,7 +12,7 @@ import { type SourceDatabase, withSession } from '../../database.js';
 import { type Selection, select } from '../../sql/selection.js';
 import type { Table } from '../../table.js';
 import { type Reader, sortedRows } from '../reader.js';
-import type { Resolved } from '../resolve.js';
+import { type Resolved, storedTable } from '../resolve.js';
 import { readOnce } from '../snapshot.js';
 import { KEY } from '../split/survey.js';
 import type { ServerAccount } from './commits.js';
@@ -49,9 +49,8 @@ export class CursorSource {
   ) {
     this.database = reader.database;
     this.signal = reader.signal;
-    const { selection, table } = resolved;
-    this.selection = { ...selection, filter: undefined };
-    this.table = table && !table.isView && !selection.query ? table : undefined;
+    this.selection = { ...resolved.selection, filter: undefined };
+    this.table = storedTable(resolved);
     this.copied = resolved.columns.filter(({ derived }) => !derived);
     const name = unquote(options.cursor ?? '');
     if (findNamed(resolved.columns, name)?.derived)
