@@ -1,6 +1,8 @@
 // Stands between a client and a PostgreSQL or Vertica server, real or not, to record statements and cause faults.
+
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
+import { takeLabel } from './vertica/label.js';
 
 const CANCEL_REQUEST = 80877102;
 const SSL_REQUEST = 80877103;
@@ -88,7 +90,7 @@ export async function startProxy(serverUrl: string) {
           session.startup = message.toString('latin1', 4);
           sessions.push(session);
         } else if (message[0] === 0x51 && !session.replaying) {
-          const sql = message.toString('utf8', 5, size - 1).replace(PREAMBLE, '');
+          const { sql } = takeLabel(message.toString('utf8', 5, size - 1).replace(PREAMBLE, ''));
           const parts = sql.split(/(?<=^SET TRANSACTION SNAPSHOT '[^']*');/);
           statements.push(...parts);
           session.statements.push(...parts);

@@ -146,6 +146,7 @@ export async function startVertica(options: VerticaOptions = {}) {
     port,
     statements: server.statements,
     sessions: server.sessions,
+    ledger: server.database.ledger,
     fault(faultOptions: FaultOptions): Fault {
       const fault = new Fault(faultOptions);
       server.faults.push(fault);

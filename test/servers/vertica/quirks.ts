@@ -17,6 +17,7 @@ export const QUIRKS = [
   'null-safe-equals-not-correlated',
   'policies-not-exported',
   'locale-stays-in-transaction',
+  'hand-over-stays-open',
   'first-loads-collide',
   'key-projection-blocks-drop',
   'key-update-refused',

@@ -21,7 +21,7 @@ function hasTablePrivilege({ session, searchPath }: Context, user: User, table: 
   if (!relation) throw missingRelation(name);
   const wanted = fold(constantText(privilege));
   const right = RIGHTS.relation.find((known) => known === wanted);
-  if (!right && !['references', 'truncate', 'alter', 'drop'].includes(wanted))
+  if (!right && !['alter', 'drop'].includes(wanted))
     throw new SqlError('22023', `Unrecognized privilege type: "${privilege.value}"`);
   return constant(may(user, right ?? 'owner', relation), BOOLEAN);
 }

@@ -48,6 +48,7 @@ export function valuesSql(rows: string[][]): string {
 function tableRelation(context: Context, table: Table): Relation {
   const { session, epoch } = context;
   context.read?.add(table);
+  if (!context.unread) session.database.ledger.account(table).scans++;
   const columns = tableColumns(table);
   const scope = new Scope(context, bind(columns, storageName(table), { schema: table.schema.name, name: table.name }));
   const list = columns.map(({ name, type, sql }) => {

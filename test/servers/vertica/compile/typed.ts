@@ -50,6 +50,8 @@ export interface Context {
   effects?: (() => unknown)[];
   /** Gathers the tables that the statement reads. */
   read?: Set<Table>;
+  /** At most a first row is read, which the ledger does not count as a scan. */
+  unread?: boolean;
   /** Tables are read from their last row to their first. */
   backwards?: boolean;
   nextAlias(): string;

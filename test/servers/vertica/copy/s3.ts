@@ -59,3 +59,16 @@ export async function* s3Objects(
     client.destroy();
   }
 }
+
+export async function putS3Object(url: string, Body: Buffer, parameters: AwsParameters): Promise<void> {
+  const [, Bucket, Key] = /^s3:\/\/([\w.-]+)\/(.*)$/s.exec(url) ?? [];
+  const { PutObjectCommand, S3Client } = await import('@aws-sdk/client-s3');
+  const client = new S3Client(clientOptions(parameters));
+  try {
+    await client.send(new PutObjectCommand({ Bucket, Key, Body }));
+  } catch (error) {
+    throw new SqlError('58030', toBytes(`Cannot write [${url}]: ${error}`));
+  } finally {
+    client.destroy();
+  }
+}

@@ -1,9 +1,10 @@
 import { fold, sameName } from '../bytes.js';
 import { missingColumn, SqlError } from '../errors.js';
 import type { Flex } from '../flex/tables.js';
-import type { ColumnDefinition, CreateTable, Key, Layout, Name, Policy, Query } from '../sql/ast.js';
+import type { Check, ColumnDefinition, CreateTable, Expression, Key, Layout, Name, Policy, Query } from '../sql/ast.js';
 import { preciseNow } from '../types/calendar.js';
 import type { SqlType } from '../types/types.js';
+import type { Container } from './containers.js';
 import type { Grants, User } from './rights.js';
 import type { Transaction, Write } from './transaction.js';
 
@@ -23,8 +24,17 @@ export interface Schema {
 export interface Projection {
   id: number;
   name: string;
+  columns: { name: string; encoding?: string }[];
   sortedBy: string[];
-  segmentation: string | false;
+  segmentation: Expression | false;
+  /** The letter of its `createtype`: L where a load made it, and P where its table's definition did. */
+  origin?: string;
+}
+
+export interface Reference {
+  name: string;
+  columns: string[];
+  parent: Table;
 }
 
 /** Stored in DuckDB as `t<id>`, with columns `c<position>`, so no name that a client chose ever reaches DuckDB. */
@@ -38,11 +48,17 @@ export interface Table {
   createdAt: bigint;
   columns: ColumnDefinition[];
   keys: Key[];
+  checks: Check[];
+  references: Reference[];
+  /** By the column's name, and the table's own under none. */
+  comments: Map<string | undefined, string>;
   layout: Layout;
   inherits?: boolean;
   temporary?: CreateTable['temporary'];
   external?: string;
-  projection?: Projection;
+  projections: Projection[];
+  /** Those of one projection. Each of the others has as many. */
+  containers: Container[];
   /** Whether an enabled key has got its own projection. */
   keyProjection?: boolean;
   /** The transaction that last made a projection. */
@@ -65,6 +81,9 @@ export interface View {
   query: Query;
   text: string;
   searchPath: string[];
+  /** It was given names for its columns that its query does not have. */
+  renames?: boolean;
+  inherits?: boolean;
 }
 
 export const DEFAULT_NAMESPACE = 'default_namespace';
@@ -75,11 +94,13 @@ export const displayName = ({ schema, name }: Name) => (schema === undefined ? n
 export const missingRelation = (name: Name, what = 'Relation') =>
   new SqlError('42V01', `${what} "${displayName(name)}" does not exist`, what === 'Relation' ? 4566 : undefined);
 
-export function columnPosition(table: Pick<Table, 'columns'>, name: string): number {
+export function columnPosition(table: { columns: { name: string }[] }, name: string): number {
   const position = table.columns.findIndex((column) => sameName(column.name, name));
   if (position < 0) throw missingColumn(name);
   return position;
 }
+
+export const isSuper = (table: Table, { columns }: Projection) => columns.length === table.columns.length;
 
 export function refuseDuplicates(names: string[]): void {
   const seen = new Set<string>();
@@ -88,6 +109,12 @@ export function refuseDuplicates(names: string[]): void {
     seen.add(fold(name));
   }
 }
+
+export const hashOf = (names: string[]): Expression => ({
+  kind: 'call',
+  name: 'hash',
+  args: names.map((name) => ({ kind: 'column', name })),
+});
 
 export class Catalog {
   readonly schemas = new Map<string, Schema>();
@@ -162,14 +189,17 @@ export class Catalog {
 
   /** A table has no projection until its first load, unless its definition says how to lay it out. */
   ensureProjection(table: Table): void {
-    if (table.projection) return;
+    if (table.projections.some((projection) => isSuper(table, projection))) return;
     const key = table.keys.find(({ primary }) => primary)?.columns;
     const leading = key ?? table.columns.slice(0, AUTO_SORT_COLUMNS).map(({ name }) => name);
-    table.projection = {
+    const { orderBy, segmentation } = table.layout;
+    table.projections.push({
       id: this.nextId(),
       name: `${table.name}_super`,
-      sortedBy: table.layout.orderBy ?? leading,
-      segmentation: table.layout.segmentation ?? `hash(${leading.map((name) => `${table.name}.${name}`).join(', ')})`,
-    };
+      columns: table.columns.map(({ name, encoding }) => ({ name, encoding })),
+      sortedBy: orderBy ?? leading,
+      segmentation: segmentation ?? hashOf(leading),
+      origin: orderBy || segmentation !== undefined ? 'P' : 'L',
+    });
   }
 }

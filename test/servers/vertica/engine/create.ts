@@ -1,17 +1,17 @@
 import { fold, sameName } from '../bytes.js';
-import { compileExpression } from '../compile/expression.js';
 import { compileQuery } from '../compile/query.js';
-import { Scope } from '../compile/scope.js';
-import { bind, renamed, tableColumns } from '../compile/sources.js';
+import { renamed } from '../compile/sources.js';
 import { newContext, type Relation } from '../compile/typed.js';
 import { SqlError, unsupported } from '../errors.js';
 import { dependents, flexColumns, keysColumns, viewDefinition } from '../flex/tables.js';
-import type { ColumnDefinition, CreateTable, Ddl, Key, Name } from '../sql/ast.js';
-import { spellPartition } from '../sql/spell.js';
+import type { ColumnDefinition, Constraints, CreateTable, Ddl, Key, Name } from '../sql/ast.js';
+import { spellExpression } from '../sql/spell.js';
 import { now } from '../types/calendar.js';
 import { varchar } from '../types/types.js';
 import { columnPosition, refuseDuplicates, type Schema, storageName, type Table, type View } from './catalog.js';
+import { checkOver } from './containers.js';
 import { defaultValue, insertRelation, sequenceName } from './dml.js';
+import { twinProjections } from './projections.js';
 import { demand } from './rights.js';
 import type { Session } from './session.js';
 import { storageType } from './storage-types.js';
@@ -43,15 +43,40 @@ export async function removeRelations(session: Session, named: (Table | View)[])
     if (relation.kind === 'table') await session.duck.run(`DROP TABLE ${storageName(relation)}`);
 }
 
-export function addKey(table: Table, key: Key): void {
+function addKey(table: Table, key: Key): void {
   if (key.primary && table.keys.some(({ primary }) => primary)) {
     throw new SqlError('42V16', `Multiple primary keys for table "${table.name}" are not allowed`);
   }
-  if (table.keys.some(({ name }) => key.name !== undefined && sameName(name ?? '', key.name)))
-    throw new SqlError('42710', `Constraint "${key.name}" already exists on table "${table.name}"`);
+
   const columns = key.columns.map((name) => table.columns[columnPosition(table, name)] as ColumnDefinition);
   if (key.primary) for (const column of columns) column.notNull = true;
-  table.keys.push({ ...key, name: key.name ?? (key.primary ? 'C_PRIMARY' : 'C_UNIQUE') });
+  table.keys.push(key);
+}
+
+export function addConstraints(session: Session, table: Table, { keys, checks, foreignKeys }: Constraints): void {
+  const named = (name: string | undefined, kind: string) => {
+    const taken = (wanted: string) =>
+      [...table.keys, ...table.checks, ...table.references].some((other) => sameName(String(other.name), wanted));
+    if (name !== undefined && taken(name))
+      throw new SqlError('42710', `Constraint "${name}" already exists on table "${table.name}"`);
+    let free = name ?? kind;
+    for (let count = 1; taken(free); count++) free = `${kind}_${count}`;
+    return free;
+  };
+  for (const key of keys)
+    addKey(table, { ...key, name: key.primary && !key.name ? 'C_PRIMARY' : named(key.name, 'C_UNIQUE') });
+  for (const check of checks) {
+    checkOver(session, table, check.expression);
+    table.checks.push({ ...check, name: named(check.name, 'C_CHECK') });
+  }
+  for (const { name, columns, parent: given } of foreignKeys) {
+    const parent = session.database.catalog.table(given, session.settings.searchPath);
+    demand(session.user, parent, 'references');
+    for (const column of columns) columnPosition(table, column);
+    if (!parent.keys.some(({ primary }) => primary))
+      throw new SqlError('42830', `There is no primary key for referenced table "${parent.name}"`);
+    table.references.push({ name: named(name, 'C_FOREIGN'), columns, parent });
+  }
 }
 
 /** Fills in a new table's definition. Gives the loading step of CREATE TABLE AS. */
@@ -66,37 +91,32 @@ function define(session: Session, table: Table, source: CreateTable['source']): 
   }
   if (source.kind === 'columns') {
     table.columns = source.columns;
-    for (const key of source.keys) addKey(table, key);
-    for (const { references } of table.columns) {
-      if (!references) continue;
-      const parent = catalog.table(references.table, session.settings.searchPath);
-      if (!parent.keys.some(({ primary }) => primary))
-        throw new SqlError('42830', `There is no primary key for referenced table "${parent.name}"`);
-      references.id = parent.id;
-    }
+    addConstraints(session, table, source);
     return undefined;
   }
   const model = catalog.table(source.table, session.settings.searchPath);
   demand(session.user, model, 'owner');
-  // The twin of an IDENTITY column is a plain integer.
-  table.columns = model.columns.map((column) => ({ ...column, identity: undefined, references: undefined }));
+  // The twin of an IDENTITY column is a plain integer, and no column keeps its default.
+  table.columns = model.columns.map((column) => ({ ...column, identity: undefined, default: undefined }));
   table.keys = [...model.keys];
+  table.checks = [...model.checks];
   table.layout = { partition: model.layout.partition, partitionGroup: model.layout.partitionGroup };
-  if (source.projections && model.projection) {
-    table.projection = { ...model.projection, id: catalog.nextId(), name: `${table.name}_super` };
-  }
+  if (source.projections) table.projections = twinProjections(session, model, table.name);
   return undefined;
 }
 
-function checkPartitioning(session: Session, table: Table, { partition, partitionGroup }: CreateTable['layout']): void {
-  const owner = { schema: table.schema.name, name: table.name };
-  const scope = new Scope(newContext(session), bind(tableColumns(table), storageName(table), owner));
-  for (const expression of [partition, partitionGroup]) {
+function checkLayout(session: Session, table: Table, layout: CreateTable['layout']): void {
+  for (const expression of [layout.partition, layout.partitionGroup, layout.segmentation]) {
     if (!expression) continue;
-    compileExpression(scope, expression);
-    spellPartition(expression, table.name);
+    checkOver(session, table, expression);
+    spellExpression(expression, table.name);
   }
 }
+
+const emptyParts = () => ({
+  ...{ keys: [], checks: [], references: [], comments: new Map() },
+  ...{ projections: [], containers: [], writes: [] },
+});
 
 async function addFlexObjects(session: Session, table: Table): Promise<void> {
   const { schema, name, owner } = table;
@@ -106,10 +126,8 @@ async function addFlexObjects(session: Session, table: Table): Promise<void> {
     ...shared(),
     name: `${name}_keys`,
     columns: keysColumns(),
-    keys: [],
     layout: {},
-    writes: [],
-    projection: undefined,
+    ...emptyParts(),
   };
   const definition = viewDefinition(table);
   const columns = columnsOf(compileQuery(newContext(session), definition.query));
@@ -139,12 +157,11 @@ export async function createTable(
     grants: new Map(),
     createdAt: now(),
     columns: [],
-    keys: [],
     layout,
     inherits: inherits ?? schema.inherited,
     temporary,
     external,
-    writes: [],
+    ...emptyParts(),
   };
   if (flex && source.kind !== 'columns') throw unsupported('CREATE FLEX TABLE AS');
   const load = define(session, table, source);
@@ -153,7 +170,7 @@ export async function createTable(
   if (table.columns.length > MAX_COLUMNS) throw new SqlError('54011', `Tables can have at most ${MAX_COLUMNS} columns`);
   for (const column of table.columns) defaultValue(newContext(session), column);
   for (const column of layout.orderBy ?? []) columnPosition(table, column);
-  checkPartitioning(session, table, layout);
+  checkLayout(session, table, layout);
   if (layout.orderBy || layout.segmentation !== undefined) catalog.ensureProjection(table);
 
   await session.duck.run(`CREATE TABLE ${storageDefinition(table)}`);
@@ -181,7 +198,8 @@ export function createView(
   const existing = schema.relations.get(fold(name.name));
   if (existing && !(replace && existing.kind === 'view')) throw alreadyExists(name.name);
   if (existing) demand(session.user, existing, 'owner');
-  const columns = columnsOf(renamed(compileQuery(newContext(session), query), names));
+  const relation = compileQuery({ ...newContext(session), unread: true }, query);
+  const columns = columnsOf(renamed(relation, names));
   refuseDuplicates(columns.map((column) => column.name));
   schema.relations.set(fold(name.name), {
     kind: 'view',
@@ -194,5 +212,7 @@ export function createView(
     query,
     text,
     searchPath: session.settings.searchPath,
+    renames: columns.some((column, at) => column.name !== relation.columns[at]?.name),
+    inherits: schema.inherited,
   });
 }

@@ -6,6 +6,7 @@ import { preciseNow } from '../types/calendar.js';
 import type { Version } from '../versions.js';
 import type { Logins } from '../wire/logins.js';
 import { Catalog, DEFAULT_NAMESPACE, type Table } from './catalog.js';
+import { Ledger } from './ledger.js';
 import { Locks } from './locks.js';
 import type { User } from './rights.js';
 import type { Session } from './session.js';
@@ -56,8 +57,11 @@ export class Database {
     (name) => sameName(name, this.options.name) || (this.hasNamespaces && sameName(name, DEFAULT_NAMESPACE)),
   );
   readonly locks = new Locks();
+  readonly ledger = new Ledger();
   readonly sessions = new Set<Session>();
   readonly users = new Map<string, User>();
+  /** The rights that were given WITH GRANT OPTION, which is only shown. */
+  readonly grantOptions = new Set<string>();
   readonly nodes: Node[];
   readonly loadStreams: LoadStream[] = [];
   readonly startedAt = preciseNow();

@@ -3,12 +3,13 @@ import { newContext } from '../compile/typed.js';
 import { SqlError, syntaxError, unsupported } from '../errors.js';
 import { dependentName, dependents, viewDefinition } from '../flex/tables.js';
 import type { Ddl, Name } from '../sql/ast.js';
-import { missingRelation, storageName, type Table, type View } from './catalog.js';
-import { addKey, alreadyExists, createTable, createView, removeRelations, storageDefinition } from './create.js';
+import { alterTable, setInheritance } from './alter.js';
+import { isSuper, missingRelation, storageName, type Table, type View } from './catalog.js';
+import { alreadyExists, createTable, createView, removeRelations, storageDefinition } from './create.js';
 import { alterType, checkDroppable } from './dependencies.js';
 import { defaultValue } from './dml.js';
-import { enforceKeys } from './keys.js';
 import { createPolicy } from './policies.js';
+import { createProjection, followRename, renameProjection } from './projections.js';
 import { demand, demandSuperuser } from './rights.js';
 import type { Session } from './session.js';
 import { storageType } from './storage-types.js';
@@ -25,7 +26,14 @@ const TAGS = {
   rename: 'ALTER TABLE',
   addColumn: 'ALTER TABLE',
   alterType: 'ALTER TABLE',
-  addKey: 'ALTER TABLE',
+  addConstraint: 'ALTER TABLE',
+  setDefault: 'ALTER TABLE',
+  setSchema: 'ALTER TABLE',
+  setOwner: 'ALTER TABLE',
+  setInheritance: 'ALTER TABLE',
+  createProjection: 'CREATE PROJECTION',
+  renameProjection: 'ALTER PROJECTION',
+  comment: 'COMMENT',
   alterKey: 'ALTER TABLE',
   truncate: 'TRUNCATE TABLE',
   createPolicy: 'CREATE ACCESS POLICY',
@@ -43,6 +51,7 @@ export async function runDdl(session: Session, ddl: Ddl): Promise<{ tag: string;
   } catch (error) {
     throw asSqlError(error).withSeverity('ROLLBACK');
   }
+  session.database.ledger.catalogChanges++;
   session.commit();
   return { tag: ddl.kind === 'drop' ? `DROP ${ddl.what.toUpperCase()}` : TAGS[ddl.kind], notices };
 }
@@ -75,13 +84,19 @@ async function apply(session: Session, ddl: Ddl, notices: SqlError[]): Promise<v
       return addColumn(session, ddl);
     case 'alterType':
       return alterType(session, ddl);
-    case 'addKey': {
-      const table = await session.lockTable(ddl.table, 'O', ['owner']);
-      await enforceKeys(session, table, [ddl.key]);
-      return addKey(table, ddl.key);
-    }
+    case 'addConstraint':
     case 'alterKey':
-      return alterKey(session, ddl);
+    case 'setDefault':
+    case 'setSchema':
+    case 'setOwner':
+    case 'comment':
+      return alterTable(session, ddl);
+    case 'setInheritance':
+      return setInheritance(session, ddl);
+    case 'createProjection':
+      return createProjection(session, ddl);
+    case 'renameProjection':
+      return renameProjection(session, ddl);
     case 'truncate':
       return truncate(session, ddl.table);
     case 'createPolicy':
@@ -96,21 +111,13 @@ async function apply(session: Session, ddl: Ddl, notices: SqlError[]): Promise<v
   }
 }
 
-async function alterKey(session: Session, { table: tableName, name, enabled }: Of<'alterKey'>): Promise<void> {
-  const table = await session.lockTable(tableName, 'O', ['owner']);
-  const key = table.keys.find((other) => sameName(other.name ?? '', name));
-  if (!key) throw new SqlError('42704', `Constraint "${name}" does not exist on table "${table.name}"`);
-  const altered = { ...key, enabled };
-  await enforceKeys(session, table, [altered]);
-  table.keys = table.keys.map((other) => (other === key ? altered : other));
-}
-
 async function truncate(session: Session, name: Name): Promise<void> {
   // The open transaction is committed even if the rest fails.
   session.commit();
-  const table = await session.lockTable(name, 'O', ['owner']);
+  const table = await session.lockTable(name, 'O', ['truncate']);
   await session.duck.run(`CREATE OR REPLACE TABLE ${storageDefinition(table)}`);
   table.writes = [];
+  table.containers = [];
 }
 
 async function lockForDrop(session: Session, { what, cascade }: Of<'drop'>, name: Name): Promise<(Table | View)[]> {
@@ -161,6 +168,7 @@ async function rename(session: Session, { tables, to }: Of<'rename'>): Promise<v
   const move = (table: Table | View, name: string) => {
     table.schema.relations.delete(fold(table.name));
     table.schema.relations.set(fold(name), table);
+    if (table.kind === 'table') followRename(table, name);
     table.name = name;
     if (table.kind === 'table' && table.flex) Object.assign(table.flex.view, viewDefinition(table, table.flex.items));
   };
@@ -205,5 +213,7 @@ async function addColumn(session: Session, { table: name, column, ifNotExists }:
   await session.duck.run(
     `CREATE OR REPLACE TABLE ${stored} AS SELECT *, (${initial.sql})::${storageType(column.type)} AS c${table.columns.length} FROM ${stored}`,
   );
+  for (const projection of table.projections.filter((each) => isSuper(table, each)))
+    projection.columns.push({ name: column.name, encoding: column.encoding });
   table.columns.push(column);
 }

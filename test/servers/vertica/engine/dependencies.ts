@@ -1,31 +1,30 @@
 // What keys and projections keep from being dropped, altered or updated.
 import { sameName } from '../bytes.js';
+import { nodesOf } from '../compile/restrictions.js';
 import { SqlError, unsupported } from '../errors.js';
-import type { Ddl } from '../sql/ast.js';
-import { spellPartition } from '../sql/spell.js';
+import type { Ddl, Expression } from '../sql/ast.js';
 import { isBinary, isText, typeName } from '../types/types.js';
-import { columnPosition, type Table } from './catalog.js';
+import { columnPosition, type Reference, type Table } from './catalog.js';
 import type { Session } from './session.js';
 
 const inKey = (table: Table, name: string) =>
   table.keys.some(({ primary, columns }) => primary && columns.some((each) => sameName(each, name))) ||
-  !!table.columns[columnPosition(table, name)]?.references;
+  table.references.some(({ columns }) => columns.some((each) => sameName(each, name)));
 
-const mentions = (expression: string | false | undefined, name: string) =>
-  [...(expression || '').matchAll(/"((?:[^"]|"")*)"|([^\s"(),.]+)(?![^\s"(),.]*[.(])/g)].some(([, quoted, bare]) =>
-    sameName(quoted?.replaceAll('""', '"') ?? String(bare), name),
-  );
+const mentions = (expression: Expression | false | undefined, name: string) =>
+  !!expression && [...nodesOf(expression)].some((node) => node.kind === 'column' && sameName(node.name, name));
 
 export function checkDroppable(session: Session, table: Table, cascade: boolean): void {
   const { database } = session;
+  const refers = ({ parent }: Reference) => parent === table;
   const referring = database.catalog
     .relations()
-    .flatMap((other) => (other.kind === 'table' && other !== table ? other.columns : []))
-    .filter(({ references }) => references?.id === table.id);
-  const projected = table.keyProjection && database.has('key-projection-blocks-drop');
+    .flatMap((other) => (other.kind === 'table' && other !== table && other.references.some(refers) ? other : []));
+  const designed = table.projections.some(({ origin }) => origin !== 'L' && origin !== 'P');
+  const projected = designed || (table.keyProjection && database.has('key-projection-blocks-drop'));
   if (!cascade && (projected || referring.length > 0))
     throw new SqlError('2BV01', 'DROP failed due to dependencies', 3128);
-  for (const column of referring) column.references = undefined;
+  for (const other of referring) other.references = other.references.filter((each) => !refers(each));
 }
 
 export function checkUpdatable(session: Session, table: Table, names: string[]): void {
@@ -37,11 +36,11 @@ export async function alterType(session: Session, { table: named, column: name, 
   const table = await session.lockTable(named, 'O', ['owner']);
   const position = columnPosition(table, name);
   const column = table.columns[position] as Table['columns'][number];
-  const { partition } = table.layout;
+  const segmented = table.projections.find(({ segmentation }) => mentions(segmentation, name));
   const obstacle =
     (inKey(table, name) && 'a key constraint') ||
-    (mentions(table.projection?.segmentation, name) && `the segmentation expression of ${table.projection?.name}`) ||
-    (mentions(partition && spellPartition(partition, table.name), name) && 'the partition expression');
+    (segmented && `the segmentation expression of ${segmented.name}`) ||
+    (mentions(table.layout.partition, name) && 'the partition expression');
   if (obstacle)
     throw new SqlError('0A000', `Cannot alter type of column "${name}" since it is referenced in ${obstacle}`, 2353);
   // A NUMERIC changes its precision only within the ranges 0 to 18, 19 to 37 and so on, and never its scale.

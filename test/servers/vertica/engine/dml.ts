@@ -40,7 +40,7 @@ export function rowSql(context: Context, table: Table, given: Map<number, Typed 
   return [writeId, 'NULL', ...cells].join(', ');
 }
 
-function pairUp(positions: number[], values: (Typed | undefined)[], named: boolean) {
+export function pairUp(positions: number[], values: (Typed | undefined)[], named: boolean) {
   if (values.length > positions.length) throw syntaxError('INSERT has more expressions than target columns');
   if (named && values.length < positions.length) throw syntaxError('INSERT has more target columns than expressions');
   return new Map(values.map((value, i) => [positions[i] as number, value]));

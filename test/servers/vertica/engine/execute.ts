@@ -2,6 +2,7 @@ import type { DuckDBResult } from '@duckdb/node-api';
 import { compileQuery } from '../compile/query.js';
 import { nodesOf } from '../compile/restrictions.js';
 import { newContext, type Output } from '../compile/typed.js';
+import { exportParquet } from '../copy/parquet.js';
 import { SqlError, syntaxError } from '../errors.js';
 import { connect, disconnect, exportRows } from '../remote/transfer.js';
 import type { Copy, Dml, Query, Statement } from '../sql/ast.js';
@@ -9,9 +10,11 @@ import { INT, varchar } from '../types/types.js';
 import type { Table } from './catalog.js';
 import { runDdl } from './ddl.js';
 import { runInsert } from './dml.js';
+import { runMerge } from './merge.js';
 import { runDelete, runUpdate } from './modify.js';
 import { may } from './rights.js';
 import type { Session } from './session.js';
+import { SHOWN } from './settings.js';
 import { type Cells, fromStorage } from './storage-types.js';
 import { asSqlError } from './store.js';
 
@@ -72,11 +75,12 @@ async function lock(session: Session, { table, mode, noWait }: Statement & { kin
 /** The query is compiled again afterwards, so that it sees what it waited for. */
 async function lockForReading(session: Session, query: Query): Promise<void> {
   const read = new Set<Table>();
-  compileQuery({ ...newContext(session), read, effects: [] }, query);
+  compileQuery({ ...newContext(session), read, effects: [], unread: true }, query);
   for (const table of read) await session.lock(table, 'S');
 }
 
 function runDml(session: Session, dml: Dml): Promise<number> {
+  if (dml.kind === 'merge') return runMerge(session, dml);
   if (dml.kind === 'update') return runUpdate(session, dml);
   return dml.kind === 'delete' ? runDelete(session, dml) : runInsert(session, dml);
 }
@@ -94,6 +98,9 @@ export async function execute(session: Session, statement: Exclude<Statement, Co
         await lockForReading(session, statement.query);
       const context = newContext(session, session.database.readableEpoch(statement.epoch));
       const { body } = statement.query;
+      const { limit = Infinity } = statement.query;
+      context.unread =
+        limit === 0 || (limit === 1 && body.kind === 'select' && !body.where && body.groupBy.length === 0);
       if (body.kind === 'select' && body.from.length === 0 && !body.where) context.effects = [];
       const { sql, columns } = compileQuery(context, statement.query);
       for (const effect of context.effects ?? []) {
@@ -122,14 +129,20 @@ export async function execute(session: Session, statement: Exclude<Statement, Co
       const count = await exportRows(session, target, await execute(session, { kind: 'select', query, epoch }));
       return { tag: 'EXPORT', columns: [{ name: 'Rows Exported', type: INT }], batches: [[[count]]] };
     }
+    case 'exportParquet': {
+      const count = BigInt(await exportParquet(session, statement));
+      return { tag: 'EXPORT', columns: [{ name: 'Rows Exported', type: INT }], batches: [[[count]]] };
+    }
     case 'ddl':
       return runDdl(session, statement.ddl);
-    case 'show':
+    case 'show': {
+      const names = statement.setting === 'all' ? SHOWN : [statement.setting];
       return {
         tag: 'SHOW',
         columns: ['name', 'setting'].map((name) => ({ name, type: varchar(65_000) })),
-        batches: [[[statement.setting], [session.settings.show(statement.setting)]]],
+        batches: [[names, names.map((name) => session.settings.show(name))]],
       };
+    }
     case 'set':
       if (statement.setting === 'locale' && session.explicit && session.database.has('locale-stays-in-transaction'))
         return { tag: 'SET' };

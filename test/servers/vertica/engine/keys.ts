@@ -1,5 +1,6 @@
 import { SqlError } from '../errors.js';
 import { columnPosition, storageName, type Table } from './catalog.js';
+import { overRows } from './containers.js';
 import type { Session } from './session.js';
 
 export async function enforceKeys(session: Session, table: Table, keys = table.keys): Promise<void> {
@@ -14,6 +15,15 @@ export async function enforceKeys(session: Session, table: Table, keys = table.k
     if (found.rowCount === 0) continue;
     const constraint = `${table.schema.name}.${table.name}.${key.name}`;
     throw new SqlError('23505', `Duplicate key values: '${key.columns}' -- violates constraint '${constraint}'`, 6745);
+  }
+}
+
+/** `rows` selects those to look at. */
+export async function enforceChecks(session: Session, table: Table, checks = table.checks, rows = 'true') {
+  for (const { name, expression } of checks.filter(({ enabled }) => enabled)) {
+    const failing = `${session.visibleRows(table)} AND ${rows} AND NOT (${overRows(session, table, expression).sql})`;
+    if ((await session.duck.run(`SELECT 1 FROM ${storageName(table)} WHERE ${failing} LIMIT 1`)).rowCount > 0)
+      throw new SqlError('23514', `Check constraint '${table.schema.name}.${table.name}.${name}' violation`, 7230);
   }
 }
 

@@ -11,7 +11,7 @@ import { changeRows, rowSql, targetPositions } from './dml.js';
 import { demand } from './rights.js';
 import type { Session } from './session.js';
 
-function targetColumns(table: Table, alias?: string) {
+export function targetColumns(table: Table, alias?: string) {
   const owner = alias === undefined ? { schema: table.schema.name, name: table.name } : { name: alias };
   return [
     ...bind(tableColumns(table), storageName(table), owner),
@@ -32,9 +32,12 @@ function joins(session: Session, source: Source, table: Table): boolean {
 export async function runDelete(session: Session, { table: name, where }: Dml & { kind: 'delete' }): Promise<number> {
   const table = await session.lockTable(name, 'X', where ? ['delete', 'select'] : ['delete']);
   const matches = matching(new Scope(newContext(session), targetColumns(table)), table, where);
-  return session.write(table, (id) =>
-    changeRows(session, `UPDATE ${storageName(table)} SET gone = ${id} WHERE ${matches}`),
-  );
+  session.database.ledger.account(table).scans++;
+  return session.write(table, async (id, tally) => {
+    tally.made = 0;
+    tally.deleted = await changeRows(session, `UPDATE ${storageName(table)} SET gone = ${id} WHERE ${matches}`);
+    return tally.deleted;
+  });
 }
 
 /** As in Vertica, an UPDATE deletes the old rows and inserts new ones. */
@@ -57,7 +60,8 @@ export async function runUpdate(session: Session, { table: name, alias, set, fro
   for (const [i, value] of values.entries()) given.set(positions[i] as number, value);
   const rows = `${[stored, ...sources.map(({ sql }) => sql)]} WHERE ${matching(scope, table, where)}`;
 
-  return session.write(table, async (id) => {
+  session.database.ledger.account(table).scans++;
+  return session.write(table, async (id, tally) => {
     // The join runs once, so that the rows deleted and the rows inserted agree even if its sources are volatile.
     const stage = `stage${id}`;
     await session.duck.run(`CREATE TABLE ${stage} AS SELECT *, 0::BIGINT AS replaces FROM ${stored} LIMIT 0`);
@@ -66,11 +70,11 @@ export async function runUpdate(session: Session, { table: name, alias, set, fro
         session,
         `INSERT INTO ${stage} SELECT ${rowSql(context, table, given, id)}, ${stored}.rowid FROM ${rows}`,
       );
-      const gone = await changeRows(
+      tally.deleted = await changeRows(
         session,
         `UPDATE ${stored} SET gone = ${id} WHERE rowid IN (SELECT replaces FROM ${stage})`,
       );
-      if (made > gone) throw new SqlError('23505', 'Duplicate primary/unique key detected in join', 3149);
+      if (made > tally.deleted) throw new SqlError('23505', 'Duplicate primary/unique key detected in join', 3149);
       return await changeRows(session, `INSERT INTO ${stored} SELECT * EXCLUDE (replaces) FROM ${stage}`);
     } finally {
       await session.duck.run(`DROP TABLE ${stage}`);

@@ -14,6 +14,9 @@ export type Grants = Map<User | 'public', Set<Right>>;
 export type Need = Right | 'owner';
 type Securable = Schema | Table | View;
 
+export const grantKey = (object: number, grantee: User | 'public', right: Right) =>
+  JSON.stringify([object, grantee === 'public' ? null : grantee.name, right]);
+
 const isRelation = (object: Securable) => 'kind' in object;
 function granted(user: User, object: Securable): Right[] {
   const inherited = 'inherits' in object && object.inherits ? granted(user, object.schema) : [];

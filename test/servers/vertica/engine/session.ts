@@ -5,12 +5,19 @@ import type { Link } from '../remote/link.js';
 import type { LockMode, Name } from '../sql/ast.js';
 import { now } from '../types/calendar.js';
 import { storageName, type Table } from './catalog.js';
+import { mergeOut, storeRows } from './containers.js';
 import type { Database, Node } from './database.js';
-import { validateWrite } from './keys.js';
+import { enforceChecks, validateWrite } from './keys.js';
 import { projectForLoad, projectKeys } from './projections.js';
 import { demand, may, type Need, type User } from './rights.js';
 import { Settings } from './settings.js';
 import { Transaction, visibleRows, type Write } from './transaction.js';
+
+/** What a statement has done, where it has not only added the rows that it counts. */
+interface Tally {
+  made?: number;
+  deleted: number;
+}
 
 /** One client's settings, transaction and DuckDB connection. */
 export class Session {
@@ -60,6 +67,8 @@ export class Session {
   commit(): void {
     const writes = [...(this.transaction?.writes ?? [])];
     for (const write of writes) Object.assign(write, { state: 'committed', epoch: this.database.currentEpoch });
+    for (const { onCommit } of writes) onCommit?.();
+    for (const { table } of writes) mergeOut(table);
     if (writes.some(({ rows }) => rows > 0)) this.database.currentEpoch++;
     this.endTransaction();
   }
@@ -116,16 +125,27 @@ export class Session {
     return visibleRows(table, (write) => write.state === 'committed' || Boolean(this.transaction?.writes.has(write)));
   }
 
-  /** Runs one statement's changes, which count the rows they touch, and undoes them if it fails. */
-  async write(table: Table, change: (id: number) => Promise<number>): Promise<number> {
-    projectForLoad(this, table);
-    if (table.external) throw new SqlError('0A000', `Cannot modify the external table "${table.name}"`);
+  openWrite(table: Table): Write {
     const write: Write = { id: this.database.catalog.nextId(), session: this.id, table, state: 'open', rows: 0 };
     if (this.database.has('epoch-of-statement')) write.shownEpoch = this.database.currentEpoch;
     table.writes.push(write);
     this.begin().writes.add(write);
+    return write;
+  }
+
+  /** Runs one statement's changes, which count the rows they touch, and undoes them if it fails. */
+  async write(table: Table, change: (id: number, tally: Tally) => Promise<number>): Promise<number> {
+    projectForLoad(this, table);
+    if (table.external) throw new SqlError('0A000', `Cannot modify the external table "${table.name}"`);
+    const write = this.openWrite(table);
     try {
-      write.rows = await change(write.id);
+      const tally: Tally = { deleted: 0 };
+      write.rows = await change(write.id, tally);
+      const [costs, made] = [this.database.ledger.account(table), tally.made ?? write.rows];
+      costs.rowsWritten += made;
+      costs.deleteMarkers += tally.deleted;
+      await storeRows(this, write, made);
+      await enforceChecks(this, table, table.checks, `made = ${write.id}`);
       this.signal.throwIfAborted();
       projectKeys(this, table, write.rows);
       await validateWrite(this, table);
@@ -138,6 +158,7 @@ export class Session {
 
   private async undo(write: Write): Promise<void> {
     write.state = 'undone';
+    write.table.containers = write.table.containers.filter((container) => container.write !== write);
     this.transaction?.writes.delete(write);
     // The rows are invisible already. Deleting them only spares later scans, so a failure here does no harm.
     await this.duck.run(`DELETE FROM ${storageName(write.table)} WHERE made = ${write.id}`).catch(() => {});

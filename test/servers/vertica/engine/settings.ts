@@ -12,6 +12,18 @@ const DEFAULT_ZONE = 'America/New_York';
 const AWS_PARAMETERS = ['AWSAuth', 'AWSRegion', 'AWSEndpoint', 'AWSEnableHttps', 'AWSSessionToken'] as const;
 export type AwsParameters = Partial<Record<(typeof AWS_PARAMETERS)[number], string>>;
 
+/** What SHOW ALL lists. */
+export const SHOWN = [
+  'locale',
+  'autocommit',
+  'standard_conforming_strings',
+  'datestyle',
+  'timezone',
+  'search_path',
+  'idlesessiontimeout',
+  'transaction_isolation',
+];
+
 function choose(setting: string, value: string, yes: RegExp, no: RegExp): boolean {
   if (yes.test(fold(value))) return true;
   if (no.test(fold(value))) return false;
@@ -51,6 +63,9 @@ export class Settings implements Style {
       autocommit: this.autocommit ? 'on' : 'off',
       locale: showLocale(this.locale),
       transaction_isolation: this.isolation,
+      standard_conforming_strings: this.standardStrings ? 'on' : 'off',
+      datestyle: 'ISO, MDY',
+      timezone: this.zone.name,
       search_path: [...this.givenPath, 'v_catalog', 'v_monitor', 'v_internal'].map(spellIdentifier).join(', '),
       idlesessiontimeout: idleTimeoutMs
         ? new Date(idleTimeoutMs)

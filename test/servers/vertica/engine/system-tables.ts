@@ -1,9 +1,9 @@
 import { availableParallelism, totalmem } from 'node:os';
 import { fold, sameName } from '../bytes.js';
 import { SqlError } from '../errors.js';
-import type { Expression } from '../sql/ast.js';
+import type { Expression, Right } from '../sql/ast.js';
 import { RIGHTS } from '../sql/parse-access.js';
-import { spellPartition } from '../sql/spell.js';
+import { spellExpression } from '../sql/spell.js';
 import {
   BOOLEAN,
   INT,
@@ -17,8 +17,8 @@ import {
   type Value,
   varchar,
 } from '../types/types.js';
-import { columnPosition, DEFAULT_NAMESPACE, missingRelation, type Table, type View } from './catalog.js';
-import { maySee } from './rights.js';
+import { columnPosition, DEFAULT_NAMESPACE, isSuper, missingRelation, type Table, type View } from './catalog.js';
+import { grantKey, maySee } from './rights.js';
 import type { Session } from './session.js';
 
 export interface SystemTable {
@@ -58,7 +58,7 @@ const relations = ({ database, user }: Session) =>
 const tables = (session: Session) => relations(session).filter((relation) => relation.kind === 'table');
 const views = (session: Session) => relations(session).filter((relation) => relation.kind === 'view');
 const projections = (session: Session) =>
-  tables(session).flatMap((table) => (table.projection ? [{ table, ...table.projection }] : []));
+  tables(session).flatMap((table) => table.projections.map((projection) => ({ table, ...projection })));
 
 type OfRelation = { table: Table | View };
 type OfColumn = OfRelation & { name: string; type: SqlType; position: number };
@@ -89,7 +89,7 @@ const COLUMN_FIELDS: Record<string, Field<OfColumn>> = {
 const partitionField = (pick: (table: Table) => Expression | undefined) =>
   text(({ table }: { table: Table }) => {
     const expression = pick(table);
-    return expression ? spellPartition(expression, table.name) : '';
+    return expression ? spellExpression(expression, table.name) : '';
   }, 8192);
 
 const SESSION_FIELDS: Record<string, Field<Session>> = {
@@ -149,7 +149,13 @@ function grants(session: Session) {
     })),
   ];
   return objects.flatMap((row) =>
-    [[row.owner, row.all.map((right) => `${right}*`)] as const, ...row.object.grants]
+    [
+      [row.owner, row.all.map((right) => `${right}*`)] as const,
+      ...[...row.object.grants].map(([grantee, rights]) => {
+        const star = (right: Right) => (database.grantOptions.has(grantKey(row.object.id, grantee, right)) ? '*' : '');
+        return [grantee, [...rights].map((right) => right + star(right))] as const;
+      }),
+    ]
       .map(([grantee, rights]) => ({ ...row, grantee, rights: [...rights] }))
       .filter(
         ({ grantee, rights }) =>
@@ -259,20 +265,42 @@ const CATALOG = {
       is_enabled: flag(({ key }) => key.enabled),
     },
   ),
-  // Only those of foreign keys.
+  // Only those of keys.
   constraint_columns: define(
     (session: Session) =>
       tables(session).flatMap((table) =>
-        table.columns.flatMap(({ name, references }) =>
-          tables(session).flatMap((parent) => (parent.id === references?.id ? { table, name, parent } : [])),
-        ),
+        [
+          ...table.keys.map((key) => ({ ...key, type: key.primary ? 'p' : 'u', parent: undefined })),
+          ...table.references.map((key) => ({ ...key, type: 'f', enabled: false })),
+        ].flatMap((key) => key.columns.map((column) => ({ ...key, table, column }))),
       ),
     {
       ...RELATION_FIELDS,
-      column_name: text(({ name }) => name),
-      constraint_type: text(() => 'f'),
-      reference_table_schema: text(({ parent }) => parent.schema.name),
-      reference_table_name: text(({ parent }) => parent.name),
+      column_name: text(({ column }) => column),
+      constraint_name: text(({ name }) => name),
+      constraint_type: text(({ type }) => type),
+      is_enabled: flag(({ enabled }) => enabled),
+      reference_table_schema: text(({ parent }) => parent?.schema.name),
+      reference_table_name: text(({ parent }) => parent?.name),
+    },
+  ),
+  comments: define(
+    (session: Session) =>
+      tables(session).flatMap((table) => [...table.comments].map(([column, comment]) => ({ table, column, comment }))),
+    {
+      object_type: text(({ column }) => (column ? 'COLUMN' : 'TABLE')),
+      object_schema: RELATION_FIELDS.table_schema,
+      object_name: RELATION_FIELDS.table_name,
+      child_object: text(({ column }) => column ?? ''),
+      comment: text(({ comment }) => comment, 8192),
+    },
+  ),
+  inheriting_objects: define(
+    (session: Session) => relations(session).flatMap((table) => (table.inherits ? { table } : [])),
+    {
+      object_schema: RELATION_FIELDS.table_schema,
+      object_name: RELATION_FIELDS.table_name,
+      object_type: text(({ table }) => (table.kind === 'table' ? 'Table' : 'View')),
     },
   ),
   projections: define(projections, {
@@ -284,15 +312,19 @@ const CATALOG = {
     anchor_table_name: RELATION_FIELDS.table_name,
     is_up_to_date: flag(() => true),
     is_segmented: flag(({ segmentation }) => segmentation !== false),
-    segment_expression: text(({ segmentation }) => segmentation || undefined, 8192),
-    is_super_projection: flag(() => true),
+    segment_expression: text(
+      ({ table, segmentation }) => (segmentation ? spellExpression(segmentation, table.name) : undefined),
+      8192,
+    ),
+    is_super_projection: flag((projection) => isSuper(projection.table, projection)),
   }),
   projection_columns: define(
     (session: Session) =>
       projections(session).flatMap((projection) =>
-        projection.table.columns.map((column, position) => {
+        projection.columns.map(({ name: own, encoding = 'AUTO' }, position) => {
+          const column = projection.table.columns[columnPosition(projection.table, own)] as Table['columns'][number];
           const rank = projection.sortedBy.findIndex((name) => sameName(name, column.name));
-          return { ...projection, column, position, rank };
+          return { ...projection, column, position, rank, encoding };
         }),
       ),
     {
@@ -304,6 +336,7 @@ const CATALOG = {
       data_type: text(({ column }) => typeName(column.type)),
       ...RELATION_FIELDS,
       table_column_name: text(({ column }) => column.name),
+      encoding_type: text(({ encoding }) => encoding),
     },
   ),
   namespaces: define(namespaces, {

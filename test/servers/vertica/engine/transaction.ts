@@ -17,6 +17,7 @@ export interface Write {
   /** What its rows show instead, under a quirk. */
   shownEpoch?: number;
   rows: number;
+  onCommit?(): void;
 }
 
 let lastId = 0;

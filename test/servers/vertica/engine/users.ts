@@ -3,7 +3,7 @@ import { SqlError } from '../errors.js';
 import type { AccessControl, Grant, Name } from '../sql/ast.js';
 import { missingRelation } from './catalog.js';
 import { removeRelations } from './create.js';
-import { demand, demandSuperuser, type User } from './rights.js';
+import { demand, demandSuperuser, grantKey, type User } from './rights.js';
 import type { Session } from './session.js';
 
 export function userNamed({ database }: Session, name: string): User {
@@ -35,7 +35,7 @@ export async function dropUsers(
   await removeRelations(session, owned);
 }
 
-export function changeGrants(session: Session, { kind, rights, on, names, grantees }: Grant): void {
+export function changeGrants(session: Session, { kind, rights, on, names, grantees, grantable }: Grant): void {
   const { catalog } = session.database;
   const find = (name: Name) => {
     const object =
@@ -47,10 +47,15 @@ export function changeGrants(session: Session, { kind, rights, on, names, grante
     return object;
   };
   const receivers = grantees.map((name) => (sameName(name, 'public') ? ('public' as const) : userNamed(session, name)));
-  for (const { grants } of names.map(find)) {
+  for (const { grants, id } of names.map(find)) {
     for (const receiver of receivers) {
       const others = [...(grants.get(receiver) ?? [])].filter((right) => !rights.includes(right));
       grants.set(receiver, new Set(kind === 'grant' ? [...others, ...rights] : others));
+      for (const right of rights) {
+        const key = grantKey(id, receiver, right);
+        if (grantable) session.database.grantOptions.add(key);
+        else if (kind === 'revoke') session.database.grantOptions.delete(key);
+      }
     }
   }
 }

@@ -88,8 +88,26 @@ export interface ColumnDefinition {
   notNull: boolean;
   default?: { expression: Expression; text: string };
   identity?: { start: number; step: number };
-  /** A foreign key, which is never enforced. It has its table's id once it is created. */
-  references?: { table: Name; id?: number };
+  encoding?: string;
+}
+
+/** It is never enforced. */
+export interface ForeignKey {
+  name?: string;
+  columns: string[];
+  parent: Name;
+}
+
+export interface Check {
+  name?: string;
+  expression: Expression;
+  enabled: boolean;
+}
+
+export interface Constraints {
+  keys: Key[];
+  checks: Check[];
+  foreignKeys: ForeignKey[];
 }
 
 export interface Key {
@@ -101,7 +119,7 @@ export interface Key {
 
 export interface Layout {
   orderBy?: string[];
-  segmentation?: string | false;
+  segmentation?: Expression | false;
   partition?: Expression;
   partitionGroup?: Expression;
 }
@@ -119,12 +137,21 @@ export interface CreateTable {
   inherits?: boolean;
   layout: Layout;
   source:
-    | { kind: 'columns'; columns: ColumnDefinition[]; keys: Key[] }
+    | ({ kind: 'columns'; columns: ColumnDefinition[] } & Constraints)
     | { kind: 'like'; table: Name; projections: boolean }
     | { kind: 'query'; query: Query; columns?: string[]; epoch?: Epoch };
 }
 
-export type Right = 'usage' | 'create' | 'select' | 'insert' | 'update' | 'delete';
+export interface CreateProjection extends Pick<Layout, 'orderBy' | 'segmentation'> {
+  kind: 'createProjection';
+  name: Name;
+  table: Name;
+  columns: { name: string; encoding?: string }[];
+  /** The letter of its `createtype` hint. */
+  origin?: string;
+}
+
+export type Right = 'usage' | 'create' | 'select' | 'insert' | 'update' | 'delete' | 'references' | 'truncate';
 
 /** An access policy on a column, or without one, on the rows. */
 export interface Policy {
@@ -140,6 +167,7 @@ export interface Grant {
   on: 'schema' | 'relation';
   names: Name[];
   grantees: string[];
+  grantable?: boolean;
 }
 
 export type AccessControl =
@@ -158,7 +186,14 @@ export type Ddl =
   | { kind: 'rename'; tables: Name[]; to: string[] }
   | { kind: 'addColumn'; table: Name; column: ColumnDefinition; ifNotExists: boolean }
   | { kind: 'alterType'; table: Name; column: string; type: SqlType }
-  | { kind: 'addKey'; table: Name; key: Key }
+  | ({ kind: 'addConstraint'; table: Name } & Constraints)
+  | { kind: 'setDefault'; table: Name; column: string; value: ColumnDefinition['default'] }
+  | { kind: 'setSchema'; table: Name; schema: Name }
+  | { kind: 'setOwner'; table: Name; owner: string }
+  | { kind: 'setInheritance'; table: Name; inherits: boolean }
+  | CreateProjection
+  | { kind: 'renameProjection'; name: Name; to: string }
+  | { kind: 'comment'; table: Name; column?: string; text: string }
   | { kind: 'alterKey'; table: Name; name: string; enabled: boolean }
   | { kind: 'truncate'; table: Name };
 
@@ -217,6 +252,13 @@ export interface Export {
   epoch?: Epoch;
 }
 
+export interface ExportParquet {
+  kind: 'exportParquet';
+  parameters: Record<string, string>;
+  query: Query;
+  epoch?: Epoch;
+}
+
 export interface Copy {
   from: CopySource;
   streamName?: string;
@@ -246,7 +288,18 @@ export interface Update {
   where?: Expression;
 }
 
+export interface Merge {
+  kind: 'merge';
+  table: Name;
+  alias?: string;
+  source: Source;
+  on: Expression;
+  set?: Update['set'];
+  insert?: { columns?: string[]; values: Expression[] };
+}
+
 export type Dml =
+  | Merge
   | { kind: 'insertValues'; table: Name; columns?: string[]; rows: (Expression | 'default')[][] }
   | { kind: 'insertQuery'; table: Name; columns?: string[]; query: Query; epoch?: Epoch }
   | Update
@@ -267,4 +320,5 @@ export type Statement =
   | { kind: 'disconnect'; database: string }
   | Connect
   | Export
+  | ExportParquet
   | Copy;

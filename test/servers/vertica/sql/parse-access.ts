@@ -5,7 +5,7 @@ import { parseExpression } from './parse-expression.js';
 
 export const RIGHTS: Record<Grant['on'], Right[]> = {
   schema: ['usage', 'create'],
-  relation: ['select', 'insert', 'update', 'delete'],
+  relation: ['select', 'insert', 'update', 'delete', 'references', 'truncate'],
 };
 
 export function parseAccessControl(cursor: Cursor): AccessControl | undefined {
@@ -42,5 +42,7 @@ function parseGrant(cursor: Cursor, kind: Grant['kind']): Grant {
   cursor.expect(kind === 'grant' ? 'to' : 'from');
   const misplaced = on === 'relation' && listed?.find((right) => !RIGHTS[on].includes(right));
   if (misplaced) throw new SqlError('0LV01', `Invalid privilege type ${misplaced.toUpperCase()} for ${on}`);
-  return { kind, rights: listed ?? RIGHTS[on], on, names, grantees: cursor.list(() => cursor.identifier()) };
+  const grantees = cursor.list(() => cursor.identifier());
+  const grantable = kind === 'grant' && cursor.accept('with grant option');
+  return { kind, rights: listed ?? RIGHTS[on], on, names, grantees, grantable };
 }

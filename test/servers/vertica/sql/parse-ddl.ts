@@ -1,5 +1,5 @@
 import { INT } from '../types/types.js';
-import type { ColumnDefinition, CreateTable, Ddl, Key, Layout } from './ast.js';
+import type { ColumnDefinition, Constraints, CreateProjection, CreateTable, Ddl, Layout } from './ast.js';
 import type { Cursor } from './cursor.js';
 import { parseArithmetic, parseExpression } from './parse-expression.js';
 import { parseColumnNames, parseEpoch, parseQuery } from './parse-query.js';
@@ -8,6 +8,18 @@ import { parseType } from './parse-type.js';
 export function parseDdl(cursor: Cursor): Ddl {
   if (cursor.accept('truncate table')) return { kind: 'truncate', table: cursor.name() };
   if (cursor.accept('alter table')) return parseAlter(cursor);
+  if (cursor.accept('comment on')) return parseComment(cursor);
+  if (cursor.accept('create projection')) return parseProjection(cursor);
+  if (cursor.accept('alter projection')) {
+    const name = cursor.name();
+    cursor.expect('rename to');
+    return { kind: 'renameProjection', name, to: cursor.identifier() };
+  }
+  if (cursor.accept('alter view')) {
+    const [table, inherits] = [cursor.name(), parseInheritance(cursor)];
+    if (inherits === undefined) throw cursor.error();
+    return { kind: 'setInheritance', table, inherits };
+  }
   if (cursor.expect('create', 'drop') === 'drop') {
     return {
       kind: 'drop',
@@ -60,14 +72,65 @@ function parseAlter(cursor: Cursor): Ddl {
   }
   if (cursor.accept('alter column')) {
     const column = cursor.identifier();
+    if (cursor.accept('set default')) return { kind: 'setDefault', table, column, value: parseDefault(cursor) };
     cursor.expect('set data type');
     return { kind: 'alterType', table, column, type: parseType(cursor) };
   }
+  if (cursor.accept('set schema')) return { kind: 'setSchema', table, schema: cursor.name() };
+  if (cursor.accept('owner to')) return { kind: 'setOwner', table, owner: cursor.identifier() };
+  const inherits = parseInheritance(cursor);
+  if (inherits !== undefined) return { kind: 'setInheritance', table, inherits };
   cursor.expect('add');
-  const key = parseKey(cursor);
-  if (key) return { kind: 'addKey', table, key };
+  const constraints = noConstraints();
+  if (parseConstraint(cursor, constraints)) return { kind: 'addConstraint', table, ...constraints };
   cursor.accept('column');
   return { kind: 'addColumn', table, ifNotExists: cursor.accept('if not exists'), column: parseColumn(cursor) };
+}
+
+function parseComment(cursor: Cursor): Ddl {
+  const what = cursor.expect('table', 'column');
+  const parts = [cursor.identifier()];
+  while (cursor.accept('.')) parts.push(cursor.label());
+  const column = what === 'column' ? parts.pop() : undefined;
+  const [name, schema, database] = parts.reverse();
+  if (name === undefined) throw cursor.error();
+  cursor.expect('is');
+  return { kind: 'comment', table: { name, schema, database }, column, text: cursor.take('string') };
+}
+
+const parseColumnOf = (cursor: Cursor) => cursor.name().name;
+
+/** Only one that selects plain columns, under their own names. */
+function parseProjection(cursor: Cursor): CreateProjection {
+  const [[name, columns], head] = cursor.spelled(
+    () =>
+      [
+        cursor.name(),
+        cursor.parenthesized(() => cursor.list(() => ({ name: cursor.identifier(), encoding: parseEncoding(cursor) }))),
+      ] as const,
+  );
+  cursor.expect('as select');
+  const selected = cursor.list(() => parseColumnOf(cursor));
+  if (selected.length !== columns.length) throw cursor.error();
+  cursor.expect('from');
+  const table = cursor.name();
+  const { orderBy, segmentation, partition } = parseLayout(cursor);
+  if (partition) throw cursor.error();
+  return {
+    kind: 'createProjection',
+    ...{ name, table, orderBy, segmentation },
+    columns: columns.map(({ encoding }, at) => ({ name: selected[at] as string, encoding })),
+    origin: /createtype\((\w)\)/.exec(head)?.[1],
+  };
+}
+
+const parseEncoding = (cursor: Cursor) => (cursor.accept('encoding') ? cursor.take('word').toUpperCase() : undefined);
+
+const noConstraints = (): Constraints => ({ keys: [], checks: [], foreignKeys: [] });
+
+function parseDefault(cursor: Cursor): ColumnDefinition['default'] {
+  const [expression, text] = cursor.spelled(() => parseArithmetic(cursor));
+  return { expression, text };
 }
 
 function parseCreateTable(cursor: Cursor, flex = false): CreateTable {
@@ -77,7 +140,7 @@ function parseCreateTable(cursor: Cursor, flex = false): CreateTable {
   const beforeQuery = parseInheritance(cursor);
   if (beforeQuery !== undefined && !cursor.at('as')) throw cursor.error();
   const source: CreateTable['source'] =
-    flex && cursor.accept('( )') ? { kind: 'columns', columns: [], keys: [] } : parseTableSource(cursor);
+    flex && cursor.accept('( )') ? { kind: 'columns', columns: [], ...noConstraints() } : parseTableSource(cursor);
   const layout = parseLayout(cursor);
   const inherits = source.kind === 'query' ? beforeQuery : parseInheritance(cursor);
   return { kind: 'createTable', ifNotExists, name, flex, source, layout, inherits };
@@ -95,28 +158,32 @@ function parseTableSource(cursor: Cursor): CreateTable['source'] {
     return { kind: 'query', columns, epoch: parseEpoch(cursor), query: parseQuery(cursor) };
   }
   const columns: ColumnDefinition[] = [];
-  const keys: Key[] = [];
+  const constraints = noConstraints();
   cursor.parenthesized(() =>
-    cursor.list(() => {
-      const key = parseKey(cursor);
-      if (key) keys.push(key);
-      else columns.push(parseColumn(cursor, keys));
-    }),
+    cursor.list(() => parseConstraint(cursor, constraints) || columns.push(parseColumn(cursor, constraints))),
   );
-  return { kind: 'columns', columns, keys };
+  return { kind: 'columns', columns, ...constraints };
 }
 
-function parseKey(cursor: Cursor, column?: string): Key | undefined {
+/** Adds the one at the cursor, if there is one. */
+function parseConstraint(cursor: Cursor, { keys, checks, foreignKeys }: Constraints, column?: string): boolean {
   const name = cursor.accept('constraint') ? cursor.identifier() : undefined;
-  const kind = name ? cursor.expect('primary key', 'unique') : cursor.acceptAny('primary key', 'unique');
-  if (!kind) return undefined;
+  const kinds = ['primary key', 'unique', 'check', column === undefined ? 'foreign key' : 'references'];
+  const kind = name ? cursor.expect(...kinds) : cursor.acceptAny(...kinds);
+  if (!kind) return false;
+  const state = () => cursor.acceptAny('enabled', 'disabled');
+  if (kind === 'check') {
+    const expression = cursor.parenthesized(() => parseExpression(cursor));
+    checks.push({ name, expression, enabled: state() !== 'disabled' });
+    return true;
+  }
   const columns = column === undefined ? cursor.identifiers() : [column];
-  return {
-    name,
-    primary: kind === 'primary key',
-    columns,
-    enabled: cursor.acceptAny('enabled', 'disabled') === 'enabled',
-  };
+  if (kind === 'foreign key') cursor.expect('references');
+  if (kind === 'foreign key' || kind === 'references') {
+    foreignKeys.push({ name, columns, parent: cursor.name() });
+    parseColumnNames(cursor);
+  } else keys.push({ name, primary: kind === 'primary key', columns, enabled: state() === 'enabled' });
+  return true;
 }
 
 function parseIdentity(cursor: Cursor): ColumnDefinition['identity'] {
@@ -127,8 +194,8 @@ function parseIdentity(cursor: Cursor): ColumnDefinition['identity'] {
   return { start, step };
 }
 
-/** Without `keys` to add to, a key on the column is a syntax error. */
-function parseColumn(cursor: Cursor, keys?: Key[]): ColumnDefinition {
+/** Without `constraints` to add to, one on the column is a syntax error. */
+function parseColumn(cursor: Cursor, constraints?: Constraints): ColumnDefinition {
   const name = cursor.identifier();
   const identity = parseIdentity(cursor);
   const column: ColumnDefinition = {
@@ -138,25 +205,19 @@ function parseColumn(cursor: Cursor, keys?: Key[]): ColumnDefinition {
     notNull: Boolean(identity),
   };
   for (;;) {
-    const key = keys && parseKey(cursor, name);
-    if (key) keys.push(key);
-    else if (cursor.accept('not null')) column.notNull = true;
-    else if (cursor.accept('encoding')) cursor.take('word');
-    else if (keys && cursor.accept('references')) {
-      column.references = { table: cursor.name() };
-      parseColumnNames(cursor);
-    } else if (cursor.accept('default')) {
-      const [expression, text] = cursor.spelled(() => parseArithmetic(cursor));
-      column.default = { expression, text };
-    } else if (!cursor.accept('null')) return column;
+    if (constraints && parseConstraint(cursor, constraints, name)) continue;
+    if (cursor.accept('not null')) column.notNull = true;
+    else if (cursor.at('encoding')) column.encoding = parseEncoding(cursor);
+    else if (cursor.accept('default')) column.default = parseDefault(cursor);
+    else if (!cursor.accept('null')) return column;
   }
 }
 
 function parseLayout(cursor: Cursor): Layout {
   const layout: Layout = {};
-  const expressionText = () => cursor.spelled(() => parseExpression(cursor))[1];
-  if (cursor.accept('order by')) layout.orderBy = cursor.list(() => cursor.identifier());
-  if (cursor.accept('segmented by')) layout.segmentation = expressionText();
+
+  if (cursor.accept('order by')) layout.orderBy = cursor.list(() => parseColumnOf(cursor));
+  if (cursor.accept('segmented by')) layout.segmentation = parseExpression(cursor);
   else if (cursor.accept('unsegmented')) layout.segmentation = false;
   if (layout.segmentation !== undefined) cursor.expect('all nodes');
   if (cursor.accept('ksafe') && cursor.peek().kind === 'number') cursor.integer();

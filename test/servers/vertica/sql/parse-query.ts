@@ -117,7 +117,7 @@ function parseJoins(cursor: Cursor): Source {
   }
 }
 
-function parseSource(cursor: Cursor): Source {
+export function parseSource(cursor: Cursor): Source {
   if (atBracketedQuery(cursor)) {
     const query = cursor.parenthesized(() => parseQuery(cursor));
     const alias = parseAlias(cursor);

@@ -1,4 +1,4 @@
-import type { Connect, Export, Query, RemoteTable, SelectItem } from './ast.js';
+import type { Connect, Export, ExportParquet, Query, RemoteTable, SelectItem } from './ast.js';
 import type { Cursor } from './cursor.js';
 import { parseColumnNames, parseEpoch, parseQuery } from './parse-query.js';
 
@@ -39,4 +39,17 @@ export function parseExport(cursor: Cursor): Export {
     groupBy: [],
   };
   return { kind: 'export', target, query: { kind: 'query', with: [], body, orderBy: [] } };
+}
+
+export function parseExportParquet(cursor: Cursor): ExportParquet {
+  const parameters = cursor.parenthesized(() =>
+    cursor.list(() => {
+      const name = cursor.take('word').toLowerCase();
+      cursor.expect('=');
+      return [name, cursor.take(cursor.peek().kind === 'number' ? 'number' : 'string')];
+    }),
+  );
+  cursor.expect('as');
+  const epoch = parseEpoch(cursor);
+  return { kind: 'exportParquet', parameters: Object.fromEntries(parameters), epoch, query: parseQuery(cursor) };
 }

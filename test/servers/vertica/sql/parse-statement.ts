@@ -1,11 +1,20 @@
-import type { Dml, LockMode, Statement } from './ast.js';
+import type { Dml, LockMode, Merge, Statement } from './ast.js';
 import type { Cursor } from './cursor.js';
 import { parseAccessControl } from './parse-access.js';
 import { parseCopy } from './parse-copy.js';
 import { parseDdl } from './parse-ddl.js';
 import { parseExpression } from './parse-expression.js';
-import { atQuery, parseAlias, parseColumnNames, parseEpoch, parseFrom, parseQuery, parseWhere } from './parse-query.js';
-import { parseConnect, parseExport } from './parse-remote.js';
+import {
+  atQuery,
+  parseAlias,
+  parseColumnNames,
+  parseEpoch,
+  parseFrom,
+  parseQuery,
+  parseSource,
+  parseWhere,
+} from './parse-query.js';
+import { parseConnect, parseExport, parseExportParquet } from './parse-remote.js';
 
 const LOCK_MODES = { share: 'S', insert: 'I', exclusive: 'X', owner: 'O' } satisfies Record<string, LockMode>;
 
@@ -22,6 +31,7 @@ function parseBody(cursor: Cursor): Statement {
   if (cursor.accept('copy')) return parseCopy(cursor);
   if (cursor.accept('connect to vertica')) return parseConnect(cursor);
   if (cursor.accept('export to vertica')) return parseExport(cursor);
+  if (cursor.accept('export to parquet')) return parseExportParquet(cursor);
   if (cursor.accept('disconnect')) return { kind: 'disconnect', database: cursor.identifier() };
   if (cursor.accept('set')) return parseSet(cursor);
   if (cursor.accept('show')) return { kind: 'show', setting: cursor.take('word').toLowerCase() };
@@ -29,6 +39,7 @@ function parseBody(cursor: Cursor): Statement {
   if (cursor.accept('lock')) return parseLock(cursor);
   if (cursor.accept('insert into')) return { kind: 'dml', dml: parseInsert(cursor) };
   if (cursor.accept('update')) return { kind: 'dml', dml: parseUpdate(cursor) };
+  if (cursor.accept('merge into')) return { kind: 'dml', dml: parseMerge(cursor) };
   if (cursor.accept('delete from')) {
     return { kind: 'dml', dml: { kind: 'delete', table: cursor.name(), where: parseWhere(cursor) } };
   }
@@ -99,14 +110,34 @@ function parseInsert(cursor: Cursor): Dml {
   };
 }
 
-function parseUpdate(cursor: Cursor): Dml {
-  const table = cursor.name();
-  const alias = cursor.at('set') ? undefined : parseAlias(cursor);
+function parseAssignments(cursor: Cursor) {
   cursor.expect('set');
-  const set = cursor.list(() => {
+  return cursor.list(() => {
     const column = cursor.identifier();
     cursor.expect('=');
     return { column, value: parseExpression(cursor) };
   });
+}
+
+function parseUpdate(cursor: Cursor): Dml {
+  const table = cursor.name();
+  const alias = cursor.at('set') ? undefined : parseAlias(cursor);
+  const set = parseAssignments(cursor);
   return { kind: 'update', table, alias, set, from: parseFrom(cursor), where: parseWhere(cursor) };
+}
+
+function parseMerge(cursor: Cursor): Merge {
+  const [table, alias] = [cursor.name(), parseAlias(cursor)];
+  cursor.expect('using');
+  const source = parseSource(cursor);
+  cursor.expect('on');
+  const merge: Merge = { kind: 'merge', table, alias, source, on: parseExpression(cursor) };
+  if (cursor.accept('when matched then update')) merge.set = parseAssignments(cursor);
+  if (cursor.accept('when not matched then insert')) {
+    const columns = parseColumnNames(cursor);
+    cursor.expect('values');
+    merge.insert = { columns, values: cursor.parenthesized(() => cursor.list(() => parseExpression(cursor))) };
+  }
+  if (!merge.set && !merge.insert) throw cursor.error();
+  return merge;
 }

@@ -12,9 +12,9 @@ export const spellName = ({ schema, name }: Name) =>
 
 export const spellString = (text: string) => `'${text.replaceAll("'", "''")}'`;
 
-/** A partition expression as the catalogue shows it, with each column qualified by its table's present name. */
-export function spellPartition(node: Expression, table: string): string {
-  const spell = (child: Expression) => spellPartition(child, table);
+/** An expression over a table as the catalogue shows it, with each column qualified by its table's present name. */
+export function spellExpression(node: Expression, table: string): string {
+  const spell = (child: Expression) => spellExpression(child, table);
   switch (node.kind) {
     case 'null':
       return 'NULL';

@@ -90,6 +90,13 @@ const PROBES = {
     '55V03',
   ],
   'key-projection-blocks-drop': [reading('DROP TABLE k; SELECT 1'), '1', '2BV01'],
+  'hand-over-stays-open': [
+    reading(
+      "CREATE TABLE u (a INT) ORDER BY a; INSERT INTO u VALUES (1); CREATE TABLE v LIKE u INCLUDING PROJECTIONS; SELECT COPY_TABLE('u', 'v'); ROLLBACK; SELECT COUNT(*) FROM v",
+    ),
+    '1',
+    '0',
+  ],
   'key-update-refused': [reading('UPDATE k SET a = 3 WHERE a = 1'), '1', '0A000'],
   'many-rows-refused': [reading('INSERT INTO k VALUES (3), (4), (5)'), '3', '54001'],
   'epoch-refused-within': [reading('INSERT INTO t (s) AT EPOCH 1 SELECT a FROM k'), '1', '42601'],

@@ -64,7 +64,6 @@ test('no grant stands in for the owner or the superuser', async () => {
   for (const sql of [
     'ALTER TABLE s.t ADD COLUMN b INT',
     'ALTER TABLE s.t RENAME TO x',
-    'TRUNCATE TABLE s.t',
     'DROP TABLE IF EXISTS s.t',
     'DROP VIEW s.v',
     'CREATE OR REPLACE VIEW s.v AS SELECT 1 AS a',

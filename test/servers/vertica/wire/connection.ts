@@ -6,6 +6,7 @@ import { Session } from '../engine/session.js';
 import { asSqlError } from '../engine/store.js';
 import { ConnectionGone, cancelled, idledOut, sessionClosed, unsupported } from '../errors.js';
 import type { Fault } from '../faults.js';
+import { takeLabel } from '../label.js';
 import { Cursor } from '../sql/cursor.js';
 import { parseStatement } from '../sql/parse-statement.js';
 import { tokenize } from '../sql/tokenizer.js';
@@ -24,7 +25,7 @@ export interface Server {
   connections: Set<Connection>;
   faults: Fault[];
   sessions: SessionRecord[];
-  statements: { session: number; sql: string }[];
+  statements: { session: number; sql: string; label?: string }[];
 }
 
 /** One socket, from its first byte to the rollback after its last. */
@@ -151,8 +152,8 @@ export class Connection {
       if (statements.length === 0) channel.send(frame('I'));
       for (const { text, parse } of statements) {
         this.closing.signal.throwIfAborted();
-        const sql = fromBytes(text);
-        this.server.statements.push({ session: session.id, sql });
+        const { sql, ...labelled } = takeLabel(fromBytes(text));
+        this.server.statements.push({ session: session.id, sql, ...labelled });
         session.currentStatement = text;
         await new Exchange(
           peer,
