@@ -36,7 +36,7 @@ const LONG = {
   'job/run': /the examples of|'duckdb'.*placeholder|after SIGINT/,
   'plan/partition': /'(duckdb|mysql|vertica)'.*on a key of (?!BIGINT|VARCHAR)|'postgres'.*on a key of (DATE|DECIMAL)/,
   'executors/workers': /restarts empty|wakes after the publish/,
-  'engine/faults': /fault (?!(1|3|8|13|15|19|23|28|29|36):)/,
+  'engine/faults': /fault (?!(1|3|8|13|15|19|23|28|29|36|38|40|42):)/,
   'engine/recovery': /'vertica'.*(a silent server|a second live run)/,
   'service/command': /stopped or killed with the service/,
   'files/stores': /more than 1,000 objects/,

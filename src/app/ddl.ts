@@ -8,10 +8,11 @@ import { parseTableName, quoteTable } from '../database/sql/quoting.js';
 import { mergeFromRaw, RAW_COLUMNS } from '../database/sql/raw.js';
 import { splitAtFirstBrackets, splitList } from '../database/sql/user-sql.js';
 import { fitNames, lengthsOf, loadKey, newColumns } from '../database/target/columns.js';
+import { finishingOf, projectionsOf } from '../database/target/form.js';
 import { lifespanColumns, planLifespan } from '../database/target/lifespan.js';
 import { designTable, keyClause } from '../database/target/new-table.js';
 import { createTable } from '../database/target/staging/work-tables.js';
-import { layOut } from '../database/target/widths.js';
+
 import { transformed } from '../engine/make-plan.js';
 import { openSource } from '../engine/open.js';
 import { loadsOf } from '../engine/patterns.js';
@@ -19,7 +20,7 @@ import { safeKey, TableSpec } from '../engine/table-spec.js';
 import { withSafeNames } from '../formats/csv/raw-feed.js';
 import { pick, refuseUntaken } from '../spi/option.js';
 import { type Options, sharedOptions } from '../spi/options.js';
-import { parseOptions } from '../spi/parse-options.js';
+import { declaredOptions, parseOptions } from '../spi/parse-options.js';
 import type { QualifiedName, TableForm, TableName } from '../spi/plan.js';
 import { parseAddress, registry } from '../spi/registry.js';
 import type { Source, SourceDescription } from '../spi/source.js';
@@ -77,10 +78,13 @@ async function plainTable(
   const constraint = form.constraint ?? (form.key && keyClause(form.key));
   const table = tableNamed(options.into, description.table, dialect);
   const { warnings = [] } = (await source.adapt?.(description.columns, columns)) ?? {};
+  const all = [...columns, ...lifespanColumns(lifespan)];
   return {
     statements: [
-      spread(table, [...columns, ...lifespanColumns(lifespan)], { form: { ...form, constraint } }),
+      spread(table, all, { form: { ...form, constraint } }),
+      ...projectionsOf(table, all, form),
       ...(form.finishing ? [`ALTER TABLE ${quoteTable(table)} ${form.finishing}`] : []),
+      ...finishingOf(table, form).map(({ sql }) => sql),
     ],
     warnings: [...named.warnings, ...warnings, ...kept.warnings],
   };
@@ -106,7 +110,8 @@ async function rawAndTyped(
   const unread = `The MERGE casts plainly, which misreads the way that ${local.join(', ')} are written. Convert them in it, or let bulkhaul copy --raw-table do the merge.`;
   function laidOut(name: TableName, all: Column[], by: Column[]): string {
     const positions = by.map((column) => all.indexOf(column));
-    const made = layOut(dialect, { columns: all, key: positions, volume: description.volume, form: {} });
+    const given = { columns: all, key: positions, volume: description.volume, grows: true, form: {} };
+    const made = dialect.layOut?.({ ...given, options: by.length > 0 ? options : {} }) ?? given;
     return spread(name, made.columns, made);
   }
   const meta = RAW_COLUMNS.map(({ name }) => String(findNamed(raw, name)?.name));
@@ -154,6 +159,13 @@ export async function ddl({ for: name, ...given }: DdlOptions, signal: AbortSign
     throw usageError(`Every table of ${given.table} would have one name`, 'Put {table} in --into');
   const loads = isPattern(given.table) ? await loadsOf(new TableSpec(all), signal) : [{ options: parseOptions(all) }];
   const [dialect, found] = [await load(), [] as Ddl[]];
+  const taken = targets.find((connector) => connector.name === name)?.target?.options ?? {};
+  refuseUntaken(
+    given,
+    pick(declaredOptions(), 'orderBy', 'segmentBy', 'partitionBy'),
+    taken,
+    `on a table of ${dialect.name}`,
+  );
   for (const { options } of loads) found.push(await ofSource(options, dialect, signal));
   return {
     statements: found.flatMap(({ statements }) => statements),

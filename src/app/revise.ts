@@ -4,7 +4,8 @@ import { escapeBraces } from '../core/variables.js';
 import { parseTableName } from '../database/sql/quoting.js';
 import { abandon } from '../engine/abandon.js';
 import { meansTheSame } from '../engine/meaning.js';
-import { isUnlisted, loadOf, loadsOf, mayBeOnePlace } from '../engine/patterns.js';
+import { isUnlisted, loadOf, mayBeOnePlace, stepsOf } from '../engine/patterns.js';
+import { broughtWith, schemaStepOf } from '../engine/schema-step.js';
 import { type Entry, entryOf, TableSpec } from '../engine/table-spec.js';
 import { type JobFile, readJobFile } from '../job/file.js';
 import { type GivenInputs, inputsAgain } from '../job/inputs.js';
@@ -54,8 +55,13 @@ async function expanded(spec: TableSpec, tasks: Task[], signal: AbortSignal): Pr
   const { entry, listing } = spec.placement.from ?? {};
   const own = tasks.filter(({ from, order }) => from?.entry === entry && order !== undefined);
   if (!isUnlisted(spec) || own.length === 0) return [spec];
-  if (own.some(({ from, listed }) => !listed || from?.listing !== listing)) return loadsOf(spec, signal);
-  return own.flatMap(({ listed }) => (listed ? loadOf(spec, listed) : []));
+  const loads = own.filter(({ step }) => step !== 'schema');
+  if (loads.some(({ from, listed }) => !listed || from?.listing !== listing)) return stepsOf(spec, signal);
+  const hasStep = loads.length < own.length || broughtWith(spec).length > 0;
+  return [
+    ...loads.flatMap(({ listed }) => (listed ? loadOf(spec, listed) : [])),
+    ...(hasStep ? [schemaStepOf(spec)] : []),
+  ];
 }
 
 /** Stands for a table that will not run, and knows only its place. */
@@ -109,7 +115,7 @@ function positioned(wanted: Wanted[]): Map<number, TableSpec> {
   return new Map(
     wanted.map(({ spec, index, position }) => {
       spec.placement.after = spec.placement.after?.flatMap((earlier) => firsts.get(earlier) ?? []);
-      spec.placement.order = spec.placement.listed && firsts.get(index);
+      spec.placement.order = spec.placement.listed || spec.placement.step === 'schema' ? firsts.get(index) : undefined;
       return [Number(position), spec];
     }),
   );

@@ -1,5 +1,6 @@
 import { type Column, typeName } from '../core/columns.js';
 import { formatBytes, formatCount, plural } from '../core/units.js';
+import { orderClause, spreadClause } from '../database/target/form.js';
 import { keyClause } from '../database/target/new-table.js';
 import type { Increment } from '../spi/cursor.js';
 import type { Chunk, Plan, TableForm, Volume } from '../spi/plan.js';
@@ -30,7 +31,9 @@ function targetText({ target, write }: Plan): string {
 function stagingText({ volume: { bytes }, write }: Plan): string {
   if (write.unstaged) return 'none: rows are written as they are read';
   const size = bytes === undefined ? 'as much as the rows take' : `about ${formatBytes(bytes)} before any compression`;
-  return write.table?.exists ? `${size}, and as much again during the publish` : size;
+  return write.table?.exists && (write.table.publishing?.by ?? 'dml') === 'dml'
+    ? `${size}, and as much again during the publish`
+    : size;
 }
 
 const BAR_WIDTH = 20;
@@ -60,14 +63,26 @@ function describe({ name, declared, type, notation, hashed }: Column): string[] 
   return [name, written ?? declared ?? typeName(type)];
 }
 
-function keptRows({ constraint, finishing, layout, clause, key: own }: TableForm = {}): string[][] {
+function keptRows({ constraint, finishing, layout, clause, key: own, ...more }: TableForm = {}): string[][] {
   const key = finishing ? constraint?.replace(/DISABLED$/, 'ENABLED') : constraint;
-  const kept = [key, clause].flatMap((sql) => (sql ? [['Keeps', sql]] : []));
-  return [...kept, ...(own ? [['Key', keyClause(own)]] : []), ...(layout ? [['Layout', layout]] : [])];
+  const projections = (more.projections ?? []).map(
+    ({ name, suffix, orderBy, segmentation }) =>
+      `the projection ${name ?? suffix}: ${orderClause(orderBy)}${spreadClause(segmentation)}`,
+  );
+  const comments = more.comments?.length ? plural(more.comments.length, 'comment') : undefined;
+  const kept = [key, ...projections, ...(more.additions ?? []).map(({ what }) => what), comments];
+  const rows = [
+    ...kept.map((what) => ['Keeps', what]),
+    ['Key', own && keyClause(own)],
+    ['Layout', layout],
+    ['Partitions', clause],
+  ];
+  return rows.filter((row): row is string[] => !!row[1]);
 }
 
 export function renderPlan(plan: Plan): string {
   const { write, split } = plan;
+  const { publishing, exists } = write.table ?? {};
   const choices = [
     ['Source', plan.source],
     ['Target', targetText(plan)],
@@ -79,6 +94,7 @@ export function renderPlan(plan: Plan): string {
     ['Split', `${splitText(plan)}: ${split.reason}`],
     ['Snapshot', plan.snapshot.reason],
     ['Staging', stagingText(plan)],
+    ...(publishing && (exists || publishing.flat) ? [['Publish', `${publishing.by}: ${publishing.reason}`]] : []),
     ...keptRows(write.table?.form),
     ...(write.table?.schemaChanges ?? []).map((change) => ['Alters', describeSchemaChange(change)]),
   ];

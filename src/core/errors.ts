@@ -92,6 +92,8 @@ export interface Lesson {
   unpinnable?: string | undefined;
   /** Something beside the table's own chunks needs that snapshot. */
   shared?: boolean | undefined;
+  /** The chunks made more storage containers than staging in the target's shape can have. */
+  crowded?: boolean | undefined;
   /** By the name of a target's column, the bytes of a value that was too long for it. */
   lengths?: Record<string, number> | undefined;
   /** By the name of a target's column, types that hold values which it does not. */

@@ -22,8 +22,12 @@ export async function findTable(
   }
   const tables = await database.findTables(session, name, schema);
   const inSchema = (schema: string | undefined) => pickTable(database, tables, { schema, name }, lenient);
+  const nearest = schema === undefined ? tables.find(({ known }) => known?.inCurrentSchema) : undefined;
   const found =
-    schema === undefined && database.findOnPath ? await database.findOnPath(session, name, inSchema) : inSchema(schema);
+    (nearest && inSchema(nearest.schema)) ??
+    (schema === undefined && database.findOnPath
+      ? await database.findOnPath(session, name, inSchema)
+      : inSchema(schema));
   return found && inNamespace(database, session, found);
 }
 
@@ -52,11 +56,11 @@ export async function placeNamed(
   session: Session,
   given: Omit<TableName, 'name'> | Table,
 ): Promise<Omit<QualifiedName, 'name'>> {
-  const home = await database.home(session);
+  const home = 'columns' in given && given.known ? given : await database.home(session);
   const named =
     'columns' in given ? given.schema : ((await schemaNamed(database, session, given.schema)) ?? home.schema);
   const { schema, namespaces } = await inNamespace(database, session, { ...given, schema: named, name: '' });
-  return { ...home, schema, ...(namespaces && { namespaces }) };
+  return { ...(home.catalog && { catalog: home.catalog }), schema, ...(namespaces && { namespaces }) };
 }
 
 /** The schema that a user means by a name, whether or not it exists yet. */

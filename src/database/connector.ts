@@ -28,13 +28,22 @@ export const isDatabase = (connector: Connector): connector is DatabaseConnector
 
 /** `more` overrides what follows from the side. A source's sessions run SQL that the user wrote. */
 export function openDatabaseAt(
-  { address, options, warn, pool }: Omit<Opening, 'signal'>,
+  { address, options, warn, pool, run }: Omit<Opening, 'signal'>,
   side: Side,
   more?: Partial<Server>,
 ) {
   const { timeout, enableRowSecurity, dryRun } = options;
   const usual = { runsUsersSql: side === 'source', writes: side === 'target' && !dryRun };
-  const server = { shown: address.shown, side, timeoutMs: timeout * 1000, enableRowSecurity, warn, ...usual, ...more };
+  const server = {
+    shown: address.shown,
+    side,
+    timeoutMs: timeout * 1000,
+    enableRowSecurity,
+    warn,
+    run,
+    ...usual,
+    ...more,
+  };
   const connector = connectorOf(address) as DatabaseConnector;
   return connector.open(address, connector.capabilities.pooled ? { ...server, pool } : server, options);
 }

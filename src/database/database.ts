@@ -4,9 +4,11 @@ import type { Attempt, Batch, Receipt } from '../spi/batch.js';
 import type { Position } from '../spi/cursor.js';
 import type { Options } from '../spi/options.js';
 import type { Capacity, Chunk, Plan, QualifiedName, TableName, Warned, WritePlan } from '../spi/plan.js';
-import type { Offer, Row, Session } from '../spi/session.js';
-import type { SourceDescription, TableLayout } from '../spi/source.js';
+import type { Offer, Row, Session, Unloading } from '../spi/session.js';
+import type { SourceDescription, TableDefinition, TableLayout } from '../spi/source.js';
+import type { ColumnStore } from './column-store.js';
 import type { RowSecurity, Safeguards } from './safeguards.js';
+import type { SchemaObjects } from './schema-objects.js';
 import type { Commits } from './source/cursor/commits.js';
 import type { Instance, MomentRequest, Pinned, PinRequest } from './source/snapshot.js';
 import type { Storage } from './source/split/survey.js';
@@ -53,6 +55,14 @@ export interface SourceDatabase<S extends Session = Session> extends Database<S>
   /** Of a `whole` table, all that matters is whether a snapshot covers it. */
   storage(session: S, table: Table, whole?: boolean): Promise<Storage>;
   layout?(session: S, table: Table): Promise<TableLayout>;
+  definition?(session: S, table: Table): Promise<TableDefinition>;
+  /** Where the server can write Parquet files itself. */
+  parquet?: {
+    /** Throws for a column whose values it would change. */
+    check(columns: Column[]): void;
+    /** Gives the count of rows. */
+    write(session: S, query: string, columns: Column[], to: Unloading): Promise<number>;
+  };
   commits: Commits<S>;
   /** Where no query lists a schema's keys. `primary` gives tables with a column each, `foreign` what `foreign-keys.sql` would. */
   declaredKeys?: {
@@ -114,6 +124,8 @@ export interface Claims<S extends Session = Session> {
   /** A session that holds a name can do nothing else. */
   occupies?: boolean;
   label(session: S, label: string): Promise<void>;
+  /** Where a session keeps its label from one use to the next. */
+  labelOf?(session: S): string | undefined;
   /** Ends our user's other sessions whose label starts so. */
   endSessions(session: S, prefix: string): Promise<void>;
   /** Where keys are not enforced: takes an entry's number in the open transaction, or gives false if it is taken. */
@@ -153,18 +165,6 @@ export interface Constraints<S extends Session = Session> {
   keys(session: S, table: QualifiedName): Promise<Row[]>;
   /** The hidden column that tells rows apart. */
   rowId: string;
-}
-
-/** What sorted, segmented storage asks of a load. */
-export interface ColumnStore<S extends Session = Session> {
-  /** Readies a new table for parallel loads, of all its columns unless some are named. */
-  createProjection(session: S, table: TableName, columns?: Column[]): Promise<void>;
-  /** What follows INSERT, or the AS of CREATE TABLE, in a statement that writes the plan's rows. */
-  hint(session: S, plan: Plan): Promise<string>;
-  /** Aggregates over staging that show whether the server understood our encoding, each with its column's name. */
-  audits(columns: Column[]): { name: string; sql: string }[];
-  /** Upkeep after a publish of this many rows. */
-  afterPublish(table: QualifiedName, plan: Plan, rows: number, signal: AbortSignal): Promise<void>;
 }
 
 /** The files that fill one staging table. */
@@ -212,6 +212,8 @@ export interface TargetDatabase<S extends Session = Session> extends SourceDatab
   documents?: Documents<S> | undefined;
   constraints?: Constraints<S>;
   columnStore?: ColumnStore<S>;
+  /** For a source of the same make. */
+  schemaObjects?: SchemaObjects<S>;
   fileStage?(plan: Plan, options: Options, signal: AbortSignal): FileStage<S>;
   /** DDL commits by itself. */
   committingDdl?: boolean;

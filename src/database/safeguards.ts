@@ -2,6 +2,7 @@
 import type { Column } from '../core/columns.js';
 import type { QualifiedName, TableName } from '../spi/plan.js';
 import type { Session } from '../spi/session.js';
+import type { Table } from './table.js';
 
 /** An UPDATE or DELETE that is about to run. */
 export interface Touch {
@@ -38,11 +39,11 @@ export interface Safeguards<S extends Session = Session> {
   /** What must follow a column's new type, so that it keeps all else. Undefined where nothing can. */
   retyping?(session: S, table: QualifiedName, column: Column, declared: string): Promise<string | undefined>;
   /** What kind of table it is, if rows that are loaded into it would not stay there. */
-  keepsNoRows?(session: S, table: QualifiedName): Promise<string | undefined>;
+  keepsNoRows?(session: S, table: Table): Promise<string | undefined>;
   /** Whether a policy may keep some of the table's rows from this user. */
   hidesRows?(session: S, table: QualifiedName): Promise<boolean>;
   ties?(session: S, table: QualifiedName): Promise<Ties>;
-  sequences?(session: S, table: QualifiedName, among: Column[]): Promise<Sequence[]>;
+  sequences?(session: S, table: QualifiedName & Pick<Table, 'known'>, among: Column[]): Promise<Sequence[]>;
   /** What comes before TABLE for one that will be dropped soon. It stays with the table through a rename. */
   shortLived?: string;
   /** What keeps a table that is being created from the rights that its schema gives. */

@@ -13,6 +13,15 @@ export interface Table extends QualifiedName {
   /** Whether it is in a default schema. Unless the database has `findOnPath`, that is where a bare name is looked for. */
   visible: boolean;
   columns: TableColumn[];
+  /** What came with its columns, where each question to the catalogue is costly. */
+  known?: {
+    id: string;
+    inCurrentSchema: boolean;
+    /** See `Safeguards.keepsNoRows`. */
+    keepsNoRows: string | undefined;
+    /** The columns whose default is drawn from a sequence. */
+    sequenced: string[];
+  };
 }
 
 const isTrue = (value: string | null | undefined) => value?.startsWith('t') ?? false;

@@ -45,7 +45,8 @@ export function transformed(description: SourceDescription, options: Options): S
 async function planWrite(planning: Planning, description: SourceDescription, cursorKey: string) {
   const { run, source, target, options, lesson } = planning;
   const constants = transformsOf(options).flatMap((transform) => transform.constants?.(options) ?? []);
-  const incoming = { ...transformed(description, options), lesson, constants, seenBy: seenBy(options) };
+  const listed = !!planning.spec.placement.listed;
+  const incoming = { ...transformed(description, options), lesson, listed, constants, seenBy: seenBy(options) };
   const { warnings, sourceColumns = description.columns, taken, ...chosen } = await target.choose(incoming, cursorKey);
   const isTaken = (position: number) => taken?.includes(position) ?? true;
   const wanted = sourceColumns.filter((_, position) => isTaken(position));

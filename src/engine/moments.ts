@@ -65,6 +65,7 @@ export class Moments {
   /** A pattern's tables go with the pattern. */
   private originOf(position: number): SourceGroup | undefined {
     const { origins } = this;
+    if (this.at(position).spec.placement.step === 'schema') return undefined;
     return origins[position < origins.length ? position : (this.at(position).record.task.order ?? position)];
   }
 

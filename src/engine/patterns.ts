@@ -15,12 +15,14 @@ import type { GivenOptions, Options } from '../spi/options.js';
 import type { QualifiedName } from '../spi/plan.js';
 import { capabilitiesOf, connectorFor, isFiles } from '../spi/registry.js';
 import type { Listed, TableRecord, Task } from '../state/history.js';
+import { checkWith, needsSchemaStep, schemaStepOf } from './schema-step.js';
 import { type Entry, entryOf, TableSpec } from './table-spec.js';
 
 const OUR_TABLES = /^bulkhaul_(log$|control$|staging_)/i;
 
 /** Whether its tables are yet to be listed. */
-export const isUnlisted = ({ options, addresses }: TableSpec) => isPattern(options.table) && !isFiles(addresses.source);
+export const isUnlisted = ({ options, addresses, placement }: TableSpec) =>
+  isPattern(options.table) && !isFiles(addresses.source) && placement.step !== 'schema';
 
 /** Without a pattern it names the children of a table that has them. */
 export function checkExclude({ exclude, table }: Options, source: Address): void {
@@ -30,6 +32,7 @@ export function checkExclude({ exclude, table }: Options, source: Address): void
 
 /** Refuses a pattern whose tables would all go to one place. */
 export function checkPattern(spec: TableSpec): void {
+  checkWith(spec);
   const { table, into } = spec.options;
   if (!isPattern(table)) {
     checkExclude(spec.options, spec.addresses.source);
@@ -56,7 +59,8 @@ function fits(options: Options, { schema, name, visible }: Listed): boolean {
   return selectsSchema(options, schema, visible) && matches(patternOf(options).name, name) && !OUR_TABLES.test(name);
 }
 
-const selects = ({ options }: TableSpec, table: Listed) => fits(options, table) && !isExcluded(options.exclude, table);
+export const selects = ({ options }: TableSpec, table: Listed) =>
+  fits(options, table) && !isExcluded(options.exclude, table);
 
 /** A warning for each item of `--exclude` that leaves out none of these. A mistyped one would load what it is to hide. */
 function unmatched({ exclude = [] }: Options, tables: QualifiedName[], what: string): string[] {
@@ -198,6 +202,13 @@ export async function loadsOf(spec: TableSpec, signal: AbortSignal, order?: numb
   throw usageError(`${twice.placement.name} and another table would go to one place`, 'Put {schema} beside {table}');
 }
 
+/** The loads that a pattern stands for now, and then its schema step if it has one. */
+export async function stepsOf(pattern: TableSpec, signal: AbortSignal, order?: number): Promise<TableSpec[]> {
+  const loads = await loadsOf(pattern, signal, order);
+  const hasStep = loads.length > 0 && (await needsSchemaStep(pattern, loads, signal));
+  return hasStep ? [...loads, schemaStepOf(pattern, order)] : loads;
+}
+
 /** The first release noted no children, so any of the pattern's other tables may be one. */
 export function withoutSiblings({ task }: TableRecord, tables: TableRecord[]): Task {
   if (task.order === undefined || task.listed || !connectorFor(task.identities.source)?.capabilities.inheritance)
@@ -214,7 +225,7 @@ export async function expandPattern(entries: Entry[], position: number, signal: 
   const entry = entries[position] as Entry;
   const { spec } = entry;
   try {
-    const specs = await loadsOf(spec, signal, position);
+    const specs = await stepsOf(spec, signal, position);
     const places = specs.map(({ targetKey }) => targetKey);
     const listed = entries.map(({ record }) => record).filter(({ task }) => task.order !== undefined);
     const unordered = listed.find(

@@ -14,14 +14,15 @@ export function runChunk(chunk: Chunk, context: ChunkContext): Promise<Receipt> 
   return retrying(`chunk ${chunk.index}`, { ...context, options: { ...options, retries } }, async (number, failure) => {
     const stored = failure && (await staging.recover?.(chunk));
     if (stored) return countStored(stored, context);
-    const request = { plan: slimmed(plan), chunk, number, after: failure && faultOf(failure), bisect: rejects.allowed };
+    const bisect = rejects.allowed && !plan.write.triesWhole;
+    const request = { plan: slimmed(plan), chunk, number, after: failure && faultOf(failure), bisect };
     try {
       return await attempt(request, context);
     } catch (error) {
-      if (codeOf(error) !== ROW_REFUSED || rejects.allowed || plan.write.pull) throw error;
+      if (codeOf(error) !== ROW_REFUSED || bisect || plan.write.pull) throw error;
       // A server seldom says which row it refused, so a second pass looks for it.
       return attempt({ ...request, bisect: true }, context).catch((located) => {
-        throw codeOf(located) === 'bad_value' ? located : error;
+        throw rejects.allowed || codeOf(located) === 'bad_value' ? located : error;
       });
     }
   });

@@ -11,6 +11,7 @@ import { makePlan } from './make-plan.js';
 import { type Company, Moments } from './moments.js';
 import { withConnectors } from './open.js';
 import { expandPattern, isUnlisted, unmatchedChildren } from './patterns.js';
+import { copySchema, tablesBefore } from './schema-copy.js';
 import { choicesOf, markFailed, TableRun } from './table-run.js';
 import { type Entry, isPiped, type TableSpec } from './table-spec.js';
 
@@ -131,9 +132,13 @@ export class Run implements RunContext {
   private async runTable(position: number): Promise<boolean> {
     const waiting = this.at(position);
     if (waiting.record.report.status === 'succeeded' || waiting.dropped) return true;
-    const blocker = (await Promise.all((waiting.record.task.after ?? []).map((at) => this.unloadedOf(at)))).find(
-      Boolean,
-    );
+    const blockers = [
+      ...(waiting.record.task.after ?? []).map((at) => this.unloadedOf(at)),
+      ...tablesBefore(this.entries, position).map(async (at) =>
+        (await this.done(at)) ? undefined : this.at(at).record.report,
+      ),
+    ];
+    const blocker = (await Promise.all(blockers)).find(Boolean);
     const company = blocker ? undefined : await this.moments.companyOf(position);
     await (!blocker && isUnlisted(waiting.spec) ? this.listed(position) : this.listings[position]);
     const entry = this.at(position);
@@ -149,7 +154,8 @@ export class Run implements RunContext {
     const share = await this.cap?.take(
       spec.placement.exec ? 1 : Math.min(sessionsFor(parallel, company.enter ? 0 : 1), maxSessions),
     );
-    const table = new TableRun(this, position, entry, company, share);
+    const loads = tablesBefore(this.entries, position).map((at) => this.at(at));
+    const table = new TableRun(this, position, { ...entry, loads }, company, share);
     this.started.set(spec, table);
     if (await table.finish().finally(() => share?.keep(0))) this.resumable = true;
     return !report.error;
@@ -186,6 +192,12 @@ export async function planTables(entries: Entry[], hooks: Hooks): Promise<Report
     }
     try {
       if (failure) throw failure;
+      if (spec.placement.step === 'schema') {
+        const loads = tablesBefore(entries, position).map((at) => entries[at] as Entry);
+        report.method = 'schema';
+        await copySchema(spec, loads, { signal, warn: (message) => void report.warnings.push(message) });
+        continue;
+      }
       const made = await planTable(spec, run, signal, await moments.companyOf(position));
       const warnings = [...notes, ...(await unmatchedChildren(spec, signal)), ...made.warnings];
       const plan = spec.storable({ ...made, warnings });

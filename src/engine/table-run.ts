@@ -23,6 +23,7 @@ import { withConnectors } from './open.js';
 import { unmatchedChildren } from './patterns.js';
 import { Rejects } from './rejects.js';
 import { isTransient } from './retry.js';
+import { copySchema } from './schema-copy.js';
 import type { Entry, TableSpec } from './table-spec.js';
 import { templateOf } from './target-path.js';
 
@@ -64,7 +65,8 @@ export class TableRun {
   constructor(
     private readonly run: RunContext,
     private readonly position: number,
-    private readonly entry: Entry,
+    /** `loads` are the tables that a schema step follows. */
+    private readonly entry: Entry & { loads: Entry[] },
     private readonly company: Company,
     /** Its part of the run's sessions, where those have a cap. */
     private readonly share: Share | undefined,
@@ -140,6 +142,7 @@ export class TableRun {
     const { exec, assertion } = spec.placement;
     const onTarget = { address: spec.addresses.target, options, signal, warn };
     if (exec) return assertion ? this.assert(String(exec[0]), onTarget) : this.exec(exec, onTarget);
+    if (spec.placement.step === 'schema') return this.copySchema();
     const errand = { options, addresses: spec.addresses, hasTypedPassword: spec.task.stripped.length > 0 };
     for (const executor of registry.executors) executor.check?.(errand);
     const from = record.phase;
@@ -220,6 +223,13 @@ export class TableRun {
     await this.saveSoon();
     this.emit({ type: 'planned', plan: record.plan });
     if (isNew) for (const message of plan.warnings) this.warn(message);
+  }
+
+  private async copySchema(): Promise<void> {
+    const { id, signal, pool } = this.run;
+    this.report.method = 'schema';
+    await pool.beside(2, () => copySchema(this.spec, this.entry.loads, { run: id, signal, warn: this.warn }));
+    this.emit({ type: 'published' });
   }
 
   private async assert(query: string, opening: Opening): Promise<void> {

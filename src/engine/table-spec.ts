@@ -217,7 +217,7 @@ const safeTypes = (items: string[]) =>
   items.map((item) => item.replace(/(^|,)([^=,()]+)=/g, (_, comma, name) => `${comma}${safeName(name)}=`));
 
 export function optionsOfStep(options: FileOptions, step: Placement['step']): FileOptions {
-  if (!step) return options;
+  if (!step || step === 'schema') return options;
   if (!options.into) throw usageError('With --raw-table, the typed table has no name', 'Give one with --into');
   if (options.into.toLowerCase() === options.rawTable?.toLowerCase())
     throw usageError('--raw-table and --into must differ');
@@ -244,6 +244,9 @@ export function optionsOfStep(options: FileOptions, step: Placement['step']): Fi
     ...checkOptions,
     ...tableCheckOptions,
   } as OptionSet;
-  const unset = Object.fromEntries(Object.keys(later).map((key) => [key, undefined]));
+  // The design that was asked for is the typed table's.
+  const unset = Object.fromEntries(
+    [...Object.keys(later), 'orderBy', 'segmentBy', 'partitionBy'].map((key) => [key, undefined]),
+  );
   return { ...options, ...unset, into: options.rawTable, mode: modeNamed('append') };
 }

@@ -31,6 +31,7 @@ export const append = {
   options: pick(sharedOptions, 'key', 'cursor'),
   inserts: true,
   appends: true,
+  shortcut: 'storage',
   check({ key, cursor }) {
     if (key && !cursor) throw noEffect('--key', 'with --mode append', 'Use --mode merge, or give --cursor');
   },

@@ -10,6 +10,7 @@ export const create = {
   name: 'create',
   inserts: true,
   whole: true,
+  shortcut: 'storage',
   async checkTable({ session, table }) {
     if (await hasRows(session, table)) throw targetNotEmpty(showTable(table));
   },

@@ -11,6 +11,7 @@ export const merge = {
   options: pick(sharedOptions, 'key', 'cursor', 'changes', 'deleteMissing', 'softDelete'),
   inserts: true,
   updates: true,
+  shortcut: 'merge',
   lifespan: softly,
   check: (options) => requireKey('merge', options),
   publish: (publish) => mergeRows(publish, async (keyed) => ({ rowsUpdated: await updateChanged(keyed), closed: 0 })),

@@ -8,6 +8,7 @@ export const replace = {
   inserts: true,
   replaces: 'all',
   whole: true,
+  shortcut: 'storage',
   checkTable: async ({ database, session, table }) => database.checkReplace?.(session, table),
   publish: replaceCovered,
 } as const satisfies TableMode;

@@ -16,6 +16,8 @@ export interface Capabilities {
   embedded?: boolean;
   /** A table's name may have three parts. */
   namespaces?: boolean;
+  /** Between two of its databases, a pattern brings foreign keys with its tables, and can bring views and grants. */
+  schemaObjects?: boolean;
   /** A table shows the rows of those that inherit from it, which `--exclude` leaves out. */
   inheritance?: boolean;
   /** A session compares text under a locale, which it can be given. */

@@ -60,6 +60,8 @@ export interface FormatOutput<File = unknown> {
   encoder(columns: Column[], form: OutputForm): Encoder;
   /** Reads a file that it wrote with these columns, guessing nothing. */
   read(file: File, columns: Column[], form: OutputForm, signal: AbortSignal): AsyncIterable<Batch>;
+  /** Gives the rows of a local file that another program wrote. Throws unless it has these columns, as we would write them. */
+  inspect?(path: string, columns: Column[], signal: AbortSignal): Promise<number>;
   /** The rows of a local file that is about to be replaced. Of a damaged one, those that can be made out. */
   count(path: string, form: OutputForm, signal: AbortSignal): Promise<number>;
 }

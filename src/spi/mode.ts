@@ -29,6 +29,11 @@ export interface Mode<Publish = unknown, Table = unknown> {
   replaces?: 'all' | 'slice';
   /** Afterwards the target holds the source's rows and no others. A file takes only such modes. */
   whole?: boolean;
+  /**
+   * What a database may do in place of `publish`, where it has such a way: take the staged rows' `storage` as it is,
+   * in place of what the mode replaces, or run one `merge`.
+   */
+  shortcut?: 'storage' | 'merge';
   /** Only the key's columns are staged. */
   keysAlone?: boolean;
   /** Where it keeps the rows that are gone: the columns in which it notes their times. */

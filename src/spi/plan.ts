@@ -126,6 +126,8 @@ export interface Demand {
   unpinnable?: string | undefined;
   /** Why one stream serves this target best, where it does. */
   oneStream?: string | undefined;
+  /** More chunks would cost the target too much storage. The user's own number stands. */
+  mostChunks?: number | undefined;
   /** The target keeps rows in their order of arrival, so it takes one chunk after another. */
   ordered?: boolean;
   capacity?: Capacity | undefined;
@@ -147,6 +149,8 @@ export interface WritePlan extends Demand {
   reason: string;
   /** The target's side of each of the plan's columns, in the same order. */
   columns: Column[];
+  /** A search for the rows that the server refuses is costly, so a chunk is first tried without one. */
+  triesWhole?: boolean;
   /** What is written cannot be taken back, so the table cannot start again. */
   unstaged?: boolean;
   /** A row that the table must have after the publish. */
@@ -172,9 +176,27 @@ export interface TableFacts {
   /** Selects the target's rows that `--delete-missing` may remove, where those are not all. */
   within?: string | undefined;
   form?: TableForm | undefined;
+  /** Present where the database has several ways. */
+  publishing?: Publishing | undefined;
   /** What the publish does to the columns of a table that exists. */
   schemaChanges?: SchemaChange[] | undefined;
 }
+
+/** How the staged rows get into a table. */
+export interface Publishing {
+  /** All but the first two hand the storage of staging over. A `merge` is DML with one MERGE. */
+  by: 'dml' | 'merge' | 'copy-table' | 'move-partitions' | 'swap-partitions' | 'rename';
+  reason: string;
+  /** The user asked for it, so no other way may stand in. */
+  asked?: boolean | undefined;
+  /** The table's partition expression, where the load has its columns. */
+  partitionKey?: string | undefined;
+  /** Staging of a new table has no partitions, so its rows are written again. */
+  flat?: boolean | undefined;
+}
+
+export const handsOver = (publishing: Publishing | undefined): publishing is Publishing =>
+  !!publishing && publishing.by !== 'dml' && publishing.by !== 'merge';
 
 export interface SchemaChange {
   change: 'added' | 'widened';
@@ -203,6 +225,32 @@ export interface TableForm {
   /** An action of ALTER TABLE that waits until the rows are in. It may be repeated. */
   finishing?: string | undefined;
   key?: NewKey | undefined;
+  /** They are created before any row comes. */
+  projections?: Projection<string>[] | undefined;
+  /** Further actions of ALTER TABLE once the rows are in, each with what it adds. */
+  additions?: { what: string; action: string }[] | undefined;
+  comments?: Comment[] | undefined;
+}
+
+/** One sorted copy of a table's rows. */
+export interface Projection<Sql> {
+  /** What follows the table's name and `_` in its own, or else `name` is the whole of it. */
+  suffix: string;
+  name?: string | undefined;
+  /** How it first came to be, as the letter of a `createtype` hint. */
+  origin?: string | undefined;
+  columns: { name: string; encoding?: string | undefined }[];
+  /** It holds every column of its table, listed or not. */
+  isSuper: boolean;
+  orderBy: string[];
+  /** Absent where each node has all the rows. */
+  segmentation?: Sql | undefined;
+}
+
+export interface Comment {
+  /** Absent for the table's own. */
+  column?: string | undefined;
+  text: string;
 }
 
 export interface Placeholder {

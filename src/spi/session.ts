@@ -23,8 +23,22 @@ export interface OfferedRows {
   /** Present where every row of one table is wanted. */
   wholeTable: QualifiedName | undefined;
   connect(signal: AbortSignal): Promise<Session>;
+  /** Present where the source's server can write the rows as Parquet files. */
+  parquet?: {
+    /** Throws for a column whose values it would change. */
+    check(): void;
+    /** Gives the count of rows. */
+    write(to: Unloading, signal: AbortSignal): Promise<number>;
+  };
   /** Begins a transaction on a session of the source's database, in which `work` runs the chunk's query. `more` ends its select list. */
   begin<T>(session: Session, work: (query: string) => Promise<T>, more?: string[]): Promise<T>;
+}
+
+export interface Unloading {
+  /** An absolute path or a store's URL, which does not exist yet. */
+  folder: string;
+  /** The most that a file should have. */
+  bytes: number;
 }
 
 /** A path or glob that only the target's server can read. */

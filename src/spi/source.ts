@@ -1,7 +1,18 @@
 import type { Column, Extent } from '../core/columns.js';
 import type { Batch, ReadAttempt } from './batch.js';
 import type { Increment, Position, Start, StoredCursor } from './cursor.js';
-import type { Chunk, Chunking, Delivery, Demand, ReadPlan, TableName, Volume, Warned } from './plan.js';
+import type {
+  Chunk,
+  Chunking,
+  Comment,
+  Delivery,
+  Demand,
+  Projection,
+  ReadPlan,
+  TableName,
+  Volume,
+  Warned,
+} from './plan.js';
 import type { Offer } from './session.js';
 
 /** A piece of a user's condition, or a column that it names. */
@@ -20,6 +31,19 @@ export interface TableLayout {
   key: string[];
   keyEnforced: boolean;
   partitioning: SqlPart[];
+}
+
+/** All that a table's definition says. */
+export interface TableDefinition extends TableLayout {
+  keyName: string | undefined;
+  projections: Projection<SqlPart[]>[];
+  defaults: { column: string; sql: SqlPart[] }[];
+  /** Its unique keys and checks. */
+  constraints: { name: string; unique: boolean; sql: SqlPart[] }[];
+  references: { name: string; columns: string[]; parent: TableName }[];
+  comments: Comment[];
+  /** What no copy of it gets, in words. */
+  left: string[];
 }
 
 export interface SourceKey {
@@ -57,6 +81,7 @@ export interface SourceDescription {
   ofRejects?: boolean;
   offer?: Offer | undefined;
   layout?(): Promise<TableLayout | undefined>;
+  definition?(): Promise<TableDefinition | undefined>;
   /** The table's primary key, or failing that a unique one without NULLs. */
   key?(): Promise<SourceKey | undefined>;
   /** Scans the source for the real extent of the columns at these positions. */

@@ -11,6 +11,8 @@ import type { SourceDescription, TargetHistory } from './source.js';
 export interface Incoming extends SourceDescription {
   /** Present where the table has started again. */
   lesson?: Lesson | undefined;
+  /** It is one of a pattern's tables. */
+  listed?: boolean | undefined;
   /** See `Transform.constants`. */
   constants?: Assignment[];
   /** The flag for whose sake each row must pass through us. */

@@ -28,7 +28,8 @@ export interface Placement {
   name?: string | undefined;
   /** The positions of the tables that must have succeeded first. */
   after?: number[] | undefined;
-  step?: 'raw' | 'typed' | undefined;
+  /** `schema` follows all the tables of its pattern, and copies what belongs to several of them. */
+  step?: 'raw' | 'typed' | 'schema' | undefined;
   /** Statements to run on the target in place of a load, with their variables not yet put in. */
   exec?: string[] | undefined;
   /** They are one query, which must give no rows. */

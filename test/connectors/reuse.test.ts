@@ -1,11 +1,10 @@
 // What a small table costs in logins and statements, and that a connection carries nothing to the next one.
 import { expect, test } from 'vitest';
 import { copy, run } from '../../src/app/index.js';
-import { createTable, proxyTo, usePostgres, useVertica } from '../support/databases.js';
-import { copied } from '../support/run.js';
+import { createTable, proxyTo, usePostgres } from '../support/databases.js';
 import { fresh, scratchFile } from '../support/scratch.js';
 
-const [source, target, vertica] = [usePostgres(), usePostgres(), useVertica()];
+const [source, target] = [usePostgres(), usePostgres()];
 const direct = (database) => ({ url: database.directUrl });
 
 /** Gives the pattern of so many tables of two rows. */
@@ -39,15 +38,6 @@ test('the tables of a pattern share a few logins, and leave none open', async ()
   const work = [...from.statements, ...to.statements].filter((sql) => sql !== 'DISCARD ALL');
   expect(work.length / 30).toBeLessThan(32);
   await expect.poll(() => sessions.filter(({ open }) => open)).toEqual([]);
-});
-
-test('two rows reach Vertica in few statements', async () => {
-  const load = { source: scratchFile('id\n1\n2\n') };
-  await copied({ ...load, target: vertica.url, into: vertica.qualify(fresh()) });
-  const proxy = await proxyTo(vertica);
-  await copied({ ...load, target: proxy.url, into: vertica.qualify(fresh()) });
-  expect(proxy.sessions.length).toBe(2);
-  expect(proxy.statements.filter((sql) => sql !== 'SHOW AUTOCOMMIT').length).toBeLessThanOrEqual(49);
 });
 
 test("what a trigger leaves in its session does not reach the next table's", async () => {

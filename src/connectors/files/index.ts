@@ -64,8 +64,14 @@ const target = {
   async open({ address, run, options, signal }: Opening): Promise<Target> {
     const { path } = address as LocalAddress;
     const { method, mode } = options;
-    if (method !== 'auto') throw noEffect('--method', 'on a file target');
     const isFolder = /[/\\]$/.test(path);
+    const isUnloaded = method === 'server' && isFolder && !options.cursor;
+    if (method !== 'auto' && !isUnloaded)
+      throw noEffect(
+        '--method',
+        'on a file target',
+        'Leave it out. Only a whole export to a folder takes --method server',
+      );
     if (options.cursor) {
       if (!isFolder) throw usageError('One file has no place to keep a cursor', 'End the target in / to get batches');
       if (!mode.appends)

@@ -7,14 +7,15 @@ import { DEFAULT_SEGMENT_SIZE } from '../../files/staging/cutter.js';
 import { SEGMENT_NAME } from '../../files/staging/manifest.js';
 import { outputFor } from '../../files/staging/outputs.js';
 import { currentExport, type ExportPlace, SegmentStaging, WORK_NAME } from '../../files/staging/segment-staging.js';
+import { chooseUnload } from '../../files/staging/unload.js';
 import { objectStoreFor } from '../../files/stores/index.js';
 import { localFolder } from '../../files/stores/local-folder.js';
 import { isStorePath } from '../../spi/address.js';
 import { noEffect } from '../../spi/option.js';
+import { isServerSide } from '../../spi/options.js';
 import type { Plan } from '../../spi/plan.js';
 import { registry } from '../../spi/registry.js';
-import type { SourceDescription } from '../../spi/source.js';
-import type { Choice, Staging, Target } from '../../spi/target.js';
+import type { Choice, Incoming, Staging, Target } from '../../spi/target.js';
 
 /** Where the segments of a folder go, and what writes them. */
 export async function exportPlace(path: string, options: OutputOptions): Promise<ExportPlace> {
@@ -42,11 +43,12 @@ export class SegmentTarget implements Target {
     private readonly signal: AbortSignal,
   ) {}
 
-  static async open(path: string, options: OutputOptions, signal: AbortSignal): Promise<SegmentTarget> {
+  static async open(path: string, given: OutputOptions, signal: AbortSignal): Promise<SegmentTarget> {
+    const options = isServerSide(given) ? { ...given, outFormat: given.outFormat ?? 'parquet' } : given;
     return new SegmentTarget(await exportPlace(path, options), options, signal);
   }
 
-  async choose(incoming: SourceDescription): Promise<Choice> {
+  async choose(incoming: Incoming): Promise<Choice> {
     const { place, options } = this;
     const { store, folder } = place;
     const { manifest: old, id } = await currentExport(place);
@@ -62,7 +64,7 @@ export class SegmentTarget implements Target {
     const strays = names.filter((name) => SEGMENT_NAME.test(name) && !listed.has(name));
     const stray = `${folder} holds ${plural(strays.length, 'part file')} that no manifest lists, such as ${strays[0]}`;
     const { min, max } = options.segmentSize ?? DEFAULT_SEGMENT_SIZE;
-    return {
+    const segments: Choice = {
       into: folder,
       method: 'segments',
       reason: `the target is a folder, so it gets ${options.outFormat === 'parquet' ? 'Parquet' : 'gzip'} files of ${formatBytes(min)} to ${formatBytes(max)}`,
@@ -70,6 +72,7 @@ export class SegmentTarget implements Target {
       lastPublishId: id,
       warnings: strays.length > 0 ? [`${stray}. Load by the manifest, and not by a pattern.`] : [],
     };
+    return isServerSide(options) ? { ...segments, ...chooseUnload(incoming, place, options) } : segments;
   }
 
   staging(plan: Plan): Staging {

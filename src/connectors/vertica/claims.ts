@@ -2,36 +2,37 @@ import { createHash } from 'node:crypto';
 import { type Claims, optionalRow } from '../../database/database.js';
 import { quoteText } from '../../database/sql/quoting.js';
 import { describeHolder, type Holders } from '../../database/wire/lock-waits.js';
-import type { VerticaSession } from './session.js';
+import { dropResting, type VerticaSession } from './session.js';
 
-async function label(session: VerticaSession, text: string): Promise<void> {
-  session.labelled = true;
-  await session.query(`SELECT SET_CLIENT_LABEL(${quoteText(text)})`);
+/** The other sessions whose label starts so. Our labels hold no wildcard. */
+async function labelled(session: VerticaSession, prefix: string): Promise<string[]> {
+  const sql = `SELECT session_id FROM v_monitor.sessions
+    WHERE client_label LIKE ${quoteText(`${prefix}%`)} AND session_id <> CURRENT_SESSION()`;
+  return (await session.query(sql)).map(([id]) => String(id));
 }
 
-/** Our labels hold no wildcard. */
-async function labelled(session: VerticaSession, prefix: string): Promise<string[]> {
-  const sql = `SELECT session_id FROM v_monitor.sessions WHERE client_label LIKE ${quoteText(`${prefix}%`)}`;
-  return (await session.query(sql)).map(([id]) => String(id));
+/** Gives how many there were. They may take a moment to go. */
+export async function endSessions(session: VerticaSession, prefix: string): Promise<number> {
+  const ids = await labelled(session, prefix);
+  dropResting(prefix);
+  // A session may end by itself in the meantime.
+  for (const id of ids) await optionalRow(session, `SELECT CLOSE_SESSION(${quoteText(id)})`);
+  return ids.length;
 }
 
 /** Vertica has no advisory locks, so a label stands in. A user sees only their own sessions' labels. */
 export const claims: Claims<VerticaSession> = {
   async hold(session, name) {
     const owner = `bulkhaul owner ${createHash('sha256').update(name).digest('hex').slice(0, 32)}`;
-    await label(session, owner);
-    if ((await labelled(session, owner)).length <= 1) return true;
-    await label(session, 'bulkhaul');
+    await session.label(owner, true);
+    if ((await labelled(session, owner)).length === 0) return true;
+    await session.label();
     return false;
   },
 
-  label,
-
-  async endSessions(session, prefix) {
-    // A session may end by itself in the meantime.
-    for (const id of await labelled(session, prefix))
-      await optionalRow(session, `SELECT CLOSE_SESSION(${quoteText(id)})`);
-  },
+  label: (session, text) => session.label(text),
+  labelOf: ({ task, server }) => (task?.server === server ? task.label : undefined),
+  endSessions: async (session, prefix) => void (await endSessions(session, prefix)),
 };
 
 const REQUESTED = 'REQUESTED';

@@ -4,7 +4,8 @@ import type { Commits, Stamps } from '../../database/source/cursor/commits.js';
 import { quoteTable, quoteText, sqlFile } from '../../database/sql/quoting.js';
 import type { Table } from '../../database/table.js';
 import type { Session } from '../../spi/session.js';
-import { readLayout, tableId } from './layout.js';
+import { tableId } from './catalogue.js';
+import { readLayout } from './layout.js';
 import type { VerticaSession } from './session.js';
 
 /** Undefined for a table that has no epochs, as an external one has not. */

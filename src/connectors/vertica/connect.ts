@@ -12,14 +12,19 @@ import { logIn, type Node, parseLogin } from './login.js';
 import { Nodes } from './nodes.js';
 import { needsBinary } from './read.js';
 import { type SessionDefaults, VerticaSession } from './session.js';
-import { idleTimeoutMs, looseLocale, setLocale, show } from './settings.js';
+import { idleTimeoutMs, looseLocale, setLocale, showAll } from './settings.js';
 
 /** Makes the server's text forms canonical, and keeps reads from taking locks, whatever the user or database has set. */
-const SESSION_SETUP = [
-  'SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL READ COMMITTED',
-  "SET TIMEZONE TO 'UTC'",
-  'SET DATESTYLE TO ISO',
-  'SET STANDARD_CONFORMING_STRINGS TO ON',
+const SESSION_SETUP: [setting: string, wanted: RegExp, sql: string][] = [
+  [
+    'TRANSACTION_ISOLATION',
+    /^read committed$/i,
+    'SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL READ COMMITTED',
+  ],
+  ['AUTOCOMMIT', /^off$/i, 'SET SESSION AUTOCOMMIT TO OFF'],
+  ['TIMEZONE', /^UTC$/, "SET TIMEZONE TO 'UTC'"],
+  ['DATESTYLE', /^ISO\b/, 'SET DATESTYLE TO ISO'],
+  ['STANDARD_CONFORMING_STRINGS', /^on$/i, 'SET STANDARD_CONFORMING_STRINGS TO ON'],
 ];
 
 /** Taken for the idle timeout where the server's answer cannot be read. */
@@ -37,7 +42,7 @@ export function verticaCluster(address: ServerAddress, server: Server) {
   const login = parseLogin(address);
   const { resource_pool: pool, connection_load_balance: balance = 'true' } = address.settings;
   if (!/^(true|false|1|0)$/i.test(balance)) throw usageError('connection_load_balance must be true or false');
-  const setup = [...SESSION_SETUP, ...(pool ? [`SET SESSION RESOURCE_POOL = ${quoteName(pool)}`] : [])];
+
   const nodes = new Nodes(login.nodes);
   let discovery: Promise<void> | undefined;
   /** The first session tells these for all. */
@@ -50,15 +55,18 @@ export function verticaCluster(address: ServerAddress, server: Server) {
       warned = true;
       server.warn?.(`The password for ${server.shown} is in its grace period. Change it before logins fail.`);
     }
-    for (const sql of setup) await session.execute(sql);
+    const shown = await showAll(session);
+    for (const [setting, wanted, sql] of SESSION_SETUP)
+      if (!wanted.test(await shown(setting))) await session.execute(sql);
+    if (pool) await session.execute(`SET SESSION RESOURCE_POOL = ${quoteName(pool)}`);
     // A locale holds for a whole session. Our keys must match by their bytes, and a user's SQL must keep its meaning.
-    if (!server.runsUsersSql || server.locale) await setLocale(session, server.locale);
-    defaults ??= {
-      locale: server.runsUsersSql ? await looseLocale(session) : undefined,
-      idleMs: idleTimeoutMs(await show(session, 'IDLESESSIONTIMEOUT')) ?? SHORT_TIMEOUT_MS,
-    };
-    session.defaults = defaults;
-    session.keepAlive(Math.min(defaults.idleMs / 3, LONGEST_PAUSE_MS));
+    const own = looseLocale(await shown('LOCALE'));
+    const locale = server.locale ?? (server.runsUsersSql ? own : undefined);
+    if (locale !== own) await setLocale(session, locale);
+    const idleMs = idleTimeoutMs(await shown('IDLESESSIONTIMEOUT')) ?? SHORT_TIMEOUT_MS;
+    session.defaults = { locale: server.runsUsersSql ? locale : undefined, searchPath: await shown('SEARCH_PATH') };
+    defaults ??= session.defaults;
+    session.keepAlive(Math.min(idleMs / 3, LONGEST_PAUSE_MS));
   }
 
   const linkTo = expecting('vertica', login.nodes[0] as Node, server, (signal, among: Node[], binary: boolean) =>

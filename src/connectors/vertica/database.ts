@@ -1,23 +1,27 @@
 import { queryValue, type TargetDatabase } from '../../database/database.js';
-import { nameList, quoteTable, quoteText, sqlFile } from '../../database/sql/quoting.js';
+import { nameList, quoteTable, quoteText } from '../../database/sql/quoting.js';
 import { subquery } from '../../database/sql/selection.js';
-import { groupTables } from '../../database/table.js';
 import { askingOnce, withIdle } from '../../database/wire/reuse.js';
 import type { Server } from '../../database/wire/server-errors.js';
 import type { ServerAddress } from '../../spi/address.js';
-import type { Row } from '../../spi/session.js';
+import { findTables, tableId, tablesLike, typeOf } from './catalogue.js';
 import { claims } from './claims.js';
 import { commits } from './commits.js';
 import { verticaCluster } from './connect.js';
+import { readDefinition } from './design/definition.js';
+import { schemaObjects } from './design/schema-objects.js';
 import { dialectUnder } from './dialect.js';
 import { FLEX, flexColumns } from './flex.js';
-import { readLayout, tableId } from './layout.js';
+import { handOver } from './hand-over/index.js';
+import { moveToSchema } from './hand-over/work-schema.js';
+import { readLayout, readStorage } from './layout.js';
 import { audits, loadStaging } from './load.js';
 import { chooseMethod, hasWos } from './method.js';
 import { identify, takeMoment } from './moment.js';
 import { findOnPath, inNamespace, listTables } from './names.js';
 import { readCapacity } from './nodes.js';
 import type { VerticaOptions } from './options.js';
+import { parquetExport } from './parquet-export.js';
 import { streamRows } from './read.js';
 import { remote } from './remote.js';
 import { findPolicies } from './row-security.js';
@@ -25,10 +29,8 @@ import { safeguards } from './safeguards.js';
 import type { VerticaSession } from './session.js';
 import { setLocale } from './settings.js';
 import { pinEpoch } from './snapshot.js';
-import { declaredType, parseType } from './types.js';
-import { afterPublish } from './upkeep.js';
-
-const typeOf = ([declared]: Row) => ({ declared: String(declared), type: parseType(String(declared)) });
+import { declaredType } from './types.js';
+import { afterPublish, touched } from './upkeep.js';
 
 export function openDatabase(
   address: ServerAddress,
@@ -37,7 +39,8 @@ export function openDatabase(
 ): TargetDatabase<VerticaSession> {
   let knownVersion: string | undefined;
   async function version(session: VerticaSession): Promise<string> {
-    knownVersion ??= /v(\d+\.\d+)/.exec((await queryValue(session, 'SELECT VERSION()')) ?? '')?.[1] ?? '(unknown)';
+    const release = () => session.link.release ?? queryValue(session, 'SELECT VERSION()');
+    knownVersion ??= /v(\d+\.\d+)/.exec((await release()) ?? '')?.[1] ?? '(unknown)';
     return knownVersion;
   }
 
@@ -59,10 +62,7 @@ export function openDatabase(
       };
     },
 
-    async findTables(session, name) {
-      return groupTables(await session.query(sqlFile('vertica/columns.sql', { name })), typeOf);
-    },
-
+    findTables,
     findOnPath,
     listTables,
     inNamespace,
@@ -75,14 +75,12 @@ export function openDatabase(
     stream: streamRows,
     rowSecurity: { find: (session, queries) => findPolicies(database, session, queries) },
 
-    async storage(session, { schema, name }) {
-      const facts = await session.query(sqlFile('vertica/storage.sql', { schema, name }));
-      const named = (kind: string) => facts.filter(([fact]) => fact === kind).map(([, column]) => String(column));
-      const unpinnable = named('external').length > 0 ? 'an epoch does not cover an external table' : undefined;
-      return { pruning: named('sort'), hashKey: named('key'), unpinnable };
-    },
+    storage: (session, table, whole) => readStorage(database, session, table, whole),
 
     layout: readLayout,
+    definition: readDefinition,
+    schemaObjects,
+    parquet: parquetExport(address),
 
     commits,
     holders: 0,
@@ -102,11 +100,7 @@ export function openDatabase(
       return (await session.query(sql)).length > 0;
     },
 
-    async tablesLike(session, schema, prefix) {
-      const sql = `SELECT table_name FROM v_catalog.tables
-        WHERE LOWER(table_schema) = LOWER(${quoteText(schema)}) AND table_name LIKE ${quoteText(`${prefix}%`)}`;
-      return (await session.query(sql)).map(String).filter((name) => name.startsWith(prefix));
-    },
+    tablesLike,
 
     async chooseMethod(session, description, { method }) {
       return chooseMethod(description, method, await version(session));
@@ -123,6 +117,9 @@ export function openDatabase(
     columnStore: {
       audits,
       afterPublish: (...rest) => afterPublish(connect, ...rest),
+      touched,
+      handOver,
+      moveToSchema,
       // The first load creates the table's projection, under a lock that parallel first loads can fail on.
       async createProjection(session, table, columns) {
         const [name, list] = [quoteTable(table), columns && nameList(columns)];

@@ -2,7 +2,8 @@ import type { Column, ColumnType } from '../../core/columns.js';
 import { STANDARD, standardLiteral, type TargetDialect } from '../../database/sql/dialect.js';
 import { nameList, quoteName } from '../../database/sql/quoting.js';
 import { withSpareScale } from '../../values/widening.js';
-import { formOf } from './layout.js';
+import { laidOutBy, layOut } from './design/arrangement.js';
+import { formOf } from './design/definition.js';
 import { declare, needsExtent, parseType } from './types.js';
 import { canWiden, widths } from './widths.js';
 
@@ -43,7 +44,8 @@ export const dialect: TargetDialect = {
   roomy: (size) => withSpareScale(size, 37),
   canWiden,
   standIn: (column) => dialect.literal(SOME_VALUE[column.type.kind] ?? '0', column),
-  laidOutBy: (names) => `ORDER BY ${names.join(', ')} SEGMENTED BY HASH(${names.join(', ')}) ALL NODES`,
+  laidOutBy,
+  layOut,
   parseType,
   needsExtent,
   declare,

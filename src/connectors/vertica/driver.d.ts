@@ -9,7 +9,7 @@ declare module 'vertica-nodejs' {
     port: number;
   }
 
-  interface Connection {
+  interface Connection extends EventEmitter {
     stream: Socket;
   }
 

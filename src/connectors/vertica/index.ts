@@ -15,6 +15,7 @@ export const vertica = databaseConnector({
   capabilities: {
     pooled: true,
     namespaces: true,
+    schemaObjects: true,
     locales: true,
     implicitTransactions: true,
     readOnlyTransactions: true,

@@ -1,55 +1,55 @@
-// The primary key and partitioning that a table keeps on its way from one Vertica to another.
+// What the catalogue says of a table's key, partitions and sort order.
 
-import { queryValue } from '../../database/database.js';
-import { quoteName, quoteText, sqlFile } from '../../database/sql/quoting.js';
-import { atColumns, fragment, withoutQualifier } from '../../database/sql/user-sql.js';
+import type { SourceDatabase } from '../../database/database.js';
+import { KEY, type Storage } from '../../database/source/split/survey.js';
+import { quoteName, quoteTable, sqlFile } from '../../database/sql/quoting.js';
+import { atColumns, fragment, tokenize, withoutQualifier } from '../../database/sql/user-sql.js';
 import type { Table } from '../../database/table.js';
-import type { QualifiedName, TableForm, Warned } from '../../spi/plan.js';
 import type { Session } from '../../spi/session.js';
-import type { TableLayout } from '../../spi/source.js';
+import type { SqlPart, TableLayout } from '../../spi/source.js';
 import type { VerticaSession } from './session.js';
 
-export async function readLayout(session: VerticaSession, { schema, name, columns }: Table): Promise<TableLayout> {
-  const rows = await session.query(sqlFile('vertica/layout.sql', { schema, name }));
+/** Takes apart what the catalogue has of a table, in which each column has the table's name before it. */
+export const partsOf = (sql: string, { name, columns }: Table) => atColumns(withoutQualifier(sql, name), columns);
+
+export const spelled = (parts: SqlPart[], renamed = (name: string) => name) =>
+  parts.map((part) => (typeof part === 'string' ? part : quoteName(renamed(part.column)))).join('');
+
+export async function readLayout(session: Session, table: Table): Promise<TableLayout> {
+  const rows = await session.query(sqlFile('vertica/layout.sql', { schema: table.schema, name: table.name }));
   const [partition, group, , enabled] = rows[0] ?? [];
   const expressions = [partition, group].flatMap((sql) => (sql ? fragment(sql, "The table's partitioning") : []));
   return {
     key: rows.flatMap(([, , column]) => column ?? []),
     keyEnforced: enabled === 't',
-    partitioning: atColumns(withoutQualifier(expressions.join(' GROUP BY '), name), columns),
+    partitioning: partsOf(expressions.join(' GROUP BY '), table),
   };
 }
 
-export function formOf(
-  { key, keyEnforced, partitioning }: TableLayout,
-  renamed: (name: string) => string | undefined,
-): Warned<TableForm> {
-  const warnings: string[] = [];
-  const quoted = (name: string) => quoteName(renamed(name) ?? name);
-  function kept(what: string, names: string[]): boolean {
-    const missing = names.find((name) => !renamed(name));
-    if (missing) warnings.push(`The new table gets no ${what}, because column "${missing}" is not copied.`);
-    return names.length > 0 && !missing;
-  }
-  const keyed = kept('primary key', key);
-  const partitioned = kept(
-    'partitioning',
-    partitioning.flatMap((part) => (typeof part === 'string' ? [] : part.column)),
-  );
-  const expression = partitioning.map((part) => (typeof part === 'string' ? part : quoted(part.column))).join('');
-  return {
-    // An enabled key would make parallel loads wait for each other.
-    constraint: keyed ? `CONSTRAINT C_PRIMARY PRIMARY KEY (${key.map(quoted).join(', ')}) DISABLED` : undefined,
-    finishing: keyed && keyEnforced ? 'ALTER CONSTRAINT C_PRIMARY ENABLED' : undefined,
-    clause: partitioned ? `PARTITION BY ${expression}` : undefined,
-    warnings,
-  };
+/** The expression of a partition's key, and that of the group whose rows share a container. */
+export function partitioningOf(clause: string): { key: string; group: string } {
+  const tokens = tokenize(clause, {});
+  const at = tokens.findIndex(({ text, depth }) => depth === 0 && text === 'GROUP');
+  if (at < 0) return { key: clause, group: clause };
+  return { key: clause.slice(0, tokens[at]?.start).trim(), group: clause.slice(tokens[at + 1]?.end).trim() };
 }
 
-export function tableId(session: Session, { schema, name }: QualifiedName): Promise<string | undefined> {
-  const same = (column: string, value: string) => `LOWER(${column}) = LOWER(${quoteText(value)})`;
-  return queryValue(
+export async function readStorage(
+  database: SourceDatabase<VerticaSession>,
+  session: VerticaSession,
+  table: Table,
+  whole?: boolean,
+): Promise<Storage> {
+  const facts = await session.query(sqlFile('vertica/storage.sql', { schema: table.schema, name: table.name }));
+  const named = (kind: string) => facts.filter(([fact]) => fact === kind).map(([, column]) => String(column));
+  const unpinnable = named('external').length > 0 ? 'an epoch does not cover an external table' : undefined;
+  const storage = { pruning: named('sort'), hashKey: named('key'), unpinnable };
+  const [partition] = named('partition');
+  if (whole || !partition) return storage;
+  const sql = `(${spelled(partsOf(fragment(partition, "The table's partitioning"), table))})`;
+  const [column] = await database.describeQuery(
     session,
-    `SELECT table_id FROM v_catalog.tables WHERE ${same('table_schema', schema)} AND ${same('table_name', name)}`,
+    `SELECT ${sql} AS ${quoteName(KEY)} FROM ${quoteTable(table)}`,
   );
+  return { ...storage, partitionKey: column && { shown: withoutQualifier(partition, table.name), sql, column } };
 }

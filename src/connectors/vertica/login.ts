@@ -45,6 +45,8 @@ export interface NodeLink extends Channel {
   node: Node;
   /** The password has run out, and is accepted for a while yet. */
   inGrace: boolean;
+  /** The server's version, where it gave that at the login. */
+  release: string | undefined;
 }
 
 export function parseNode(text: string, setting: string, defaultPort = DEFAULT_PORT): Node {
@@ -145,6 +147,10 @@ async function logInAt(
       inGrace = true;
     }),
   );
+  let release: string | undefined;
+  connection.on('parameterStatus', ({ parameterName, parameterValue }) => {
+    if (parameterName === 'server_version') release = parameterValue;
+  });
   // After the login, the socket tells its failures to us directly.
   client.on('error', () => {});
   const onAbort = () => connection.stream.destroy(signal?.reason);
@@ -160,5 +166,5 @@ async function logInAt(
   const socket = connection.stream.pause().removeAllListeners('data');
   const { processID, secretKey } = client;
   const backend = { host: socket.remoteAddress ?? node.host, port: node.port, processID, secretKey };
-  return { socket, protocol: client.protocol_version, backend, node, inGrace };
+  return { socket, protocol: client.protocol_version, backend, node, inGrace, release };
 }

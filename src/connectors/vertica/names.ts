@@ -9,14 +9,13 @@ import type { Table } from '../../database/table.js';
 import type { QualifiedName, TableName } from '../../spi/plan.js';
 import type { Row, Session } from '../../spi/session.js';
 import type { VerticaSession } from './session.js';
-import { show } from './settings.js';
 
 const folded = (name: unknown) => String(name).replace(/[A-Z]/g, (letter) => letter.toLowerCase());
 
 /** Its schemas in order, and the first that exists and may be used. */
 export async function searchPath(session: VerticaSession): Promise<{ path: string[]; current: string }> {
   const [[user, current] = []] = await session.query('SELECT CURRENT_USER, CURRENT_SCHEMA()');
-  const path = splitAtCommas(await show(session, 'SEARCH_PATH'))
+  const path = splitAtCommas(session.defaults?.searchPath ?? '')
     .map((item) => (item.trim().match(/(?:"[^"]*"|[^."])+/g) ?? []).map(unquote).join('.'))
     .map((schema) => (schema === '$user' ? String(user) : schema));
   return { path, current: String(current) };
@@ -39,9 +38,7 @@ export async function findOnPath(
   name: string,
   inSchema: (schema: string) => Table | undefined,
 ): Promise<Table | undefined> {
-  const { path, current } = await searchPath(session);
-  const nearest = inSchema(current);
-  if (nearest) return nearest;
+  const { path } = await searchPath(session);
   let found: Table | undefined;
   for (const table of path.flatMap((schema) => inSchema(schema) ?? [])) {
     const denial = await denied(session, table);

@@ -13,10 +13,10 @@ import { type Node, parseLogin, parseNode } from './login.js';
 import type { VerticaOptions } from './options.js';
 import { executeSecretly } from './session.js';
 import { isExpiry, latestEpoch } from './snapshot.js';
+import { HASH_ARGUMENTS } from './types.js';
 
 /** How many of the epochs after its start a pull may have read. */
 const EPOCHS_TRIED = 20;
-const HASH_ARGUMENTS = 32;
 
 /** `caller` is the cluster that runs CONNECT, and `peer` the one that it reaches. */
 export interface Pairing {

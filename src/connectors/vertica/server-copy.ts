@@ -92,6 +92,13 @@ function s3Parameters({ settings: { s3_credentials: from = 'cluster' } }: Server
   return Object.entries(parameters).flatMap(([name, value]) => (value ? [[name, value]] : []));
 }
 
+export async function lendCredentials(session: Session, path: string, address: ServerAddress): Promise<void> {
+  for (const [name, value] of path.startsWith('s3://') ? s3Parameters(address) : []) {
+    const secrets = /Auth|Token/.test(name) ? [value, ...value.split(':')] : [];
+    await executeSecretly(session, `ALTER SESSION SET ${name}=${quoteText(value)}`, secrets);
+  }
+}
+
 function csvParser(columns: Column[], { header }: VerticaOptions): string {
   const names = columns.map(({ name }) => name).join(',');
   const parameters = [header === false && `header=false, header_names=${quoteText(names)}`, 'trim=false', STRICTLY];
@@ -110,10 +117,7 @@ export async function copyFiles(
     table,
     createTable(table, documents ?? plan.columns, { kind: FLEX }),
   );
-  for (const [name, value] of path.startsWith('s3://') ? s3Parameters(address) : []) {
-    const secrets = /Auth|Token/.test(name) ? [value, ...value.split(':')] : [];
-    await executeSecretly(session, `ALTER SESSION SET ${name}=${quoteText(value)}`, secrets);
-  }
+  await lendCredentials(session, path, address);
   const from = `${quoteText(path)} ON ANY NODE${/\.gz$/i.test(path) ? ' GZIP' : ''}`;
   const parser = documents ? JSON_PARSER : csvParser(plan.columns, options);
   const rows = await session

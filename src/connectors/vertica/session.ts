@@ -1,9 +1,11 @@
 import { BulkhaulError, codeOf } from '../../core/errors.js';
+import { quoteText } from '../../database/sql/quoting.js';
 import { cstring, type Frame, FrameReader, frameHeader } from '../../database/wire/frames.js';
 import { type Exchange, type Server, statementError, watchSilence } from '../../database/wire/server-errors.js';
 import { requestCancel } from '../../database/wire/transport.js';
 import type { Reusable } from '../../spi/connection-pool.js';
 import type { Row, Session } from '../../spi/session.js';
+import { withLabel } from './labels.js';
 import type { Node, NodeLink } from './login.js';
 import { type Field, parseDataRow, parseRowDescription, ServerError } from './messages.js';
 
@@ -12,10 +14,22 @@ const HEARTBEAT = 'SHOW AUTOCOMMIT';
 /** Statements of ours whose effect on a session no ROLLBACK undoes. */
 const LASTING = /^\s*(SET|ALTER SESSION|CONNECT)\b/;
 
+/** They take no lock and change nothing, so their transaction need not be ended. */
+const READING = /^(SELECT|SHOW)\b/;
+const setLabel = (text: string) => `SELECT SET_CLIENT_LABEL(${quoteText(text)})`;
+
+/** The idle sessions that still bear the label of their last task. */
+const resting = new Set<VerticaSession>();
+
+/** Another statement is about to end the sessions whose label starts so, and the pool must not lend them meanwhile. */
+export function dropResting(prefix: string): void {
+  for (const session of resting) if (session.task?.label.startsWith(prefix)) session.link.socket.destroy();
+}
+
 /** What a session starts with, which its user or its database may have set. */
 export interface SessionDefaults {
   locale: string | undefined;
-  idleMs: number;
+  searchPath: string;
 }
 
 export interface VerticaResult {
@@ -31,10 +45,9 @@ export class VerticaSession implements Reusable {
   busy = false;
   /** Known once it is set up. */
   defaults: SessionDefaults | undefined;
-  /** Whether it has another label than that of its login. */
-  labelled = false;
+  /** Its label, where that is not its login's, and the table that gave it. One that `holds` must go at once after use. */
+  task: { label: string; server: Server; holds: boolean } | undefined;
   private spent = false;
-  /** Even a SELECT begins a transaction. */
   private inTransaction = false;
   private failure: ServerError | undefined;
   private exchange: Exchange | undefined;
@@ -99,17 +112,27 @@ export class VerticaSession implements Reusable {
 
   /** Once it has resolved, the frames that follow are this statement's. */
   async start(sql: string): Promise<void> {
+    resting.delete(this);
+    if (this.task && this.task.server !== this.server) await this.label();
     if (this.heartbeat) await this.heartbeat;
     this.ask(sql);
+  }
+
+  /** Without a label, it is as after its login. */
+  async label(label?: string, holds = false): Promise<void> {
+    this.task = label === undefined ? undefined : { label, server: this.server, holds };
+    await this.query(setLabel(label ?? 'bulkhaul'));
   }
 
   private ask(sql: string): void {
     this.busy = true;
     this.spent ||= this.failed || (!!this.defaults && LASTING.test(sql));
-    if (sql !== HEARTBEAT) this.inTransaction = sql !== 'COMMIT' && sql !== 'ROLLBACK';
+    const isHarmless = sql === HEARTBEAT || (READING.test(sql) && !this.server.runsUsersSql);
+    if (!isHarmless)
+      this.inTransaction = !/^(COMMIT$|ROLLBACK$|CREATE TABLE |DROP TABLE )/.test(sql) && !!this.defaults;
     this.failure = undefined;
     this.exchange = this.server.trace?.(sql);
-    void this.send('Q', cstring(sql));
+    void this.send('Q', cstring(withLabel(sql, this.server.run)));
   }
 
   /**
@@ -174,19 +197,22 @@ export class VerticaSession implements Reusable {
 
   /** DML gives its count as a result of one row. */
   async execute(sql: string): Promise<number> {
+    // Autocommit is off, so every statement begins a transaction.
+    if (sql === 'BEGIN') return 0;
     return Number((await this.query(sql))[0]?.[0] ?? 0);
   }
 
   async reset(): Promise<boolean> {
     if (this.busy || this.spent || this.failed) return false;
-    if (this.labelled) await this.query("SELECT SET_CLIENT_LABEL('bulkhaul')");
-    this.labelled = false;
+    if (this.task?.holds) await this.label();
     if (this.inTransaction) await this.execute('ROLLBACK');
+    if (this.task) resting.add(this);
     return true;
   }
 
-  renew(): Promise<unknown> {
-    return this.query(HEARTBEAT);
+  /** A server that ends a session says so first. */
+  async renew(): Promise<boolean> {
+    return this.link.socket.readableLength === 0;
   }
 
   close(): Promise<void> {
@@ -197,6 +223,7 @@ export class VerticaSession implements Reusable {
   private async end(): Promise<void> {
     this.signal?.removeEventListener('abort', this.onAbort);
     clearInterval(this.timer);
+    resting.delete(this);
     this.onClose?.();
     const { busy, link } = this;
     if (!busy) await this.send('X');

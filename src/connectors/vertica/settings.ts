@@ -9,9 +9,15 @@ export async function show(session: Session, setting: string): Promise<string> {
   return (await session.query(`SHOW ${setting}`))[0]?.[1] ?? '';
 }
 
+/** Gives the function that reads a setting, which asks for it alone only if the list of all lacks it. */
+export async function showAll(session: Session): Promise<(setting: string) => Promise<string>> {
+  const listed = new Map((await session.query('SHOW ALL')).map(([name, value]) => [name?.toUpperCase(), value]));
+  return async (setting) => listed.get(setting) ?? show(session, setting);
+}
+
 /** Undefined for a locale that compares bytes. SHOW gives its name, and then its short form in brackets. */
-export async function looseLocale(session: Session): Promise<string | undefined> {
-  const [name = ''] = (await show(session, 'LOCALE')).split(' ');
+export function looseLocale(shown: string): string | undefined {
+  const [name = ''] = shown.split(' ');
   return /collation=binary/i.test(name) ? undefined : name;
 }
 

@@ -12,6 +12,8 @@ import type { Field } from './messages.js';
 
 export const MAX_VARCHAR = 65_000;
 export const MAX_LONG = 32_000_000;
+/** The most that HASH takes. */
+export const HASH_ARGUMENTS = 32;
 const LEAST_WIDTH = 32;
 const MAX_PRECISION = 1024;
 /** A type modifier has eight bits for the scale. */

@@ -4,7 +4,7 @@ import { parseOptions } from '../../spi/parse-options.js';
 import { type Plan, RANK } from '../../spi/plan.js';
 import type { Row } from '../../spi/session.js';
 import { quoteTable } from '../sql/quoting.js';
-import { History } from '../target/ledger.js';
+import { History } from '../target/log-entries.js';
 import { publicationOf } from '../target/publish/publication.js';
 import { preparePublish } from '../target/publish/publisher.js';
 import { createPrivateAs, type TablePlan, workTables } from '../target/staging/work-tables.js';
@@ -50,10 +50,12 @@ async function publish(bench: Bench, { key, table, before, staged, after, ...res
     options,
     history: new History([], undefined),
     log: async () => {},
+    warn() {},
+    shielded: (work) => work(),
   });
   const { last } = await preparePublish(publication, [await attemptOf(bench.signal).receipt(rows, sums)]);
   expectSame('Before the commit, another session saw', await contents(bench, target), parse(before));
-  await session.execute(last);
+  await session.execute(String(last));
   expectSame('The table holds', await contents(bench, target), parse(after));
 }
 

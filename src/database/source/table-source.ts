@@ -7,12 +7,13 @@ import type { Batch, ReadAttempt } from '../../spi/batch.js';
 import type { Position, Start } from '../../spi/cursor.js';
 import { isServerSide, type Options } from '../../spi/options.js';
 import type { Chunk, Chunking, Demand, ReadPlan, TableName, Warned } from '../../spi/plan.js';
-import type { OfferedRows } from '../../spi/session.js';
+import type { OfferedRows, Session, Unloading } from '../../spi/session.js';
 import type { Checkpoint, Source, SourceDescription, SourceKey } from '../../spi/source.js';
 import { inLocale, type Seat, type SourceDatabase, withSession } from '../database.js';
 import { nameList, parseTableName, showTable } from '../sql/quoting.js';
 import { isWholeQuery, type Selection, selectFrom, selectRows } from '../sql/selection.js';
 import { hasClause } from '../sql/user-sql.js';
+import type { Table } from '../table.js';
 import { planReading } from './chunking.js';
 import { ChangeSource } from './cursor/changes.js';
 import { CursorSource, checkSameServer } from './cursor/cursor-source.js';
@@ -78,6 +79,8 @@ export class TableSource implements Source {
         : { increment: undefined, filter: selection.filter };
     selection.filter = filter;
     const volume = await estimateVolume(database, selection, columns, signal, !stays);
+    const ofStored = async <T>(ask: (session: Session, stored: Table) => Promise<T>) =>
+      name && table && !table.isView ? withSession(database, signal, (session) => ask(session, table)) : undefined;
     return {
       table: name,
       dialect: database.dialect.name,
@@ -88,10 +91,8 @@ export class TableSource implements Source {
       volume,
       whole: staysWhole(volume, options),
       offer: this.offerOf(resolved, selection, columns),
-      layout: async () =>
-        name && table && !table.isView
-          ? withSession(database, signal, async (session) => database.layout?.(session, table))
-          : undefined,
+      layout: () => ofStored(async (session, stored) => database.layout?.(session, stored)),
+      definition: () => ofStored(async (session, stored) => database.definition?.(session, stored)),
       key: () => this.keyOf(resolved),
       measure: (positions) =>
         this.measure(
@@ -217,7 +218,8 @@ export class TableSource implements Source {
       !predicate &&
       !columns.some(({ derived }) => derived);
     const refusing = this.options.enableRowSecurity ? undefined : this.database.rowSecurity?.refusing;
-    return {
+    const { parquet } = this.database;
+    const offer: OfferedRows = {
       kind: 'rows',
       ...this.place,
       wholeTable: whole ? table : undefined,
@@ -232,6 +234,11 @@ export class TableSource implements Source {
             ),
         ),
     };
+    const write = (to: Unloading, signal: AbortSignal) =>
+      withSession(this.database, signal, (session) =>
+        offer.begin(session, async (query) => Number(await parquet?.write(session, query, columns, to))),
+      );
+    return parquet ? { ...offer, parquet: { check: () => parquet.check(columns), write } } : offer;
   }
 
   /** Before the read, and again after it, since no snapshot holds a policy off. Gives warnings. */

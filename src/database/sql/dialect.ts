@@ -1,6 +1,6 @@
 import type { Column, ColumnType, Extent, IntervalType } from '../../core/columns.js';
 import type { TableForm, Volume, Warned } from '../../spi/plan.js';
-import type { TableLayout } from '../../spi/source.js';
+import type { TableDefinition } from '../../spi/source.js';
 import { quoteName, quoteText } from './quoting.js';
 import type { Lexicon } from './user-sql.js';
 
@@ -47,14 +47,34 @@ export interface Dialect extends Lexicon {
   longestLabel?(column: Column): string | undefined;
 }
 
+/** How a new table differs from the one that it is a copy of. */
+export interface Copied {
+  /** Its column for one of the source's, if that is copied. `changed`: its values or its type are others. */
+  columnFor(name: string): { name: string; changed: boolean } | undefined;
+  /** It keeps several versions of a key. */
+  versioned?: boolean | undefined;
+  /** Its foreign keys are added once the other tables are there. */
+  listed?: boolean | undefined;
+}
+
+export interface Unarranged {
+  columns: Column[];
+  /** The positions of its key. */
+  key: number[];
+  volume: Volume;
+  /** Later loads will add to it, so its first says little of its size. */
+  grows?: boolean | undefined;
+  form: TableForm;
+  options?: object | undefined;
+}
+
 export type ValuePair = [a: string, b: string, column: Column];
 
 /** What is particular to a database in which a string costs its declared width. */
 export interface Widths {
   /** How many bytes ALTER can make a column of this type hold. Undefined for a type of one size. */
   limit(type: ColumnType): number | undefined;
-  /** Spreads a new table's rows by columns that will not grow, if need be by giving one its full width. */
-  spread(columns: Column[], key: number[], volume: Volume): { columns: Column[]; layout: string };
+
   /** Has a session's joins pay for their values' lengths. A server may refuse it. */
   joinByLength: string;
 }
@@ -71,7 +91,7 @@ export interface TargetDialect extends Dialect {
   /** Present where `same` may not correlate a subquery: a literal of the column's type, whichever. */
   standIn?(column: Column): string;
   /** What follows the columns of a table that is looked up by these, where its storage is to be laid out at once. */
-  laidOutBy?(names: string[]): string;
+  laidOutBy?(columns: (Pick<Column, 'name'> & Partial<Column>)[]): string | undefined;
   /** The column in a form that can be grouped by, where not every type can. */
   comparable?(column: Column): string;
   parseType(declared: string): ColumnType;
@@ -85,8 +105,10 @@ export interface TargetDialect extends Dialect {
   canWiden?(from: ColumnType, to: ColumnType): boolean;
   /** Where a key is declared only with its table, and is kept in memory: the most rows of a new table that gets one. */
   keysUpTo?: number;
-  /** `renamed` gives the new table's name for a column of the source, if it is copied. */
-  formOf?(layout: TableLayout, renamed: (name: string) => string | undefined): Warned<TableForm>;
+  /** What a new table keeps of one of the same make. */
+  formOf?(definition: TableDefinition, copy: Copied): Warned<TableForm>;
+  /** Sorts, spreads and partitions a new table. A column by which it does so may lose its room to grow. */
+  layOut?(table: Unarranged): { columns: Column[]; form: TableForm };
   /** A failed statement ends the whole transaction. */
   noSavepoints?: boolean;
   /** What follows PRIMARY KEY to have it enforced. */

@@ -62,6 +62,8 @@ export function placeholderValues({ values }: Placeholder, columns: Column[], di
 export interface Match {
   /** The condition of a join. */
   on: string;
+  /** Some staged key holds NULL. */
+  hasNulls: boolean;
   /** The condition for a row of the target whose key is among the rows. */
   among(rows: string): string;
   notAmong(rows: string): string;
@@ -89,11 +91,11 @@ export function keyMatch(
     return spell(column, ours) ? `${equal} AND ${spell(column, ours)} = ${spell(column, theirs)}` : equal;
   });
   const on = pairs.join(' AND ');
-  const { standIn } = dialect;
-  if (!standIn || !withNulls.includes(true)) {
+  const [{ standIn }, hasNulls] = [dialect, withNulls.includes(true)];
+  if (!standIn || !hasNulls) {
     const among = (rows: string) => `EXISTS (SELECT 1 FROM ${rows} WHERE ${on})`;
     const notAmong = (rows: string) => `NOT ${among(rows)}`;
-    return { on, among, notAmong, unmatched: (rows, had) => `${rows} WHERE ${notAmong(had)}` };
+    return { on, hasNulls, among, notAmong, unmatched: (rows, had) => `${rows} WHERE ${notAmong(had)}` };
   }
 
   // A DELETE takes no join, and IN never matches a NULL. So each column becomes two values that are not NULL.
@@ -109,6 +111,7 @@ export function keyMatch(
     `(${withoutNulls(table)}) ${operator} (SELECT ${withoutNulls('bulkhaul_staged')} FROM ${rows})`;
   return {
     on,
+    hasNulls,
     among: listed('IN'),
     notAmong: listed('NOT IN'),
     unmatched: (rows, had) =>

@@ -11,7 +11,7 @@ import type { TableOptions } from '../options.js';
 import { quoteName, quoteTable, showTable } from '../sql/quoting.js';
 import type { Table, TableColumn } from '../table.js';
 import { columnRefused } from './columns.js';
-import { type Filled, fileEvents, type History, inEntries, type LogEvent, type Published } from './ledger.js';
+import { type Filled, fileEvents, type History, inEntries, type LogEvent, type Published } from './log-entries.js';
 import { type TablePlan, workTables } from './staging/work-tables.js';
 
 /** The source's last load. A file with a new name each day is a new source, so for that it is the last load of its kind. */

@@ -4,13 +4,12 @@ import { type Column, integerFits, integerType } from '../../core/columns.js';
 import type { Lifespan } from '../../spi/mode.js';
 import type { Options } from '../../spi/options.js';
 import type { NewKey, TableForm, Warned } from '../../spi/plan.js';
-import type { SourceDescription } from '../../spi/source.js';
+import type { Incoming } from '../../spi/target.js';
 import type { TargetDialect } from '../sql/dialect.js';
 import { quoteName } from '../sql/quoting.js';
-import { layOut } from './widths.js';
 
 export interface TableDesign {
-  description: SourceDescription;
+  description: Incoming;
   dialect: TargetDialect;
   options: Options;
   /** One for each of the description's. */
@@ -24,26 +23,27 @@ export interface TableDesign {
 async function keptForm({
   description,
   dialect: { name: make, formOf },
+  columns,
   lifespan,
 }: TableDesign): Promise<Warned<TableForm>> {
-  const layout = formOf && description.dialect === make && (await description.layout?.());
-  if (!layout) return { warnings: [] };
-  const renamed = (name: string) =>
-    description.columns.find(
-      ({ sourceName, derived, hashed }) => sourceName === name && !derived && (!hashed || layout.key.includes(name)),
-    )?.name;
-  // A key has many rows where its versions are kept.
-  return formOf(lifespan?.opened ? { ...layout, key: [] } : layout, renamed);
+  const definition = formOf && description.dialect === make && (await description.definition?.());
+  if (!definition) return { warnings: [] };
+  function columnFor(name: string) {
+    const at = description.columns.findIndex(({ sourceName, derived }) => sourceName === name && !derived);
+    const [from, to] = [description.columns[at], columns[at]];
+    return from && to && { name: to.name, changed: !!(from.hashed || from.intended) };
+  }
+  return formOf(definition, { columnFor, versioned: !!lifespan?.opened, listed: description.listed });
 }
 
-/** The load's key, or else the source's. Rows that are appended may repeat that on any night. */
+/** The load's key, or else the source's. */
 async function keyOf({
   description,
   options,
   key,
 }: TableDesign): Promise<{ positions: number[]; certain: boolean } | undefined> {
   if (key) return { positions: key, certain: true };
-  const own = options.mode.appends ? undefined : await description.key?.();
+  const own = await description.key?.();
   if (!own) return undefined;
   const positions = own.names.map((name) => description.columns.findIndex(({ sourceName }) => sourceName === name));
   // Another type could make two values one, and chunks of several moments could hold a row twice.
@@ -61,9 +61,11 @@ function asKey(column: Column, from: Column, { dialect, description }: TableDesi
 }
 
 export async function designTable(design: TableDesign): Promise<Warned<{ columns: Column[]; form: TableForm }>> {
-  const { description, dialect, lifespan } = design;
+  const { description, dialect, lifespan, options } = design;
   const { warnings, ...form } = await keptForm(design);
-  const { positions = [], certain = false } = (form.constraint ? undefined : await keyOf(design)) ?? {};
+  // Rows that are appended may repeat the source's key on any night, so there it only lays the table out.
+  const isDeclared = !form.constraint && (!!design.key || !options.mode.appends);
+  const { positions = [], certain = false } = (isDeclared || dialect.layOut ? await keyOf(design) : undefined) ?? {};
   const primary = positions.every((at) => !design.columns[at]?.nullable);
   // A column of a key cannot grow there, so only one that the source bounds gives that up.
   const isBounded = (at: number) => primary && !dialect.needsExtent((description.columns[at] as Column).type);
@@ -71,7 +73,7 @@ export async function designTable(design: TableDesign): Promise<Warned<{ columns
     const { type, growsTo } = design.columns[at] as Column;
     return !['json', 'other'].includes(type.kind) && (!growsTo || isBounded(at));
   };
-  const keyed = positions.length > 0 && positions.every(suits);
+  const keyed = isDeclared && positions.length > 0 && positions.every(suits);
   const columns = design.columns.map((column, at) =>
     keyed && positions.includes(at) ? asKey(column, description.columns[at] as Column, design) : column,
   );
@@ -79,7 +81,10 @@ export async function designTable(design: TableDesign): Promise<Warned<{ columns
     ({ name }) => name,
   );
   if (keyed) form.key = { names, primary, certain };
-  return { ...layOut(dialect, { columns, key: design.key ?? positions, volume: description.volume, form }), warnings };
+  const grows = !!options.mode.appends || options.mode.replaces === 'slice' || !!description.delivery;
+  const table = { columns, key: positions, volume: description.volume, grows, form, options };
+  const arranged = dialect.layOut?.(table) ?? table;
+  return { columns: arranged.columns, form: arranged.form, warnings };
 }
 
 export const keyClause = ({ primary, names }: NewKey) =>

@@ -11,6 +11,7 @@ import { inLocale, type Method, type TargetDatabase, withSession } from '../data
 import type { TableOptions } from '../options.js';
 import { canBeCursor, windowOf } from '../source/cursor/values.js';
 import { sliceCondition, sliceLocale } from '../source/slice.js';
+import { staysWhole } from '../source/split/strategy.js';
 import { newName } from '../sql/dialect.js';
 import { parseTableName, quoteTable, showTable } from '../sql/quoting.js';
 import type { Table } from '../table.js';
@@ -26,8 +27,9 @@ import {
   schemaChanges,
 } from './columns.js';
 import { checkHashedAlike, compareFilled, hashedOf } from './filled.js';
-import { type History, Ledger } from './ledger.js';
+import { Ledger } from './ledger.js';
 import { lifespanColumns, planLifespan } from './lifespan.js';
+import type { History } from './log-entries.js';
 import { designTable } from './new-table.js';
 import type { ExistingTable } from './publish/publication.js';
 import { planChecks } from './publish/quality.js';
@@ -39,6 +41,17 @@ import { fitWidths, withRoom } from './widths.js';
 
 /** A receipt may have a sum for each. */
 const SHORT_RECEIPT_COLUMNS = 500;
+
+const MANY_PARTITIONS = 'each chunk would make a storage container in each of many partitions';
+
+/** Why a publish must do more than take the staged rows as they are. */
+function obstacleOf(table: TablePlan, options: TableOptions): string | undefined {
+  if (table.cursor !== undefined) return 'rows that the cursor reads again must be left out';
+  if (table.added.length > 0 || table.resized?.length) return "the load changes the table's columns";
+  if (table.sliceLocale !== undefined) return 'the slice is meant under a locale';
+  if (table.kind) return 'the table holds documents';
+  return 'unknownMember' in options && options.unknownMember ? '--unknown-member adds a row' : undefined;
+}
 
 interface TargetTable {
   target: QualifiedName;
@@ -169,9 +182,18 @@ export class TableTarget implements Target {
         checkHashedAlike(existing, history, columns, hashed);
       await planChecks({ database, session, target, from, to: columns, options });
       const method = await this.method(session, description, from, columns);
+      const arrival = { description, options, target, existing, columns, slice: mode.replaces && table.covered };
+      const stored = await database.columnStore?.handOver.plan(session, {
+        ...arrival,
+        obstacle: obstacleOf(table, options),
+      });
+      table.publishing = stored?.publishing;
       return {
         into: showTable(target),
         ...method,
+        ...(stored?.mostChunks === 1 && { oneStream: method.oneStream ?? MANY_PARTITIONS }),
+        mostChunks: stored?.mostChunks,
+        triesWhole: !!stored && !description.piped,
         unpinnable: method.pull && description.lesson?.unpinnable,
         warnings: [...named.warnings, ...method.warnings, ...(designed?.warnings ?? [])],
         sourceColumns,
@@ -180,7 +202,7 @@ export class TableTarget implements Target {
         key: pairs.key,
         allKeys: !!existing && options.deleteMissing,
         present: existing ? [...columns.keys()].filter((at) => !added.includes(at)) : [],
-        capacity: await database.capacity?.(session, description.whole),
+        capacity: await database.capacity?.(session, description.whole ?? staysWhole(description.volume, options)),
         lastPublishId: history.lastPublishId,
         table,
       };
@@ -217,7 +239,7 @@ export class TableTarget implements Target {
       name: existing?.name ?? newName(wanted.name, database.dialect),
     };
     const workSchema = work.schema;
-    const ledger = new Ledger(database, target, workSchema);
+    const ledger = new Ledger(database, target, workSchema, existing?.known?.id);
     const history = await ledger.read(session);
     const growing = ({ columns }: Table) =>
       options.onNarrowColumn === 'widen'

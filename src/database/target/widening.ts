@@ -11,7 +11,7 @@ import type { TargetDatabase } from '../database.js';
 import type { TableOptions } from '../options.js';
 import type { TargetDialect } from '../sql/dialect.js';
 import { quoteName, quoteTable } from '../sql/quoting.js';
-import type { History } from './ledger.js';
+import type { History } from './log-entries.js';
 import { type Resized, workTables } from './staging/work-tables.js';
 
 interface Altering {
@@ -82,7 +82,7 @@ async function permission({
 }: Following): Promise<(column: Column) => boolean> {
   if (options.onNarrowColumn) return () => options.onNarrowColumn === 'widen';
   const { tableId, given = [] } = history.creation ?? {};
-  const isOurs = !!tableId && tableId === (await database.tableId(session, table));
+  const isOurs = !!tableId && tableId === (history.tableId ?? (await database.tableId(session, table)));
   return ({ name }) => isOurs && !given.includes(name);
 }
 

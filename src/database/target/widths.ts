@@ -3,10 +3,8 @@
 import { unquote } from '../../core/column-names.js';
 import { type Column, findNamed, mostBytes } from '../../core/columns.js';
 import { isServerSide, type Options } from '../../spi/options.js';
-import type { TableForm, Volume } from '../../spi/plan.js';
 import type { Incoming } from '../../spi/target.js';
 import type { TargetDialect } from '../sql/dialect.js';
-import { quoteName } from '../sql/quoting.js';
 import type { Table } from '../table.js';
 import { lengthsOf, type Matched, mayGrow } from './columns.js';
 import type { Resized } from './staging/work-tables.js';
@@ -85,19 +83,4 @@ export async function fitWidths(
     return { ...to, declared, type, growsTo };
   });
   return { columns: fitted, resized };
-}
-
-/** Lays a new table out so that nothing keeps its columns from growing. Those of its key and partitioning cannot. */
-export function layOut(
-  dialect: TargetDialect,
-  given: { columns: Column[]; key: number[] | undefined; volume: Volume; form: TableForm },
-): { columns: Column[]; form: TableForm } {
-  const { key = [], volume, form } = given;
-  const isBound = ({ name }: Column) => [form.constraint, form.clause].some((sql) => sql?.includes(quoteName(name)));
-  const free = given.columns.map((column) => (isBound(column) ? { ...column, growsTo: undefined } : column));
-  // A table with a primary key is spread by it.
-  if (!dialect.widths || form.constraint || !free.some(({ growsTo, type }) => growsTo || type.kind === 'decimal'))
-    return { columns: free, form };
-  const { columns, layout } = dialect.widths.spread(free, key, volume);
-  return { columns, form: { ...form, layout } };
 }

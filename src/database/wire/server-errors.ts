@@ -12,6 +12,8 @@ export interface Server extends Tracing {
   /** Hears of a wait for a lock. */
   warn?: Warn | undefined;
   pool?: ConnectionPool | undefined;
+  /** The id of the run that its sessions work for. */
+  run?: string | undefined;
   /** The user accepts that a source's policies hide rows. */
   enableRowSecurity?: boolean | undefined;
   /** A database in a file is opened so that it can be written, and made if need be. */
@@ -26,6 +28,9 @@ export interface Server extends Tracing {
 const TRANSIENT = /^(40|55V03|55P03|53000|53300|25000|V1003)/;
 
 export const ROW_REFUSED = 'row_refused';
+
+/** The server has answered, and will not do it however often it is asked. */
+export const isRefusal = (error: unknown): error is BulkhaulError => error instanceof BulkhaulError && !error.retryable;
 
 export const stateOf = (error: unknown) => (error as { sqlState?: string } | undefined)?.sqlState ?? codeOf(error);
 

@@ -51,7 +51,7 @@ export async function splitFiles(
   const streams = Math.max(budget.streams(), 1);
   const reason = whyOne(bytes, demand, options);
   const natural = Math.min(streams * Math.ceil(bytes / CHUNK_BYTES / streams), Math.max(MAX_AUTO_CHUNKS, streams));
-  const count = reason ? 1 : (options.chunks ?? natural);
+  const count = reason ? 1 : (options.chunks ?? Math.min(natural, demand.mostChunks ?? natural));
   // Finding cuts takes a pass, which only a target that is slower than the reading repays.
   const cutting = !!demand.present || !!options.chunks;
   const groups = new Map<number, FilePart[]>();

@@ -10,6 +10,7 @@ import type { Capabilities } from '../../spi/connector.js';
 import type { FormatOutput, SegmentEntry } from '../../spi/format.js';
 import type { Chunk, Plan, TableName } from '../../spi/plan.js';
 import { type Changes, NO_CHANGES } from '../../spi/report.js';
+import type { Offer } from '../../spi/session.js';
 import type { Staging } from '../../spi/target.js';
 import { writing } from '../disk.js';
 import { InputFile } from '../input-file.js';
@@ -19,9 +20,11 @@ import { fileGone, type WritableStore } from '../stores/store.js';
 import { type Cut, DEFAULT_SEGMENT_SIZE } from './cutter.js';
 import { MANIFEST_NAME, manifestText, parseManifest, SEGMENT_NAME } from './manifest.js';
 import { SegmentShipper } from './shipper.js';
+import { type Unload, unload } from './unload.js';
 import { WorkArea } from './work-area.js';
 
 export const WORK_NAME = '.bulkhaul/';
+const UNLOADING = '.bulkhaul-export-';
 const RECEIPT_VERSION = 2;
 const REPLACED = 'replaced.json';
 
@@ -116,6 +119,22 @@ export class SegmentStaging implements Staging {
     return this.locally(() => this.writer.write(chunk, batches, attempt, keep));
   }
 
+  /** Its receipt is not stored, so a run that stops before its publish exports again. */
+  async pull({ index }: Chunk, offer: Offer, { id, signal }: Pick<Attempt, 'id' | 'signal'>): Promise<Receipt> {
+    const { place, plan, options } = this;
+    const how: Unload = {
+      ...{ store: place.store, output: place.output, columns: plan.write.columns, options },
+      // The nodes write as another user, who cannot enter our own work folder.
+      folder: `${place.folder}${UNLOADING}${plan.run}-${id}/`,
+      scratch: this.scratchOf(plan.run),
+      prefix: `part-${plan.run}-${id}-`,
+      placeOf: (name) => this.placeOf(name),
+    };
+    const files = await this.locally(() => unload(offer, how, signal));
+    const bytes = files.reduce((sum, file) => sum + file.bytes, 0);
+    return { chunk: index, attempt: id, rows: totalRows(files), rejected: 0, bytes, details: files };
+  }
+
   async *read(receipts: Receipt[]): AsyncGenerator<Batch> {
     const { place, plan, options, signal } = this;
     for (const { name } of await this.seal(receipts)) {
@@ -207,6 +226,8 @@ export class SegmentStaging implements Staging {
       (name) => SEGMENT_NAME.test(name) && !listed.has(name),
     );
     await store.remove(unwanted.map((name) => folder + name));
+    for (const name of await store.foldersIn(folder))
+      if (name.startsWith(`${UNLOADING}${run}-`)) await store.removeFolder(`${folder}${name}/`);
     await store.removeFolder(this.work.folderOf(run));
   }
 
@@ -237,7 +258,8 @@ export class SegmentStaging implements Staging {
     return { ...found, details: { ...(found.details as Cut), taken: [], tailShipped: true } };
   }
 
-  private seal(receipts: Receipt[]): Promise<SegmentEntry[]> {
+  private async seal(receipts: Receipt[]): Promise<SegmentEntry[]> {
+    if (this.plan.write.pull) return receipts.flatMap(({ details }) => details as SegmentEntry[]);
     return this.locally(() => this.writer.seal(receipts, this.signal));
   }
 

@@ -38,6 +38,8 @@ export interface Bucket {
   put(key: string, bytes: Buffer, condition: Condition, signal?: AbortSignal): Promise<void>;
   /** Sends a file in parts, each of which the SDK retries on its own. A failed upload leaves no parts behind. */
   upload(key: string, path: string, signal: AbortSignal): Promise<void>;
+  /** Within the store, and only while the object has that stamp. */
+  copy?(key: string, stamp: string, to: string, signal: AbortSignal): Promise<void>;
   /** Drops the parts of uploads that were never completed. */
   abortUploads(prefix: string): Promise<void>;
   /** A key that is not there is no failure. */

@@ -52,6 +52,7 @@ export function localFolder(drafts: string): WritableStore {
       }),
 
     upload: (path, name) => writing(name, () => rename(path, name)),
+    move: (file, name) => writing(name, () => rename(file.name, name)),
     download: async (name) => name,
 
     async remove(names) {

@@ -105,6 +105,16 @@ export class ObjectStore implements WritableStore {
     return this.request('write', name, (key) => this.bucket.upload(key, path, signal), signal);
   }
 
+  async move(file: StoredFile, name: string, signal: AbortSignal): Promise<void> {
+    await this.request(
+      'write',
+      name,
+      async (key) => this.bucket.copy?.(this.keyOf(file.name), file.stamp, key, signal),
+      signal,
+    );
+    await this.remove([file.name]);
+  }
+
   readText(name: string): Promise<StoredText | undefined> {
     return this.request('read', name, async (key) => {
       const found = await this.bucket.get(key, { start: 0 }).catch(this.ifAbsent);

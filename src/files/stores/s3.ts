@@ -129,6 +129,11 @@ export async function openBucket(Bucket: string, site: Site): Promise<Bucket> {
       }
     },
 
+    async copy(key, stamp, Key, signal) {
+      const CopySource = [Bucket, ...key.split('/')].map(encodeURIComponent).join('/');
+      await client.copyObject({ Bucket, Key, CopySource, CopySourceIfMatch: `"${stamp}"` }, until(signal));
+    },
+
     async remove(Key) {
       await client.deleteObject({ Bucket, Key });
     },

@@ -69,6 +69,8 @@ export interface WritableStore extends Store {
   writeText(name: string, content: string, condition?: Condition): Promise<boolean>;
   /** The local file may be gone afterwards. */
   upload(path: string, name: string, signal: AbortSignal): Promise<void>;
+  /** Gives a file another name, without its bytes passing through us. */
+  move(file: StoredFile, name: string, signal: AbortSignal): Promise<void>;
   /** Gives a local path for the file, which is `path` if it had to be fetched. */
   download(name: string, path: string, signal: AbortSignal): Promise<string>;
   /** A name that is not there is no failure. */

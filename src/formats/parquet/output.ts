@@ -7,7 +7,7 @@ import { lineExpression } from '../../connectors/duckdb/lines.js';
 import { streamLines } from '../../connectors/duckdb/read.js';
 import type { DuckSession } from '../../connectors/duckdb/session.js';
 import { parseType } from '../../connectors/duckdb/types.js';
-import { usageError } from '../../core/errors.js';
+import { targetError, usageError } from '../../core/errors.js';
 import type { InputFile } from '../../files/input-file.js';
 import { checkNames, inferredColumns } from '../../files/staging/output-columns.js';
 import { isStorePath } from '../../spi/address.js';
@@ -42,6 +42,28 @@ export const parquetOutput: FormatOutput<InputFile> = {
       const stored = columns.map((column) => ({ ...column, type: parseType(storedAs(column.type)) }));
       session = await workshop.session(signal);
       yield* streamLines(session, `SELECT ${lineExpression(stored)} FROM ${readParquet([path])}`, stored);
+    } finally {
+      await session?.close();
+      await workshop.close();
+    }
+  },
+
+  async inspect(path, columns, signal) {
+    const workshop = await Workshop.open(path, 'target');
+    let session: DuckSession | undefined;
+    try {
+      session = await workshop.session(signal);
+      const found = await session.query(`DESCRIBE SELECT * FROM ${readParquet([path])}`);
+      for (const [at, { name, type }] of columns.entries()) {
+        const [written, wanted] = [found[at]?.slice(0, 2).join(' as '), `${name} as ${storedAs(type)}`];
+        if (written !== wanted)
+          throw targetError(
+            'column_refused',
+            `The server wrote ${written}, and not ${wanted}`,
+            'Nothing was published: leave --method out',
+          );
+      }
+      return Number((await session.query(`SELECT COUNT(*) FROM ${readParquet([path])}`))[0]?.[0]);
     } finally {
       await session?.close();
       await workshop.close();

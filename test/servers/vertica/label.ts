@@ -1,4 +1,4 @@
-const LABEL = /(?<=^(?:AT EPOCH \d+ )?[A-Z]+) \/\*\+LABEL\((\w+)\)\*\/|(?<=^INSERT \/\*\+DIRECT), LABEL\((\w+)\)/;
+const LABEL = /(?<=^(?:AT EPOCH \d+ )?[A-Z]+) \/\*\+LABEL\((\w+)\)\*\/|(?<=^[A-Z]+ \/\*\+DIRECT), LABEL\((\w+)\)/;
 
 /** A statement without its LABEL hint, so that tests can match the one and look at the other. */
 export function takeLabel(text: string): { sql: string; label?: string } {

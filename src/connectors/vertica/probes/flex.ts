@@ -71,7 +71,7 @@ const documentProbes: VerticaProbe[] = [
       await session.execute('COMMIT');
       const target = bench.reserve(finished.table);
       await bench.define(`ALTER TABLE ${finished.sql} RENAME TO ${quoteName(target.name)}`);
-      await bench.undisturbed(async () => database.columnStore?.afterPublish(target, plan, 0, signal));
+      await bench.undisturbed(async () => database.columnStore?.afterPublish(target, plan, { rows: 0 }, signal));
       const view = quoteTable({ ...target, name: `${target.name}_view` });
       const expected = DOCUMENTS.map((document) => Object.values(JSON.parse(document)).map(String));
       expectSame('The view holds', await bench.query(`SELECT id, word FROM ${view} ORDER BY id`), expected);

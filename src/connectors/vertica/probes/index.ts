@@ -8,7 +8,9 @@ import { sqlFile } from '../../../database/sql/quoting.js';
 import type { ServerAddress } from '../../../spi/address.js';
 import { clusterProbes } from './cluster.js';
 import { commitOrderProbes, commitOrderQuestions, identityProbes } from './commit-order.js';
+import { designProbes } from './design.js';
 import { flexProbes } from './flex.js';
+import { handOverProbes, handOverQuestions } from './hand-over.js';
 import { loadingProbes } from './loading.js';
 import { nameProbes, pathProbes } from './names.js';
 import { questions } from './questions.js';
@@ -31,6 +33,8 @@ export function probesFor(address: ServerAddress): Probe<Bench>[] {
     ...readingProbes,
     ...commitOrderProbes,
     ...tableProbes,
+    ...designProbes,
+    ...handOverProbes,
     ...statementProbes,
     policyProbe,
     ...publishingProbes,
@@ -44,6 +48,6 @@ export function probesFor(address: ServerAddress): Probe<Bench>[] {
     ...identityProbes,
     ...rightsProbes(lacksUsage),
     policyQuestion,
-    ...needing(SCHEMA_RIGHTS, [...inScratch, ...questions, ...commitOrderQuestions]),
+    ...needing(SCHEMA_RIGHTS, [...inScratch, ...questions, ...handOverQuestions, ...commitOrderQuestions]),
   ];
 }

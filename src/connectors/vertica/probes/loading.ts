@@ -152,7 +152,7 @@ export const loadingProbes: VerticaProbe[] = [
       await session.execute('BEGIN');
       await stage(bench, session, scratch, [['1', 'a']]);
       const rows = ['2', 'three', '4'].map((id) => [id, 'b']);
-      await loadBisecting(database, session, Readable.from([batchOf(rows)]), load, attempt);
+      await loadBisecting(database, session, Readable.from([batchOf(rows)]), { load, label: async () => {} }, attempt);
       const found = await bench.query(`SELECT id FROM ${scratch.sql} ORDER BY id`);
       expectSame('The table holds', found.flat(), ['1', '2', '4']);
     },

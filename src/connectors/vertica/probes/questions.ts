@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { BulkhaulError } from '../../../core/errors.js';
 import { orError, shown, untestable } from '../../../database/probes/probe.js';
-import { createScratch, fill, type Scratch, workPlace } from '../../../database/probes/scratch.js';
+import { createScratch, type Scratch } from '../../../database/probes/scratch.js';
 import { quoteName, quoteTable, quoteText } from '../../../database/sql/quoting.js';
 import { ROW_REFUSED } from '../../../database/wire/server-errors.js';
 import { copyBytes, PAIR, type VerticaBench, type VerticaProbe } from './bench.js';
@@ -127,20 +127,11 @@ export const questions: VerticaProbe[] = [
       return outcome;
     },
   },
-  {
-    id: 'partition-commit',
-    title: 'Whether COPY_PARTITIONS_TO_TABLE commits the open transaction',
-    async run(bench) {
-      const source = await createKeyed(bench, '(id INT NOT NULL, word VARCHAR(10)) PARTITION BY id');
-      const witness = await createScratch(bench, PAIR);
-      await fill(bench, source, [['1', 'a']], 'copy-direct');
-      await bench.query(`INSERT INTO ${witness.sql} VALUES (1, 'a')`);
-      const copy = quoteTable(bench.reserve(await workPlace(bench)));
-      await bench.define(`SELECT COPY_PARTITIONS_TO_TABLE(${quoteText(source.sql)}, '1', '1', ${quoteText(copy)})`);
-      await bench.query('ROLLBACK');
-      return (await count(bench, witness.sql)) > 0 ? 'it does' : 'it does not';
-    },
-  },
+  untestable(
+    'export-parquet',
+    'The types that EXPORT TO PARQUET writes',
+    'It would leave files on the server, so each export checks its own',
+  ),
   untestable('export-delimited', 'The defaults of EXPORT TO DELIMITED', 'It would leave files on the server'),
   untestable('session-limit', 'The error for too many sessions', 'It would lock other users out'),
   untestable('overtaken-epoch', 'A running query whose epoch expires', 'It would discard history for all users'),

@@ -3,14 +3,7 @@
 import { Readable } from 'node:stream';
 import { BulkhaulError } from '../../../core/errors.js';
 import { STALE_PLAN } from '../../../core/guards.js';
-import {
-  Contradicted,
-  expectRefused,
-  expectSame,
-  orError,
-  Skipped,
-  untestable,
-} from '../../../database/probes/probe.js';
+import { Contradicted, expectSame, orError, Skipped, untestable } from '../../../database/probes/probe.js';
 import {
   attemptOf,
   batchOf,
@@ -21,17 +14,14 @@ import {
   type Scratch,
 } from '../../../database/probes/scratch.js';
 import type { Pinned } from '../../../database/source/snapshot.js';
-import { quoteTable } from '../../../database/sql/quoting.js';
 import { pullRows } from '../../../database/target/staging/pull.js';
-import { createTable } from '../../../database/target/staging/work-tables.js';
 import { parseOptions } from '../../../spi/parse-options.js';
 import type { OfferedRows } from '../../../spi/session.js';
-import { formOf, readLayout } from '../layout.js';
+
 import { loadStaging } from '../load.js';
 import { encryptionOf, LINK_MODES } from '../peer-tls.js';
 import { PAIR, type VerticaBench, type VerticaProbe, versionOf } from './bench.js';
 import { pinAndChange } from './reading.js';
-import { createKeyed, described } from './tables.js';
 
 const THROUGH_CLIENT = 'give another --method, which takes the rows through the client';
 
@@ -105,28 +95,7 @@ export const serverSideProbes: VerticaProbe[] = [
       }
     },
   },
-  {
-    id: 'layout',
-    title: "A new table takes another's primary key and partitioning",
-    consequence: 'A copy from Vertica into a new Vertica table fails, or loses them: create the table first',
-    async run(bench) {
-      const columns = 'id INT NOT NULL, word VARCHAR(10) NOT NULL';
-      const source = await createKeyed(bench, `(${columns}, PRIMARY KEY (id) ENABLED) PARTITION BY LENGTH(word)`);
-      const session = await bench.session();
-      const original = await described(bench, source);
-      const layout = await readLayout(session, original);
-      expectSame('The key', [layout.key, layout.keyEnforced], [['id'], true]);
-      const form = formOf(layout, (name) => name);
-      if (!form.clause) throw new Contradicted('The catalogue shows no partitioning');
-      const table = bench.reserve(source.table);
-      const copy = { ...source, table, sql: quoteTable(table) };
-      await bench.define(createTable(table, original.columns, { form }));
-      await fill(bench, copy, [['1', 'a']]);
-      await bench.define(`ALTER TABLE ${copy.sql} ${form.finishing}`);
-      expectSame("The new table's layout", await readLayout(session, await described(bench, copy)), layout);
-      await expectRefused('A repeated key', session.execute(`INSERT INTO ${copy.sql} VALUES (1, 'b')`));
-    },
-  },
+
   {
     id: 'statistics',
     title: 'Statistics can be refreshed',
@@ -138,7 +107,7 @@ export const serverSideProbes: VerticaProbe[] = [
       await bench.database.columnStore?.afterPublish(
         scratch.table,
         planOf(scratch),
-        Number.MAX_SAFE_INTEGER,
+        { rows: Number.MAX_SAFE_INTEGER },
         bench.signal,
       );
     },

@@ -56,7 +56,11 @@ export const localeProbes: VerticaProbe[] = [
     consequence: "A merge overwrites, and delete-keys deletes, another key's row",
     async run(bench) {
       expectSame('Distinct spellings', await (await twoSpellings(bench)).distinct('word'), 2);
-      expectSame('The locale, unless it is binary', await looseLocale(await bench.session()), undefined);
+      expectSame(
+        'The locale, unless it is binary',
+        looseLocale(await show(await bench.session(), 'LOCALE')),
+        undefined,
+      );
     },
   },
   {
@@ -68,9 +72,9 @@ export const localeProbes: VerticaProbe[] = [
       const { table, distinct } = await twoSpellings(bench);
       const session = await bench.session();
       await setLocale(session, CASE_BLIND);
-      const named = await looseLocale(session);
+      const named = looseLocale(await show(session, 'LOCALE'));
       await setLocale(session);
-      await session.execute('BEGIN');
+      await session.query('BEGIN');
       await session.execute(`INSERT INTO ${table} VALUES (3, 'Abc')`);
       await setLocale(session, named);
       expectSame('Distinct words', await distinct('word'), 1);

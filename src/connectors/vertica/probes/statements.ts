@@ -18,7 +18,7 @@ import { quoteTable, quoteText } from '../../../database/sql/quoting.js';
 import { mayGrow } from '../../../database/target/columns.js';
 import { createTable, dropTable } from '../../../database/target/staging/work-tables.js';
 import { setDataType } from '../../../database/target/widening.js';
-import { layOut } from '../../../database/target/widths.js';
+import { layOut } from '../design/arrangement.js';
 import { dialect } from '../dialect.js';
 import { insertForm } from '../insert.js';
 import { latestEpoch } from '../snapshot.js';
@@ -28,7 +28,7 @@ import { createKeyed, described, enforcedKey } from './tables.js';
 
 /** As the receipts and the log are made. */
 const createLaidOut = (bench: VerticaBench) =>
-  createKeyed(bench, `${enforcedKey(bench)} ${dialect.laidOutBy?.(['id'])}`);
+  createKeyed(bench, `${enforcedKey(bench)} ${dialect.laidOutBy?.([{ name: 'id' }])}`);
 
 export const statementProbes: VerticaProbe[] = [
   {
@@ -81,7 +81,7 @@ export const statementProbes: VerticaProbe[] = [
       // With a column to segment by, and without.
       for (const all of [{ ...types, id: 'int' }, types]) {
         const sized = columnsOf(bench, all).map((column) => mayGrow(column, dialect));
-        const { columns, form } = layOut(dialect, { columns: sized, key: [0], volume: { bytes: 0 }, form: {} });
+        const { columns, form } = layOut({ columns: sized, key: [0], volume: { bytes: 0 }, grows: true, form: {} });
         const table = bench.reserve(await workPlace(bench));
         const scratch = { table, columns, sql: quoteTable(table) };
         await bench.define(createTable(table, columns, { form }));
@@ -105,7 +105,7 @@ export const statementProbes: VerticaProbe[] = [
       const columns = columnsOf(bench, { id: 'int', amount: 'numeric(5,2)' });
       const table = bench.reserve(await workPlace(bench));
       const scratch = { table, columns, sql: quoteTable(table) };
-      await bench.define(createTable(table, columns, layOut(dialect, { columns, key: [], volume: {}, form: {} })));
+      await bench.define(createTable(table, columns, layOut({ columns, key: [], volume: {}, form: {} })));
       await fill(bench, scratch, [['1', '-999.25']], 'copy-direct');
       await bench.define(setDataType(table, 'amount', 'numeric(18,2)'));
       expectSame('The table holds', await contents(bench, scratch), [['1', '-999.25']]);

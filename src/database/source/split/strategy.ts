@@ -83,6 +83,14 @@ function ownStrategies({ selection, storage, demand, options }: Situation): Stra
         reason: `ranges of ${column.name} read only their own rows`,
       }),
     );
+  const { partitionKey } = storage;
+  const isShown = !demand.concealed?.some((name) => mayRead(partitionKey?.sql ?? '', name, selection.dialect));
+  if (partitionKey && !selection.query) {
+    const kind =
+      isRangeable(partitionKey.column) && partitionKey.column.type.kind !== 'float' && isShown ? 'range' : 'hash';
+    const strategy: Strategy = { kind, keys: [partitionKey], reason: 'each partition is read by one chunk' };
+    if (kind === 'range' || options.split === 'auto') ranges.unshift(strategy);
+  }
   if (storage.position && !selection.query && options.snapshot !== 'none') {
     const byPosition: Strategy = {
       kind: 'range',
@@ -145,10 +153,15 @@ export function chooseStrategies(situation: Situation): Strategy[] | string {
     : 'no number, date or timestamp has an index that would let a chunk read only its own rows';
 }
 
-export function chunkCount({ kind }: Strategy, { selection, volume, options }: Situation, parallel: number): number {
+export function chunkCount(
+  { kind }: Strategy,
+  { selection, volume, demand, options }: Situation,
+  parallel: number,
+): number {
   if (options.chunks) return options.chunks;
-  if (kind === 'hash' || selection.dialect.chunksStartTogether) return parallel;
   // A second round lets a stream that finishes early take on more.
   const rounds = Math.max(Math.ceil((volume.bytes ?? 0) / CHUNK_BYTES / parallel), 2);
-  return Math.max(Math.min(rounds * parallel, MAX_AUTO_CHUNKS), parallel);
+  const isOneRound = kind === 'hash' || selection.dialect.chunksStartTogether;
+  const count = isOneRound ? parallel : Math.max(Math.min(rounds * parallel, MAX_AUTO_CHUNKS), parallel);
+  return Math.min(count, demand.mostChunks ?? count);
 }

@@ -9,6 +9,8 @@ import { fragment, splitList, unstableWord } from '../../sql/user-sql.js';
 export interface Storage {
   /** The columns on which a range reads only its own rows, best first. */
   pruning: string[];
+  /** A chunk of whole partitions skips the others' storage, and makes containers only in its own where it is loaded. */
+  partitionKey?: SplitKey | undefined;
   /** On a row store, the columns that lead an index. */
   indexed?: string[];
   /** A hidden column that follows the order of storage. It holds still only within a snapshot. */

@@ -27,15 +27,22 @@ export async function insertAll(publish: Publish): Promise<Changes> {
   return { ...NO_CHANGES, rowsInserted };
 }
 
+/** Counts the rows that the read covers, and refuses to lose too many of them. */
+export async function countReplaced(publish: Publish): Promise<number> {
+  const { tables, options, count: coming } = publish;
+  const { count, shown } = await rowsIn(publish, tables.covered);
+  if (coming === 0 && count > 0 && !options.allowEmpty) throw emptySource(shown);
+  checkShrink(shown, count, coming, options);
+  return count;
+}
+
 /** Deletes the rows that the read covers, and inserts the staged ones. */
 export async function replaceCovered(publish: Publish): Promise<Changes> {
-  const { session, tables, options, database, count: coming } = publish;
+  const { session, tables, database } = publish;
   await checkAllSeen(publish);
   const rowsDeleted = await inLocale(publish, tables.sliceLocale, async () => {
     await database.checkReplace?.(session, tables.target);
-    const { count, shown } = await rowsIn(publish, tables.covered);
-    if (coming === 0 && count > 0 && !options.allowEmpty) throw emptySource(shown);
-    checkShrink(shown, count, coming, options);
+    await countReplaced(publish);
     return deleteRows(publish, tables.covered, await database.ties?.(session, tables.target));
   });
   return { ...(await insertAll(publish)), rowsDeleted };
@@ -100,14 +107,22 @@ export async function checkRemaining(publication: Publication, lost: number): Pr
  * A sequence does not learn of the values that we load, and would later give them out again.
  * Gives a warning for each that may be behind and could not be moved.
  */
-export async function advanceSequences(publication: Publication): Promise<string[]> {
-  const { database, session, options, tables, columns, key } = publication;
+export async function advanceSequences(publication: Publish): Promise<string[]> {
+  const {
+    database,
+    session,
+    options,
+    tables,
+    columns,
+    key,
+    existing: { known },
+  } = publication;
   if (options.mode.keysAlone) return [];
   const written = columns.filter((column) => options.mode.inserts || !key.includes(column));
   const numbers = written.filter(({ type }) => type.kind === 'integer' || type.kind === 'decimal');
   if (numbers.length === 0) return [];
   const warnings: string[] = [];
-  for (const { column, advance } of (await database.sequences?.(session, tables.target, numbers)) ?? []) {
+  for (const { column, advance } of (await database.sequences?.(session, { ...tables.target, known }, numbers)) ?? []) {
     const name = quoteName(column.name);
     const [ends = []] = await session.query(`SELECT MIN(${name}), MAX(${name}) FROM ${quoteTable(tables.staging)}`);
     const [least, greatest] = ends.map((value) => /^-?\d+/.exec(value ?? '')?.[0]);

@@ -10,15 +10,16 @@ import { findTable, hasRows } from '../../catalogue.js';
 import { queryValue } from '../../database.js';
 import { type Collated, contentOf, distinctRows, latestRows, repeatedKeys, staged } from '../../sql/keyed.js';
 import { quoteName, quoteTable } from '../../sql/quoting.js';
+import type { Table } from '../../table.js';
 import { newestRows } from '../staging/ranked-rows.js';
 import { countOf, type Publication, type Staged } from './publication.js';
 
-/** The values were checked against the target as it was planned, perhaps long ago. Gives whether it is empty. */
-export async function checkTarget(publication: Publication): Promise<boolean> {
+/** The values were checked against the target as it was planned, perhaps long ago. */
+export async function checkTarget(publication: Publication): Promise<{ existing?: Table; empty: boolean }> {
   const { database, session, plan, tables, columns } = publication;
   const now = await findTable(database, session, tables.target, false);
   if (!!now !== tables.exists) throw stalePlan(`${plan.write.into} was ${now ? 'created' : 'dropped'} meanwhile`);
-  if (!now) return true;
+  if (!now) return { empty: true };
   const kept = columns.filter((_, at) => !tables.added.includes(at));
   const altered = kept.find((column) => {
     const planned = [column, ...(tables.resized ?? [])].filter(({ name }) => name === column.name);
@@ -28,7 +29,7 @@ export async function checkTarget(publication: Publication): Promise<boolean> {
   if (altered) throw stalePlan(`Column "${altered.name}" of ${plan.write.into} was changed meanwhile`);
   const empty = !(await hasRows(session, now));
   if (empty && tables.hadRows) throw stalePlan(`${plan.write.into} was emptied meanwhile`);
-  return empty;
+  return { existing: now, empty };
 }
 
 export async function audit(

@@ -8,11 +8,13 @@ import type { NewKey, QualifiedName } from '../../../spi/plan.js';
 import type { Changes } from '../../../spi/report.js';
 import { staged } from '../../sql/keyed.js';
 import { nameList, quoteName, quoteTable } from '../../sql/quoting.js';
+import { isRefusal } from '../../wire/server-errors.js';
 import { logPublish } from '../filled.js';
-import type { Published } from '../ledger.js';
+import { finishingOf, projectionsOf } from '../form.js';
 import { lifespanColumns } from '../lifespan.js';
+import type { Published } from '../log-entries.js';
 import { keyClause } from '../new-table.js';
-import { createTable, dropTable, stagingHasForm } from '../staging/work-tables.js';
+import { createTable, dropTable, mayMove, stagingHasForm } from '../staging/work-tables.js';
 import { addPlaceholder } from './changes.js';
 import { firstRepeated } from './checks.js';
 import { insertRows, type Prepared, type Publication, type Staged } from './publication.js';
@@ -67,25 +69,47 @@ async function addKey(publication: Publication, table: QualifiedName, key: NewKe
   });
 }
 
+/** The rows matter more, so what the server refuses of the rest is only told. */
+async function finishForm({ session, plan, tables, warn }: Publication, table: QualifiedName): Promise<void> {
+  for (const { what, sql } of finishingOf(table, tables.form)) {
+    await session.execute(sql).catch((error) => {
+      if (!isRefusal(error)) throw error;
+      // An earlier go at the publish has added it.
+      if (what && !/already exists/i.test(error.problem))
+        warn(`${plan.write.into} does not get ${what}: ${error.problem}.`);
+    });
+  }
+}
+
+/** The staging table itself, beside the target, if its rows can be published as they are. */
+async function stagingBeside({ database, session, tables }: Publication): Promise<QualifiedName | undefined> {
+  if (tables.workSchema === tables.target.schema) return tables.staging;
+  const isMoved =
+    mayMove(tables) &&
+    !tables.kind &&
+    (await database.columnStore?.moveToSchema(session, tables.staging, tables.finished));
+  return isMoved ? tables.moved : undefined;
+}
+
 export async function prepareRename(
   publication: Publication,
   given: Staged,
   published: Published & { changes: Changes },
 ): Promise<Prepared> {
-  const { database, session, tables, plan, columns, target } = publication;
+  const { database, session, tables, plan, columns, target, warn } = publication;
   const { dialect, committingDdl } = database;
-  const warnings: string[] = [];
-  const warn = (message: string) => void warnings.push(message);
   const key = await possibleKey(publication, given, warn);
   const inline = key && dialect.keysUpTo ? keyClause(key) : undefined;
   const unchanged = given.rows === quoteTable(tables.staging) && !plan.write.placeholder && !tables.lifespan && !inline;
-  const asItIs = unchanged && tables.workSchema === tables.target.schema && stagingHasForm(plan);
-  const table = asItIs ? tables.staging : tables.finished;
+  const asItIs = unchanged && stagingHasForm(plan) ? await stagingBeside(publication) : undefined;
+  const table = asItIs ?? tables.finished;
   if (!asItIs) {
     if (inline) await database.readyForKeys?.(session, tables, publication.key, given.count);
     await session.execute(dropTable(table, dialect));
     const form = { ...tables.form, constraint: inline ?? tables.form?.constraint };
-    await session.execute(createTable(table, [...columns, ...lifespanColumns(tables.lifespan)], { ...tables, form }));
+    const all = [...columns, ...lifespanColumns(tables.lifespan)];
+    for (const sql of [createTable(table, all, { ...tables, form }), ...projectionsOf(table, all, form)])
+      await session.execute(sql);
   }
   await session.execute('BEGIN');
   if (!asItIs) {
@@ -93,11 +117,12 @@ export async function prepareRename(
     reconcile(given.count, took, `${plan.write.into} took`);
   }
   published.changes.rowsInserted += await addPlaceholder(publication, table);
-  await checkUniqueIn(publication, table);
+  await checkUniqueIn(publication, quoteTable(table));
   const rename = `ALTER TABLE ${quoteTable(table)} RENAME TO ${dialect.renamesAcrossSchemas ? target : quoteName(tables.target.name)}`;
   async function logCreation(kind: 'rename' | 'publish', as: QualifiedName): Promise<void> {
     await database.giveId?.(session, as, tables.id);
     const tableId = String(await database.tableId(session, as));
+    await logSized(publication, tableId, columns);
     await logPublish(publication, {
       kind,
       ...published,
@@ -110,17 +135,15 @@ export async function prepareRename(
     await session.execute(rename);
     if (key && !inline) await addKey(publication, tables.target, key, warn);
     await logCreation('publish', tables.target);
-    return { last: 'COMMIT', published, warnings, takesStaging: asItIs };
+    return { last: 'COMMIT', published, takesStaging: !!asItIs };
   }
+  // DDL that fails would take the rows with it.
+  if (!asItIs) await session.execute('COMMIT');
   if (tables.form?.finishing) await session.execute(`ALTER TABLE ${quoteTable(table)} ${tables.form.finishing}`);
-  if (key) {
-    // DDL that fails would take the rows with it.
-    if (!asItIs) await session.execute('COMMIT');
-    await addKey(publication, table, key, warn);
-    await session.execute('BEGIN');
-  }
-  await logSized(publication, table, columns);
+  if (key) await addKey(publication, table, key, warn);
+  await finishForm(publication, table);
+  await session.execute('BEGIN');
   await logCreation('rename', table);
   await session.execute('COMMIT');
-  return { last: rename, published, warnings, takesStaging: asItIs };
+  return { last: rename, published, takesStaging: !!asItIs };
 }

@@ -30,15 +30,15 @@ export async function matchByKey(publish: Publish): Promise<Keyed> {
 
 export const joinedOn = ({ target, rows }: Keyed, on: string) => `${target} JOIN ${staged(rows)} ON ${on}`;
 
-const inTarget = ({ tables }: Keyed, { name }: Column) => `${quoteName(tables.target.name)}.${quoteName(name)}`;
-const inStaging = ({ name }: Column) => `bulkhaul_staged.${quoteName(name)}`;
+export const inTarget = ({ tables }: Keyed, { name }: Column) => `${quoteName(tables.target.name)}.${quoteName(name)}`;
+export const inStaging = ({ name }: Column) => `bulkhaul_staged.${quoteName(name)}`;
 
 /** The columns whose values an update takes from the source. A key that matches in another spelling takes the source's. */
 export const carried = ({ columns, key, collations }: Keyed) =>
   columns.filter((column) => !column.audit && (!key.includes(column) || collations.has(column.name)));
 
 /** A database has the latest word on its rows. A file may be older than what the target has. */
-function notOlder(keyed: Keyed): string | undefined {
+export function notOlder(keyed: Keyed): string | undefined {
   const cursor = keyed.plan.increment ? undefined : keyed.columns[keyed.tables.cursor ?? -1];
   return cursor && `(${inTarget(keyed, cursor)} IS NULL OR ${inStaging(cursor)} >= ${inTarget(keyed, cursor)})`;
 }
@@ -57,20 +57,26 @@ export interface Difference {
   emptied: Column[];
 }
 
+/** The condition for a matched row that has changed. Undefined where none can. */
+export function hasChanged(keyed: Keyed, { compared, emptied }: Difference): string | undefined {
+  const pairs = compared.map((column): ValuePair => [inTarget(keyed, column), inStaging(column), column]);
+  const signs = [
+    ...(pairs.length > 0 ? [keyed.database.dialect.differ(pairs)] : []),
+    ...emptied.map((column) => `${inTarget(keyed, column)} IS NOT NULL`),
+  ];
+  return signs.length > 0 ? `(${signs.join(' OR ')})` : undefined;
+}
+
 /** Sets these values in the matched rows that have changed, and gives their count. */
 export async function setWhereChanged(
   keyed: Keyed,
-  { compared, emptied }: Difference,
+  difference: Difference,
   values: Map<string, string>,
 ): Promise<number> {
-  const { database, session, plan, target, rows, ties } = keyed;
-  const pairs = compared.map((column): ValuePair => [inTarget(keyed, column), inStaging(column), column]);
-  const signs = [
-    ...(pairs.length > 0 ? [database.dialect.differ(pairs)] : []),
-    ...emptied.map((column) => `${inTarget(keyed, column)} IS NOT NULL`),
-  ];
-  if (signs.length === 0) return 0;
-  const due = [keyed.on, notOlder(keyed), `(${signs.join(' OR ')})`].filter(Boolean).join(' AND ');
+  const { session, plan, target, rows, ties } = keyed;
+  const changed = hasChanged(keyed, difference);
+  if (!changed) return 0;
+  const due = [keyed.on, notOlder(keyed), changed].filter(Boolean).join(' AND ');
   const expected = await countOf(session, joinedOn(keyed, due));
   if (expected === 0) return 0;
   await checkReach(keyed, ties, { rows: joinedOn(keyed, due), values });

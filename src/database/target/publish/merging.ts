@@ -11,6 +11,7 @@ import { nameList, quoteName, quoteTable } from '../../sql/quoting.js';
 import { checkRemaining } from './changes.js';
 import { firstRepeated } from './checks.js';
 import { countOlder, joinedOn, type Keyed, matchByKey } from './keyed.js';
+import { mergeAtOnce } from './one-merge.js';
 import { amongCurrent, countOf, insertRows, matchOn, type Publish } from './publication.js';
 import { checkAllSeen, checkUnique, removeRowsWhere } from './reach.js';
 
@@ -26,6 +27,11 @@ export async function mergeRows(publish: Publish, revise: (keyed: Keyed) => Prom
   const { session, plan, columns, ties, unmatched } = keyed;
   // Deleting first frees unique values. But a row that moves to another parent must do so before its old one goes.
   const deletedFirst = ties?.toItself ? 0 : await deleteMissing(keyed);
+  const merged = await mergeAtOnce(keyed);
+  if (merged) {
+    await checkRemaining(keyed, deletedFirst - merged.rowsInserted);
+    return { ...merged, rowsDeleted: deletedFirst };
+  }
   const rowsSuperseded = await countOlder(keyed);
   const { rowsUpdated, closed } = await revise(keyed);
   const rowsInserted = await countOf(session, unmatched);

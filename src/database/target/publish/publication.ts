@@ -1,16 +1,18 @@
 import type { Column } from '../../../core/columns.js';
+import type { Warn } from '../../../core/errors.js';
 import type { Mode } from '../../../spi/mode.js';
 import type { Plan, QualifiedName, TableName } from '../../../spi/plan.js';
 import type { Session } from '../../../spi/session.js';
 import { instantText } from '../../../values/times.js';
+import type { PartitionRange } from '../../column-store.js';
 import { queryValue, type TargetDatabase } from '../../database.js';
 import type { TableOptions } from '../../options.js';
 import { sortedRows } from '../../source/reader.js';
 import { keyMatch, type Match } from '../../sql/keyed.js';
 import { nameList, quoteName, quoteTable } from '../../sql/quoting.js';
 import type { Table } from '../../table.js';
-import type { History, LogEvent, Published } from '../ledger.js';
 import { lifespanColumns } from '../lifespan.js';
+import type { History, LogEvent, Published } from '../log-entries.js';
 import { storedColumns, type WorkTables, workTables } from '../staging/work-tables.js';
 
 /** What the steps of one publish share. */
@@ -22,6 +24,9 @@ export interface Publication {
   history: History;
   /** Adds to the target's log, in the open transaction. */
   log(event: LogEvent): Promise<void>;
+  warn: Warn;
+  /** Runs what makes the rows visible, which no interrupt may cut short. */
+  shielded<T>(work: () => Promise<T>): Promise<T>;
   tables: WorkTables;
   columns: Column[];
   key: Column[];
@@ -43,7 +48,9 @@ export interface Staged {
 }
 
 /** What a mode publishes with. */
-export interface Publish extends Publication, Staged {}
+export interface Publish extends Publication, Staged {
+  existing: Table;
+}
 
 export interface ExistingTable {
   database: TargetDatabase;
@@ -54,7 +61,7 @@ export interface ExistingTable {
 export type TableMode = Mode<Publish, ExistingTable>;
 
 export function publicationOf(
-  given: Pick<Publication, 'database' | 'session' | 'plan' | 'options' | 'history' | 'log'>,
+  given: Pick<Publication, 'database' | 'session' | 'plan' | 'options' | 'history' | 'log' | 'warn' | 'shielded'>,
 ): Publication {
   const { plan } = given;
   const tables = workTables(plan);
@@ -149,10 +156,11 @@ export async function highestIn(
 }
 
 export interface Prepared {
-  last: string;
+  /** Absent where the rows are visible already. */
+  last?: string;
   /** What the log will then say. */
   published: Published;
-  warnings?: string[];
+  touched?: PartitionRange | undefined;
   /** The staging table itself becomes the target. */
   takesStaging?: boolean;
 }

@@ -7,10 +7,11 @@ import { inLocale } from '../../database.js';
 import { joinRetries } from '../../source/cursor/rejected.js';
 import { highestOf, lowestOf, readCursor } from '../../source/cursor/values.js';
 import { hashedOf, logPublish } from '../filled.js';
-import type { Published } from '../ledger.js';
+import type { Published } from '../log-entries.js';
 import { addColumns, addPlaceholder, advanceSequences } from './changes.js';
 import { audit, checkTarget, checkWithinSlice, onePerKey } from './checks.js';
 import { prepareRename } from './creation.js';
+import { handOver } from './hand-over.js';
 import { highestIn, type Prepared, type Publication, type Publish } from './publication.js';
 import { checkRows, checkUniqueIn, withinGrowth } from './quality.js';
 import { findHiding } from './reach.js';
@@ -18,14 +19,14 @@ import { prepareWidths, widen } from './widths.js';
 
 /**
  * Moves staged rows into the target as the mode says. A new table is published by a rename. An existing one is
- * changed in one transaction, so that it keeps its grants, views, indexes and projections.
+ * changed in one transaction or handed the storage of staging, so that it keeps its grants, views and indexes.
  * Does all but the `last` statement, which makes the rows visible.
  */
 export async function preparePublish(publication: Publication, ofRows: Receipt[], keys?: Receipt): Promise<Prepared> {
   const { session, plan, tables, columns, database, options } = publication;
   const { mode } = options;
   const rejected = ofRows.some((receipt) => receipt.rejected > 0);
-  const empty = await checkTarget(publication);
+  const { existing, empty } = await checkTarget(publication);
   await audit(publication, tables.staging, columns, ofRows);
   if (keys) await audit(publication, tables.keys, publication.key, [keys]);
   if (mode.replaces === 'slice' || keys)
@@ -47,12 +48,17 @@ export async function preparePublish(publication: Publication, ofRows: Receipt[]
     fresh: empty || mode.replaces === 'all',
     hashed: hashedOf(plan.columns, plan.write.columns),
   };
-  if (!tables.exists) {
+  if (!existing) {
     const changes = { ...NO_CHANGES, rowsInserted: given.count, rowsSuperseded: repeats };
     return prepareRename(publication, given, { ...published, changes });
   }
 
-  const publish: Publish = { ...publication, ...given, hiding: await findHiding(publication) };
+  const publish: Publish = { ...publication, ...given, existing, hiding: await findHiding(publication) };
+  const touched =
+    tables.publishing && (await database.columnStore?.touched(session, tables.staging, tables.publishing, given.count));
+  const bytes = ofRows.reduce((sum, receipt) => sum + receipt.bytes, 0);
+  const handed = await handOver(publish, published, bytes);
+  if (handed) return { published: handed, touched };
   if (tables.screensKeys) await database.readyForKeys?.(session, tables, publication.key, given.count);
   await prepareWidths(publication);
   const alter = () => widen(publication).then(() => addColumns(publication));
@@ -63,11 +69,11 @@ export async function preparePublish(publication: Publication, ofRows: Receipt[]
   const changes = await withinGrowth(publish, () => mode.publish(publish));
   changes.rowsInserted += await addPlaceholder(publication, tables.target);
   changes.rowsSuperseded += repeats;
-  await checkUniqueIn(publish, tables.target);
+  await checkUniqueIn(publish, publish.target);
   // No rollback takes a sequence back, so it comes after every check.
-  const warnings = await advanceSequences(publication);
+  for (const message of await advanceSequences(publish)) publication.warn(message);
   await logPublish(publication, { kind: 'publish', ...published, changes });
-  return { last: 'COMMIT', published: { ...published, changes }, warnings };
+  return { last: 'COMMIT', published: { ...published, changes }, touched };
 }
 
 /** What a publish leaves in the log for the next incremental load. */

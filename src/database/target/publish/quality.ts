@@ -11,7 +11,7 @@ import { inLocale, type TargetDatabase } from '../../database.js';
 import type { TableOptions } from '../../options.js';
 import { contentOf } from '../../sql/keyed.js';
 import { mayRead } from '../../sql/mentions.js';
-import { nameList, quoteName, quoteTable } from '../../sql/quoting.js';
+import { nameList, quoteName } from '../../sql/quoting.js';
 import { fragment } from '../../sql/user-sql.js';
 import { storedColumns } from '../staging/work-tables.js';
 import { rowsIn } from './changes.js';
@@ -113,13 +113,13 @@ export async function checkRows(publication: Publication, { rows }: Staged): Pro
   if (failures.length > 0) throw checkFailed(failures.join('. '));
 }
 
-/** In the publish's transaction. As under a UNIQUE constraint, a row with NULL repeats none. */
-export async function checkUniqueIn(publication: Publication, table: QualifiedName): Promise<void> {
+/** `rows` is the table as the publish leaves it. As under a UNIQUE constraint, a row with NULL repeats none. */
+export async function checkUniqueIn(publication: Publication, rows: string): Promise<void> {
   const { session, tables, plan } = publication;
   for (const key of uniqueKeys(checkedOf(publication))) {
     await checkAllSeen(publication);
     const filled = amongCurrent(publication, ...key.map(({ name }) => `${quoteName(name)} IS NOT NULL`));
-    const repeats = `SELECT ${nameList(key)} FROM ${quoteTable(table)} AS ${quoteName(tables.target.name)}
+    const repeats = `SELECT ${nameList(key)} FROM ${rows} AS ${quoteName(tables.target.name)}
       WHERE ${filled} GROUP BY ${nameList(key)} HAVING COUNT(*) > 1`;
     const count = await countOf(session, `(${repeats}) AS repeats`);
     if (count === 0) continue;

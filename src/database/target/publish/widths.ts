@@ -2,19 +2,17 @@
 
 import { type Column, mostBytes } from '../../../core/columns.js';
 import { BulkhaulError, targetError } from '../../../core/errors.js';
-import type { QualifiedName } from '../../../spi/plan.js';
 import { findTable } from '../../catalogue.js';
 import { optionalRow } from '../../database.js';
-import { inEntries } from '../ledger.js';
+import { inEntries } from '../log-entries.js';
 import { setDataType } from '../widening.js';
 import { WIDE_KEY } from '../widths.js';
 import type { Publication } from './publication.js';
 
 /** In the open transaction. The table's id keeps the entry from applying to another table of its name. */
-export async function logSized(publication: Publication, table: QualifiedName, columns: Column[]): Promise<void> {
-  const { database, session, log } = publication;
+export async function logSized({ log }: Publication, tableId: string, columns: Column[]): Promise<void> {
   for (const names of inEntries(columns.flatMap(({ name, growsTo }) => (growsTo ? name : []))))
-    await log({ kind: 'sized', tableId: String(await database.tableId(session, table)), names });
+    await log({ kind: 'sized', tableId, names });
 }
 
 /** It commits, so it comes before the publish's transaction. It may be repeated. */
@@ -25,7 +23,7 @@ export async function prepareWidths(publication: Publication): Promise<void> {
   // An added column stays though the publish fails, so its entry must be there first.
   const added = columns.filter(({ growsTo }, at) => growsTo && tables.added.includes(at));
   if (added.length > 0) {
-    await logSized(publication, tables.target, added);
+    await logSized(publication, String(await database.tableId(session, tables.target)), added);
     await session.execute('COMMIT');
   }
   // An append with a cursor and no key compares whole rows.

@@ -6,22 +6,33 @@ import type { Session } from '../../../spi/session.js';
 import { type Loaded, type TargetDatabase, withSession } from '../../database.js';
 import { ROW_REFUSED } from '../../wire/server-errors.js';
 
-/** Each load makes a storage container in Vertica, so there should not be one for every batch. */
+/** So much is tried in one load. */
 const GROUP_BYTES = 16e6;
 
 type LoadBatches = (session: Session, batches: AsyncIterable<Batch>) => Promise<Loaded>;
 
-async function* groupsOf(batches: AsyncIterable<Batch>): AsyncGenerator<Batch[]> {
+interface Group {
+  group: Batch[];
+  /** False where more may follow. */
+  isLast: boolean;
+}
+
+async function* groupsOf(batches: AsyncIterable<Batch>): AsyncGenerator<Group> {
   let group: Batch[] = [];
   let bytes = 0;
   for await (const batch of batches) {
     group.push(batch);
     bytes += batch.bytes.length;
     if (bytes < GROUP_BYTES) continue;
-    yield group;
+    yield { group, isLast: false };
     [group, bytes] = [[], 0];
   }
-  if (group.length > 0) yield group;
+  if (group.length > 0) yield { group, isLast: true };
+}
+
+async function* startingWith(first: Batch[], rest: AsyncIterable<Group>): AsyncGenerator<Batch[]> {
+  yield first;
+  for await (const { group } of rest) yield group;
 }
 
 /** Loads all rows but those that the server refuses, which it finds by halving the batches that fail. */
@@ -29,7 +40,7 @@ export async function loadBisecting(
   database: TargetDatabase,
   session: Session,
   batches: AsyncIterable<Batch>,
-  load: LoadBatches,
+  { load, label }: { load: LoadBatches; label(session: Session): Promise<void> },
   attempt: Attempt,
 ): Promise<Loaded> {
   const refusalOr = (on: Session, some: Batch[]) =>
@@ -39,27 +50,27 @@ export async function loadBisecting(
     });
 
   /** Without savepoints, the rows are tried in another session's transaction first. */
-  async function trial(some: Batch[], keep: boolean): Promise<Loaded | BulkhaulError> {
+  async function trial(on: Session, some: Batch[], keep: boolean): Promise<Loaded | BulkhaulError> {
     if (database.dialect.noSavepoints) {
       const result = await withSession(database, attempt.signal, async (other) => {
         await other.execute('BEGIN');
         return refusalOr(other, some);
       });
-      return keep && !(result instanceof BulkhaulError) ? load(session, Readable.from(some)) : result;
+      return keep && !(result instanceof BulkhaulError) ? load(on, Readable.from(some)) : result;
     }
-    await session.execute('SAVEPOINT trial');
-    const result = await refusalOr(session, some);
-    if (!keep || result instanceof BulkhaulError) await session.execute('ROLLBACK TO SAVEPOINT trial');
-    await session.execute('RELEASE SAVEPOINT trial');
+    await on.execute('SAVEPOINT trial');
+    const result = await refusalOr(on, some);
+    if (!keep || result instanceof BulkhaulError) await on.execute('ROLLBACK TO SAVEPOINT trial');
+    await on.execute('RELEASE SAVEPOINT trial');
     return result;
   }
 
-  async function withoutRefused(batch: Batch): Promise<Batch> {
+  async function withoutRefused(on: Session, batch: Batch): Promise<Batch> {
     const starts = recordStarts(batch.bytes);
     const refused = new Set<number>();
     async function search(from: number, to: number): Promise<void> {
       const record = batch.bytes.subarray(starts[from], starts[to]);
-      const result = await trial([{ bytes: record, rows: to - from }], false);
+      const result = await trial(on, [{ bytes: record, rows: to - from }], false);
       if (!(result instanceof BulkhaulError)) return;
       if (to - from > 1) {
         await search(from, (from + to) >> 1);
@@ -77,14 +88,29 @@ export async function loadBisecting(
     return removeRows(batch, refused).rest;
   }
 
+  async function cleaned(on: Session, group: Batch[]): Promise<Batch[]> {
+    const clean: Batch[] = [];
+    for (const batch of group) clean.push(await withoutRefused(on, batch));
+    return clean.filter(({ rows }) => rows > 0);
+  }
+
+  /** Each load that is kept makes a storage container. So another session tries the groups, and one load takes them all. */
+  const loadScreened = (groups: AsyncIterable<Batch[]>) =>
+    withSession(database, attempt.signal, async (other) => {
+      await label(other);
+      async function* screened(): AsyncGenerator<Batch> {
+        for await (const group of groups)
+          yield* (await trial(other, group, false)) instanceof BulkhaulError ? await cleaned(other, group) : group;
+      }
+      return load(session, screened());
+    });
+
   const total: Required<Loaded> = { rows: 0, sums: [] };
-  for await (const group of groupsOf(batches)) {
-    let loaded = await trial(group, true);
-    if (loaded instanceof BulkhaulError) {
-      const clean: Batch[] = [];
-      for (const batch of group) clean.push(await withoutRefused(batch));
-      loaded = await load(session, Readable.from(clean.filter(({ rows }) => rows > 0)));
-    }
+  const groups = groupsOf(batches);
+  for await (const { group, isLast } of groups) {
+    if (database.columnStore && !isLast) return await loadScreened(startingWith(group, groups));
+    let loaded = await trial(session, group, true);
+    if (loaded instanceof BulkhaulError) loaded = await load(session, Readable.from(await cleaned(session, group)));
     total.rows += loaded.rows;
     total.sums = (loaded.sums ?? []).map((sum, at) => sum + (total.sums[at] ?? 0));
   }

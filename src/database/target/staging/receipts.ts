@@ -7,7 +7,8 @@ import type { Session } from '../../../spi/session.js';
 import { findTable } from '../../catalogue.js';
 import type { TargetDatabase } from '../../database.js';
 import { quoteTable, showTable } from '../../sql/quoting.js';
-import { asLostRace, type History, type Ledger } from '../ledger.js';
+import { asLostRace, type Ledger } from '../ledger.js';
+import type { History } from '../log-entries.js';
 import { createPrivate, type WorkTables, workTables } from './work-tables.js';
 
 const VERSION = 1;
@@ -36,7 +37,7 @@ class ReceiptTable implements Receipts {
 
   async create(session: Session): Promise<void> {
     const { database, plan, table } = this;
-    const layout = database.dialect.laidOutBy?.(['chunk']);
+    const layout = database.dialect.laidOutBy?.([{ name: 'chunk' }]);
     // A receipt for files lists every block of its chunk's tail.
     const type = database.fileStage ? 'VARCHAR' : 'VARCHAR(65000)';
     await createPrivate(

@@ -1,8 +1,9 @@
 import type { Column } from '../../../core/columns.js';
 import { BulkhaulError } from '../../../core/errors.js';
+import { stalePlan } from '../../../core/guards.js';
 import type { Attempt, Batch, Receipt } from '../../../spi/batch.js';
 import type { Options } from '../../../spi/options.js';
-import type { Chunk, Plan, QualifiedName } from '../../../spi/plan.js';
+import { type Chunk, handsOver, type Plan, type QualifiedName } from '../../../spi/plan.js';
 import type { Offer, Session } from '../../../spi/session.js';
 import type { ChunkStaging } from '../../../spi/target.js';
 import { type FileStage, type StagedFiles, type TargetDatabase, withSession } from '../../database.js';
@@ -10,7 +11,15 @@ import { loadBisecting } from './bisect-rejects.js';
 import { pullRows } from './pull.js';
 import { asStaged, stagedBatches } from './ranked-rows.js';
 import type { Receipts } from './receipts.js';
-import { dropTable, labelOf, landingPrefix, WORK_PREFIX, type WorkTables } from './work-tables.js';
+import {
+  dropTable,
+  labelOf,
+  landingPrefix,
+  stagingHasForm,
+  WORK_PREFIX,
+  type WorkTables,
+  workTables,
+} from './work-tables.js';
 
 /** What the staging tables of one load share. */
 interface StagedLoad {
@@ -22,6 +31,15 @@ interface StagedLoad {
   receipts: Receipts;
   /** A session may still work for the load: one that failed, or one of another thread or process. */
   strays: boolean;
+}
+
+/** Containers of different partitions are never merged, so another try would end the same way. */
+function ifCrowded(error: unknown, plan: Plan): unknown {
+  const { publishing, form } = workTables(plan);
+  const isPartitioned = form?.clause ? stagingHasForm(plan) : handsOver(publishing) && !!publishing.partitionKey;
+  const isPushback = error instanceof BulkhaulError && /\bROS containers\b/.test(error.problem);
+  if (!isPartitioned || !isPushback || plan.split.chunks.length < 2) return error;
+  return stalePlan('The chunks make too many storage containers, one each in every partition', { crowded: true });
 }
 
 /** Takes chunks. Their rows and receipts are committed together, and the receipts' key lets only one attempt do so. */
@@ -50,10 +68,11 @@ export class StagingTable implements ChunkStaging {
         .catch(this.load.stage?.explain);
     const load = (session: Session, some: AsyncIterable<Batch>) =>
       database.load(session, this.table, asStaged(plan), stagedBatches(plan, some), attempt);
+    const label = (session: Session) => this.label(session, chunk.index, attempt.id);
     return this.commit(chunk.index, attempt, async (session) => {
       await session.execute('BEGIN');
       const { rows, sums } = await (attempt.bisect
-        ? loadBisecting(database, session, batches, load, attempt)
+        ? loadBisecting(database, session, batches, { load, label }, attempt)
         : load(session, batches));
       return attempt.receipt(rows, sums);
     });
@@ -88,15 +107,19 @@ export class StagingTable implements ChunkStaging {
     { id, signal }: Pick<Attempt, 'id' | 'signal'>,
     fill: (session: Session) => Promise<Receipt>,
   ): Promise<Receipt> {
-    const { database, tables } = this.load;
+    const { database } = this.load;
     if (this.plan.parallel > 1) await database.discoverNodes?.(this.load.signal, index);
     return withSession(database, signal, async (session) => {
-      await database.claims.label(session, labelOf(tables.id, `chunk ${index}`) + id);
-      const receipt = await fill(session);
+      await this.label(session, index, id);
+      const receipt = await fill(session).catch((error) => Promise.reject(ifCrowded(error, this.plan)));
       await this.load.receipts.store(session, receipt);
       await session.execute('COMMIT');
       return receipt;
     }).catch(this.noteStray);
+  }
+
+  private label(session: Session, chunk: number, attempt: string): Promise<void> {
+    return this.load.database.claims.label(session, labelOf(this.load.tables.id, `chunk ${chunk}`) + attempt);
   }
 
   protected readonly noteStray = (error: unknown): never => {

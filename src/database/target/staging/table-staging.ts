@@ -1,35 +1,27 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BulkhaulError, ifDenied, passingError, type Warn } from '../../../core/errors.js';
+import { BulkhaulError, codeOf, ifDenied, passingError, type Warn } from '../../../core/errors.js';
 import { overtaken, runInProgress } from '../../../core/guards.js';
 import type { Attempt, Batch, Receipt } from '../../../spi/batch.js';
 import type { Options } from '../../../spi/options.js';
-import { keysPlan, type Plan, type QualifiedName } from '../../../spi/plan.js';
+import { handsOver, keysPlan, type Plan, type QualifiedName } from '../../../spi/plan.js';
 import type { Changes } from '../../../spi/report.js';
 import type { Session } from '../../../spi/session.js';
 import type { Staging } from '../../../spi/target.js';
+import type { PartitionRange } from '../../column-store.js';
 import { type FileStage, type TargetDatabase, withSession } from '../../database.js';
 import { readOnce } from '../../source/snapshot.js';
 import { quoteSchema, quoteTable } from '../../sql/quoting.js';
-import { type History, Ledger } from '../ledger.js';
+import { Ledger } from '../ledger.js';
+import type { History } from '../log-entries.js';
+import { keepBystanders } from '../publish/hand-over.js';
 import { publicationOf } from '../publish/publication.js';
 import { preparePublish } from '../publish/publisher.js';
 import { withAlter } from '../widening.js';
 import { rejectConflicts } from './conflicts.js';
-import { asStaged } from './ranked-rows.js';
 import { receiptsOf } from './receipts.js';
+import { createWorkTables } from './setting-up.js';
 import { StagingTable, unlessRefused } from './staging-table.js';
-import {
-  createPrivate,
-  createTable,
-  dropTable,
-  inDroppingOrder,
-  labelOf,
-  landingPrefix,
-  stagingHasForm,
-  storedColumns,
-  WORK_PREFIX,
-  workTables,
-} from './work-tables.js';
+import { dropTable, inDroppingOrder, labelOf, landingPrefix, mayMove, WORK_PREFIX, workTables } from './work-tables.js';
 
 /** A server takes a moment to notice that a run has died. */
 const CLAIM_TRIES = 12;
@@ -52,6 +44,7 @@ export class TableStaging extends StagingTable implements Staging {
   private spent = false;
   /** Stays open while we load: to other runs, it is the sign that this one is alive. */
   private owner: Session | undefined;
+  private touched: PartitionRange | undefined;
   private lease: ReturnType<FileStage['lease']> | undefined;
 
   /** `planned` is the log as this process has just read it for a new plan, of which the target has nothing yet. */
@@ -87,25 +80,46 @@ export class TableStaging extends StagingTable implements Staging {
     this.lease = this.load.stage?.lease(session);
     await this.lease?.taken.catch(explainRights);
     await this.endStrays(session);
-    const history = await ledger.read(session);
+    // Where another run has added to the log since the plan, the claim's number is taken.
+    const planned = untouched && this.load.database.columnStore ? ledger.history : undefined;
+    const history = planned && !planned.isPending ? planned : await this.settled(session);
     if (this.isPublished(history)) return 'published';
     if (history.lastPublishId !== plan.write.lastPublishId) throw overtaken(plan.write.into);
     const { owner } = history;
     const left = owner?.load === tables.id && (await this.load.receipts.left(session, history));
     if (left) return this.usable(left);
-    if (owner && owner.load !== tables.id) await this.clearAbandoned(session, owner.load, owner.tables);
+    const isCleared = !!owner && history === planned && !!history.publishOf(owner.load) && this.hasLeftNothing(owner);
+    if (owner && owner.load !== tables.id && !isCleared) await this.clearAbandoned(session, owner.load, owner.tables);
     const seq = history.nextSeq();
     await session.execute('BEGIN');
-    await ledger.add(
-      session,
-      seq,
-      { load: tables.id, run: plan.run },
-      { kind: 'claim', tables: inDroppingOrder(tables) },
-    );
-    await session.execute('COMMIT');
+    try {
+      await ledger.add(
+        session,
+        seq,
+        { load: tables.id, run: plan.run },
+        { kind: 'claim', tables: inDroppingOrder(tables) },
+      );
+    } catch (error) {
+      if (history === planned && codeOf(error) === 'lost_race') return this.claim(session);
+      throw error;
+    }
+    // Otherwise the first CREATE TABLE commits it.
+    if (history !== planned || handsOver(tables.publishing)) await session.execute('COMMIT');
     if (!untouched) await this.drop(session, inDroppingOrder(tables)).catch(explainRights);
-    await this.create(session, seq).catch(explainRights);
+    await createWorkTables({ ...this.load, session, plan }).catch(explainRights);
+    await this.load.receipts.create(session, seq).catch(explainRights);
     return this.usable([]);
+  }
+
+  /** By the list of the work schema that was made for the plan. */
+  private hasLeftNothing({ load, tables }: { load: string; tables: QualifiedName[] }): boolean {
+    const isListed = tables.every(({ schema }) => schema === this.load.tables.workSchema);
+    return isListed && !!this.ledger.neighbours?.every((name) => !name.startsWith(WORK_PREFIX + load));
+  }
+
+  private settled(session: Session): Promise<History> {
+    const warn = (message: string) => void this.warnings.push(message);
+    return this.ledger.settled(session, (intent) => keepBystanders({ session, plan: this.plan }, intent, warn));
   }
 
   rejectConflicts(index: number, attempt: Attempt): Promise<Receipt> {
@@ -130,16 +144,28 @@ export class TableStaging extends StagingTable implements Staging {
     const [{ database, tables }, { plan, ledger }] = [this.load, this];
     const cancel = new AbortController();
     const forward = () => cancel.abort(this.load.signal.reason);
+    const { signal } = this.load;
+    const stopForwarding = () => signal.removeEventListener('abort', forward);
     // An interrupt during the last statement would leave us not knowing whether it took effect.
-    const stopForwarding = () => this.load.signal.removeEventListener('abort', forward);
-    this.load.signal.throwIfAborted();
-    this.load.signal.addEventListener('abort', forward);
+    async function shielded<T>(work: () => Promise<T>): Promise<T> {
+      stopForwarding();
+      try {
+        return await work();
+      } catch (error) {
+        throw uncertain(error, plan);
+      } finally {
+        signal.addEventListener('abort', forward);
+      }
+    }
+    signal.throwIfAborted();
+    signal.addEventListener('abort', forward);
     try {
       await withSession(database, cancel.signal, async (session) => {
         await this.alone(session, 'publish');
-        const history = await ledger.read(session);
+        const history = await this.settled(session);
         if (this.isPublished(history)) return;
         if (history.owner?.load !== tables.id) throw overtaken(plan.write.into);
+        await this.moveBack(session);
         await this.files?.load(session, receipts);
         if (keys) await this.keys?.files?.load(session, [keys]);
         if (!tables.exists && tables.target.schema !== tables.workSchema)
@@ -151,13 +177,13 @@ export class TableStaging extends StagingTable implements Staging {
           options: this.load.options,
           history,
           log: (event) => ledger.add(session, history.nextSeq(), { load: tables.id, run: plan.run }, event),
+          warn,
+          shielded,
         });
-        const { last, published, warnings = [], takesStaging } = await preparePublish(publication, receipts, keys);
-        for (const message of warnings) warn(message);
+        const { last, published, takesStaging, touched } = await preparePublish(publication, receipts, keys);
+        if (last) await shielded(() => session.execute(last));
         stopForwarding();
-        await session.execute(last).catch((error) => {
-          throw uncertain(error, plan);
-        });
+        this.touched = touched;
         this.cursor = published.cursor;
         this.changes = published.changes;
         this.spent = !!takesStaging && !this.load.receipts.inWorkTable && !plan.write.pull;
@@ -179,14 +205,30 @@ export class TableStaging extends StagingTable implements Staging {
   }
 
   async afterPublish(rows: number): Promise<void> {
-    await this.load.database.columnStore?.afterPublish(this.load.tables.target, this.plan, rows, this.load.signal);
+    const { database, tables, signal } = this.load;
+    await database.columnStore?.afterPublish(
+      tables.target,
+      this.plan,
+      { rows, changes: this.changes, touched: this.touched },
+      signal,
+    );
   }
 
   async discard(): Promise<void> {
     if (this.spent && !this.load.strays) return;
     await withSession(this.load.database, AbortSignal.timeout(60_000), async (session) => {
+      const { database, tables, receipts, strays } = this.load;
+      const { pull, allKeys } = this.plan.write;
+      const isSimple = tables.exists && !handsOver(tables.publishing) && !(receipts.inWorkTable || pull || allKeys);
+      if (isSimple && this.changes && !strays) {
+        const made = tables.publishing?.by === 'merge' ? [tables.staging, tables.changed] : [tables.staging];
+        for (const table of made) await session.execute(dropTable(table, database.dialect));
+        return;
+      }
       await this.endStrays(session);
-      await this.drop(session, inDroppingOrder(this.load.tables));
+      // Staging is the evidence of a hand-over.
+      if (handsOver(tables.publishing) && !this.changes) await this.settled(session);
+      await this.drop(session, inDroppingOrder(tables));
       if (this.plan.write.pull) await this.drop(session, await this.landings(session, this.load.tables.id));
       await this.load.stage?.clear(session, this.load.tables.id);
     });
@@ -204,9 +246,18 @@ export class TableStaging extends StagingTable implements Staging {
 
   /** Ends the load's other sessions, and names this one. */
   private async alone(session: Session, task: string): Promise<Session> {
+    const { database, tables, strays } = this.load;
     await this.endStrays(session);
-    await this.load.database.claims.label(session, labelOf(this.load.tables.id, task));
+    if (strays || !database.claims.labelOf?.(session)?.startsWith(labelOf(tables.id)))
+      await database.claims.label(session, labelOf(tables.id, task));
     return session;
+  }
+
+  /** Undoes the move of an earlier go at the publish. */
+  private async moveBack(session: Session): Promise<void> {
+    const { database, tables } = this.load;
+    if (mayMove(tables) && (await database.tableId(session, tables.moved)))
+      await session.execute(`ALTER TABLE ${quoteTable(tables.moved)} SET SCHEMA ${quoteSchema(tables.staging)}`);
   }
 
   private async usable(stored: Receipt[]): Promise<Receipt[]> {
@@ -262,20 +313,6 @@ export class TableStaging extends StagingTable implements Staging {
     const drops = ours.map((table) => dropTable(table, this.load.database.dialect));
     await this.drop(session, left).catch(warn(` As its owner, run ${drops.join('; ')}.`));
     await this.load.stage?.clear(session, load).catch(warn(''));
-  }
-
-  private async create(session: Session, claim: number): Promise<void> {
-    const [{ database, tables }, { plan }] = [this.load, this];
-    const form = stagingHasForm(plan) ? tables.form : undefined;
-    const { columns } = asStaged(plan).write;
-    const make = (table: QualifiedName, sql: string) => createPrivate({ database, session, plan }, table, sql);
-    await make(tables.staging, createTable(tables.staging, storedColumns(columns), { ...tables, form }));
-    await database.columnStore?.createProjection(session, tables.staging, columns[0]?.fields);
-    if (plan.write.allKeys) {
-      await make(tables.keys, createTable(tables.keys, keysPlan(plan).write.columns));
-      await database.columnStore?.createProjection(session, tables.keys);
-    }
-    await this.load.receipts.create(session, claim);
   }
 }
 

@@ -51,8 +51,12 @@ export interface WorkTables extends TablePlan {
   /** All of the source's keys, for `--delete-missing`. */
   keys: QualifiedName;
   receipts: QualifiedName;
-  /** Becomes a new target where the staging table cannot as it is. */
+  /** Becomes a new target where the staging table cannot as it is, or is the name of one that a rename has replaced. */
   finished: QualifiedName;
+  /** The staged rows that a MERGE must write. */
+  changed: QualifiedName;
+  /** Staging, once it has left the work schema to become the target. */
+  moved: QualifiedName;
 }
 
 export function workTables({ write }: Plan): WorkTables {
@@ -69,6 +73,8 @@ export function workTables({ write }: Plan): WorkTables {
     keys: named('_keys'),
     receipts: named('_receipts'),
     finished: named('_finished', table.target.schema),
+    changed: named('_changed'),
+    moved: named('', table.target.schema),
   };
 }
 
@@ -76,9 +82,20 @@ export function workTables({ write }: Plan): WorkTables {
 export const landingPrefix = (load: string) => `${WORK_PREFIX}${load}_landing_`;
 
 /** The receipts come first: they are made last, so while they exist the others do too. */
-export function inDroppingOrder({ receipts, staging, keys, finished }: WorkTables): QualifiedName[] {
-  return [receipts, staging, keys, finished];
+export function inDroppingOrder(tables: WorkTables): QualifiedName[] {
+  const { receipts, staging, keys, finished, changed, moved, publishing } = tables;
+  return [
+    receipts,
+    staging,
+    keys,
+    finished,
+    ...(publishing?.by === 'merge' ? [changed] : []),
+    ...(mayMove(tables) ? [moved] : []),
+  ];
 }
+
+export const mayMove = ({ publishing, exists, workSchema, target }: WorkTables) =>
+  !!publishing && (!exists || publishing.by === 'rename') && workSchema !== target.schema;
 
 /** A document is stored as the columns that the server fills from it. */
 export const storedColumns = (columns: Column[]) => columns[0]?.fields ?? columns;
@@ -101,13 +118,16 @@ export const dropTable = (table: QualifiedName, { dropsByCascade }: Dialect) =>
 
 /** Staging can become the new table unless it may hold a key twice, which a declared key would deny. */
 export function stagingHasForm({ write: { key, table } }: Plan): boolean {
-  return !key || !table?.form?.constraint;
+  return !table?.publishing?.flat && (!key || !table?.form?.constraint);
 }
 
 /** Every session that writes for a load has a label that starts with the load's, so that it can be ended. */
 export function labelOf(load: string, task = ''): string {
   return `bulkhaul ${load} ${task && `${task} `}`;
 }
+
+/** That of the one session which may act on the intent with this number. */
+export const intentLabel = (load: string, seq: number) => labelOf(load, `intent ${seq}`);
 
 /** A schema can give rights on each new table to roles that the target denies. */
 export interface Creating<S extends Session> {

@@ -1,0 +1,34 @@
+// What belongs to several tables, and so is copied once they are all there: foreign keys, views and grants.
+
+import type { QualifiedName } from '../spi/plan.js';
+import type { Session } from '../spi/session.js';
+
+export interface CopiedTable {
+  from: QualifiedName;
+  to: QualifiedName;
+  /** This run made it. */
+  created: boolean;
+  /** By the source's names, those of the columns that were copied unchanged. */
+  columns: Map<string, string>;
+}
+
+export interface SchemaCopy {
+  tables: CopiedTable[];
+  /** Where a view of the source goes. Undefined for one that is not wanted. */
+  placeOf(view: QualifiedName): QualifiedName | undefined;
+  grants: boolean;
+}
+
+export interface SchemaStatement {
+  /** What it adds. */
+  what: string;
+  /** It may be repeated. */
+  sql: string;
+  /** A refusal fails the step. Otherwise it is only told. */
+  needed?: boolean;
+}
+
+export interface SchemaObjects<S extends Session = Session> {
+  /** Writes nothing. `left` is what stays behind, in words. */
+  plan(source: S, target: S, copy: SchemaCopy): Promise<{ statements: SchemaStatement[]; left: string[] }>;
+}
