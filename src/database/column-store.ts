@@ -26,7 +26,7 @@ export interface Arrival {
 }
 
 /** What shows afterwards whether a statement that commits by itself took effect. Plain JSON, with no value of a row. */
-export interface Evidence {
+export interface LandingEvidence {
   by: Publishing['by'];
   staging: QualifiedName;
   /** What a query of the connector's gave before the statement, and where that is known, what it gives after. */
@@ -53,7 +53,7 @@ export interface Parcel {
 export interface HandOver {
   /** It may commit by itself, and must not be repeated. */
   sql: string;
-  evidence: Evidence;
+  evidence: LandingEvidence;
   /** The id that the target has afterwards, where it is another. */
   tableId?: string | undefined;
 }
@@ -68,7 +68,7 @@ export interface HandOvers<S extends Session> {
   /** Changes nothing that a reader of the target sees. Gives the reason where the rows cannot be handed over. */
   prepare(session: S, parcel: Parcel): Promise<HandOver | string>;
   /** Undefined where the target does not show it. */
-  hasLanded(session: S, evidence: Evidence, target: QualifiedName): Promise<boolean | undefined>;
+  hasLanded(session: S, evidence: LandingEvidence, target: QualifiedName): Promise<boolean | undefined>;
   /** Returns only when no other session has a label that starts so. */
   awaitEnded(session: S, label: string): Promise<void>;
 }

@@ -28,7 +28,13 @@ export interface SchemaStatement {
   needed?: boolean;
 }
 
+export interface SchemaPlan {
+  statements: SchemaStatement[];
+  /** What stays behind, in words. */
+  left: string[];
+}
+
 export interface SchemaObjects<S extends Session = Session> {
-  /** Writes nothing. `left` is what stays behind, in words. */
-  plan(source: S, target: S, copy: SchemaCopy): Promise<{ statements: SchemaStatement[]; left: string[] }>;
+  /** Writes nothing. */
+  plan(source: S, target: S, copy: SchemaCopy): Promise<SchemaPlan>;
 }

@@ -7,7 +7,7 @@ import { openDatabaseAt } from '../database/connector.js';
 import { withSession } from '../database/database.js';
 import { parseTableName, sqlFile } from '../database/sql/quoting.js';
 import { noEffect } from '../spi/option.js';
-import { capabilitiesOf } from '../spi/registry.js';
+import { capabilitiesOf, registry } from '../spi/registry.js';
 import { TableSpec } from './table-spec.js';
 
 /** What `--with` names. */
@@ -20,7 +20,11 @@ const sharesObjects = ({ addresses: { source, target } }: TableSpec) =>
 export function checkWith(spec: TableSpec): void {
   const { table, into } = spec.options;
   if (broughtWith(spec).length === 0) return;
-  if (!sharesObjects(spec)) throw noEffect('--with', 'unless both sides are Vertica');
+  if (!sharesObjects(spec))
+    throw noEffect(
+      '--with',
+      `unless both sides are ${registry.connectors.find(({ capabilities }) => capabilities.schemaObjects)?.title}`,
+    );
   if (!isPattern(table)) throw noEffect('--with', 'without a pattern in --table');
   if (broughtWith(spec).includes('views') && into && parseTableName(into, '--into', true).name !== '{table}')
     throw usageError(

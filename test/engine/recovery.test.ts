@@ -70,7 +70,7 @@ describe.each([postgres, vertica])('retrying on $kind', (database) => {
       on: /^COMMIT/,
       action: 'drop',
       atReply,
-      skip: database === postgres ? 4 : 6,
+      skip: database === postgres ? 4 : 5,
     });
     expect((await copied(options)).warnings).toContainEqual(expect.stringContaining('Trying the publish again'));
     expect(await ids()).toEqual(SIX);

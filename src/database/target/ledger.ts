@@ -73,19 +73,19 @@ export class Ledger {
 
   /**
    * Reads it once no intent is pending. The statement of one may still be running, so its session is ended first.
-   * `landed` is called in the transaction that records an intent as landed.
+   * `landed` is called in the transaction that records an intent as landed. Without the claim, settle `only` your load's.
    */
-  async settled(session: Session, landed: (intent: Intent) => Promise<void>): Promise<History> {
+  async settled(session: Session, landed: (intent: Intent) => Promise<void>, only?: string): Promise<History> {
     const entries = await this.entries(session);
     const pending = pendingOf(entries);
-    if (!pending) return this.historyOf(session, entries);
+    if (!pending || pending.load !== (only ?? pending.load)) return this.historyOf(session, entries);
     await this.database.columnStore?.handOver.awaitEnded(session, intentLabel(pending.load, pending.seq));
     const outcome = await this.hasLanded(session, pending);
     if (outcome === undefined) throw this.inDoubt(pending);
     if (outcome) await landed(pending);
     await this.add(session, pending.seq + 1, pending, { kind: 'settled', landed: outcome });
     await session.execute('COMMIT');
-    return this.settled(session, landed);
+    return this.settled(session, landed, only);
   }
 
   private async hasLanded(session: Session, { evidence }: Intent): Promise<boolean | undefined> {

@@ -3,7 +3,7 @@ import type { Receipt } from '../../spi/batch.js';
 import type { StoredCursor } from '../../spi/cursor.js';
 import type { Delivery, QualifiedName } from '../../spi/plan.js';
 import type { Changes } from '../../spi/report.js';
-import type { Evidence } from '../column-store.js';
+import type { LandingEvidence } from '../column-store.js';
 
 /** Leaves room in an entry for one more file with the longest of names. */
 const LIST_BYTES = 10_000;
@@ -43,7 +43,7 @@ export type LogEvent =
   /** A rename cannot commit together with an entry, so it counts as a publish once the target has this id. */
   | ({ kind: 'rename' } & Published)
   /** Comes before a statement that commits by itself, and counts as a publish if that has landed. */
-  | ({ kind: 'intent'; evidence: Evidence } & Published)
+  | ({ kind: 'intent'; evidence: LandingEvidence } & Published)
   /** Whether the intent just before it landed. Nothing else is added until this is. */
   | { kind: 'settled'; landed: boolean };
 

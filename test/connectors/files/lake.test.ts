@@ -269,7 +269,7 @@ describe('ddl', () => {
     ['snowflake', '"Order No." NUMBER(38,0)'],
   ])('prints a table for %s', async (dialect, column) => {
     const { stdout } = await cli(['ddl', scratchFile(content), '--for', dialect, '--into', 's.t']);
-    expect(stdout).toMatch(/^CREATE TABLE "s"."t" \(\n.*\n\)( SEGMENTED BY [^\n]+)?;\n$/is);
+    expect(stdout).toMatch(/^CREATE TABLE "s"."t" \(\n.*\n\)( UNSEGMENTED ALL NODES)?;\n$/is);
     expect(stdout).toContain(column);
   });
 
@@ -303,7 +303,7 @@ describe('ddl', () => {
   test('describes a query, and refuses an unknown dialect', async () => {
     const args = ['ddl', postgres.url, '--sql', 'SELECT 1.5::numeric(4,1) AS n', '--into', 't', '--for'];
     expect((await cli([...args, 'vertica'])).stdout).toBe(
-      'CREATE TABLE "t" (\n  "n" numeric(4,1)\n) SEGMENTED BY HASH("n") ALL NODES;\n',
+      'CREATE TABLE "t" (\n  "n" numeric(4,1)\n) UNSEGMENTED ALL NODES;\n',
     );
     expect(await cli([...args, 'oracle'])).toMatchObject({
       code: 2,

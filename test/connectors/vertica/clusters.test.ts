@@ -68,7 +68,7 @@ test('a merge into a new table resolves repeats before the key is declared, and 
   expect(await west.sql(`SELECT * FROM ${west.qualify('keyed')}`)).toEqual([['1', '2']]);
   expect(await west.sql("SELECT is_enabled FROM v_catalog.primary_keys WHERE table_name = 'keyed'")).toEqual([['f']]);
   const { warnings } = await plan({ ...between(), table, into: west.qualify('keyless'), columns: 'seen' });
-  expect(warnings).toEqual([expect.stringMatching(/no primary key, because column "id"/)]);
+  expect(warnings).toEqual([expect.stringMatching(/not get the primary key, because column "id"/)]);
 });
 
 test('an export whose reply is lost is repeated into another table', async () => {

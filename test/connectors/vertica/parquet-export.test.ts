@@ -28,7 +28,11 @@ test('the files get our names and our manifest, and hold the same values', async
     expect(await copied({ ...options, mode })).toMatchObject({ method: 'server', rowsLoaded: 3 });
   const { format, files } = readManifest(options.target);
   expect([format, sent().length]).toEqual(['parquet', 2]);
-  expect(readdirSync(options.target).sort()).toEqual(['load.sql', 'manifest.json', ...files.map(({ name }) => name)]);
+  expect(readdirSync(options.target).sort()).toEqual([
+    'manifest.json',
+    ...files.map(({ name }) => name),
+    'snowflake.sql',
+  ]);
   expect(sorted(await exported({ source: options.target }))).toEqual(
     sorted(await exported({ source: vertica.url, table })),
   );

@@ -3,7 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { afterEach, describe, expect, test } from 'vitest';
 import { ddl } from '../../../src/app/ddl.js';
 import { copy, resume } from '../../../src/app/index.js';
-import { widths } from '../../../src/connectors/vertica/widths.js';
+import { layOut } from '../../../src/connectors/vertica/design/arrangement.js';
 import { createTable, useDuckdb, useMysql, usePostgres, useVertica } from '../../support/databases.js';
 import { cli, copied, refused } from '../../support/run.js';
 import { fresh, scratchFile, scratchPath } from '../../support/scratch.js';
@@ -56,7 +56,7 @@ describe('a new column has room for twice its longest value', () => {
   });
 
   test('and ddl prints the same, segmented by what will not grow', async () => {
-    const options = { for: 'vertica', source: scratchFile(`code,n\n${LONG},1\n`), into: 't' };
+    const options = { for: 'vertica', source: scratchFile(`code,n\n${LONG},1\n`), into: 't', mode: 'append' };
     const { statements } = await ddl(options, new AbortController().signal);
     expect(statements[0]).toMatch(/"code" varchar\(256\).*SEGMENTED BY HASH\("n"\) ALL NODES$/s);
   });
@@ -64,9 +64,10 @@ describe('a new column has room for twice its longest value', () => {
   test('a large table of text alone is segmented by its longest column outside the key', () => {
     const text = (name, maxBytes) => ({ name, nullable: true, type: { kind: 'text', maxBytes }, growsTo: 65_000 });
     const columns = [text('k', 512), text('a', 32), text('b', 64)];
-    expect(widths.spread(columns, [0], { bytes: 1e6 }).layout).toBe('UNSEGMENTED ALL NODES');
-    expect(widths.spread(columns, [0], { bytes: 1e9 })).toMatchObject({
-      layout: 'SEGMENTED BY HASH("b") ALL NODES',
+    const laidOut = (bytes) => layOut({ columns, key: [0], volume: { bytes }, grows: true, form: {} });
+    expect(laidOut(1e6).form.layout).toBe('ORDER BY "k" UNSEGMENTED ALL NODES');
+    expect(laidOut(1e9)).toMatchObject({
+      form: { layout: 'ORDER BY "k" SEGMENTED BY HASH("b") ALL NODES' },
       columns: [{ growsTo: 65_000 }, { growsTo: 65_000 }, { declared: 'varchar(65000)', growsTo: undefined }],
     });
   });

@@ -62,6 +62,8 @@ export function formOf(definition: TableDefinition, { columnFor, versioned, list
     const { name, suffix, columns, orderBy, segmentation } = projection;
     const copied = columns.filter((column) => columnFor(column.name));
     const needed = copied.length > 0 ? [...orderBy.slice(0, 1), ...columnsIn(segmentation)] : orderBy;
+    // One that a first load made by itself is no loss.
+    if (projection.origin === 'L' && !needed.every(columnFor)) return [];
     if (!kept(`the projection ${name ?? suffix}`, needed, false)) return [];
     const own = copied.map((each) => ({
       name: renamed(each.name),

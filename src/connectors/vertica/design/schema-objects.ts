@@ -1,4 +1,4 @@
-import type { CopiedTable, SchemaObjects, SchemaStatement } from '../../../database/schema-objects.js';
+import type { CopiedTable, SchemaObjects, SchemaPlan, SchemaStatement } from '../../../database/schema-objects.js';
 import { ifRefused } from '../../../database/source/row-security.js';
 import { quoteName, quoteSchema, quoteTable, showTable, sqlFile } from '../../../database/sql/quoting.js';
 import type { Session } from '../../../spi/session.js';
@@ -9,14 +9,9 @@ import { readDefinition } from './definition.js';
 import { grantsOn } from './grants.js';
 import { keyOf, type Moved, planViews } from './views.js';
 
-interface Planned {
-  statements: SchemaStatement[];
-  left: string[];
-}
-
 /** Only a table that the run has made gets them. */
-async function planReferences(source: VerticaSession, tables: CopiedTable[]): Promise<Planned> {
-  const planned: Planned = { statements: [], left: [] };
+async function planReferences(source: VerticaSession, tables: CopiedTable[]): Promise<SchemaPlan> {
+  const planned: SchemaPlan = { statements: [], left: [] };
   const referring = new Set<string>();
   for (const schema of new Set(tables.map(({ from }) => from.schema)))
     for (const [name] of await source.query(sqlFile('vertica/foreign-keys.sql', { schema })))
@@ -37,7 +32,7 @@ async function planReferences(source: VerticaSession, tables: CopiedTable[]): Pr
   return planned;
 }
 
-async function planGrants(source: Session, tables: Moved[], views: Moved[]): Promise<Planned> {
+async function planGrants(source: Session, tables: Moved[], views: Moved[]): Promise<SchemaPlan> {
   // Policies are not copied, so a grant would show what they hide.
   for (const { from } of tables)
     if ((await policiesOn(source, from))?.length !== 0)

@@ -1,7 +1,7 @@
 // Whether a hand-over took effect, as the tables show it. Other sessions may have written to the target since.
 
 import type { Column } from '../../../core/columns.js';
-import type { Evidence } from '../../../database/column-store.js';
+import type { LandingEvidence } from '../../../database/column-store.js';
 import { queryValue } from '../../../database/database.js';
 import { ifRefused } from '../../../database/source/row-security.js';
 import { quoteName, quoteTable, sqlFile } from '../../../database/sql/quoting.js';
@@ -62,7 +62,11 @@ export async function countWitnesses(
   return Number(await queryValue(session, sql));
 }
 
-async function readOff(session: Session, evidence: Evidence, target: QualifiedName): Promise<boolean | undefined> {
+async function readOff(
+  session: Session,
+  evidence: LandingEvidence,
+  target: QualifiedName,
+): Promise<boolean | undefined> {
   const { by, staging, before, after } = evidence;
   const id = await tableId(session, target);
   if (by === 'rename') return id === after;
@@ -78,5 +82,5 @@ async function readOff(session: Session, evidence: Evidence, target: QualifiedNa
   return now === after ? true : now === before ? false : undefined;
 }
 
-export const hasLanded = (session: Session, evidence: Evidence, target: QualifiedName) =>
+export const hasLanded = (session: Session, evidence: LandingEvidence, target: QualifiedName) =>
   readOff(session, evidence, target).catch(ifRefused);

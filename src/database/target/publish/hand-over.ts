@@ -3,7 +3,7 @@
 
 import { BulkhaulError, passingError, targetError, type Warn } from '../../../core/errors.js';
 import { checkGrowth } from '../../../core/guards.js';
-import { handsOver, type Plan } from '../../../spi/plan.js';
+import { handsOver } from '../../../spi/plan.js';
 import { NO_CHANGES } from '../../../spi/report.js';
 import type { Session } from '../../../spi/session.js';
 import type { HandOver, HandOvers } from '../../column-store.js';
@@ -24,7 +24,7 @@ const outside = (slice: string) => `CASE WHEN ${slice} THEN 0 ELSE 1 END = 1`;
  * left for staging with the replaced rows, and must go back. Only the load's own plan has the slice.
  */
 export async function keepBystanders(
-  { session, plan }: { session: Session; plan: Plan },
+  { database, session, plan }: Pick<Publish, 'database' | 'session' | 'plan'>,
   { load, evidence: { staging, outgoing } }: Pick<Intent, 'load' | 'evidence'>,
   warn: Warn,
 ): Promise<void> {
@@ -38,7 +38,7 @@ export async function keepBystanders(
   else if ((await countOf(session, from)) > outgoing) {
     const kept = { ...staging, name: staging.name.replace(WORK_PREFIX, 'bulkhaul_kept_') };
     await session.execute(
-      `CREATE TABLE IF NOT EXISTS ${quoteTable(kept)} EXCLUDE SCHEMA PRIVILEGES AS SELECT * FROM ${from}`,
+      `CREATE TABLE IF NOT EXISTS ${quoteTable(kept)} ${database.privateClause} AS SELECT * FROM ${from}`,
     );
     warn(
       `Rows were added to ${plan.write.into} just as an earlier run replaced a slice of it. ${showTable(kept)} has them, with the rows that were replaced: put back those that are outside that slice.`,

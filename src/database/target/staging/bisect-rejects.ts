@@ -11,13 +11,13 @@ const GROUP_BYTES = 16e6;
 
 type LoadBatches = (session: Session, batches: AsyncIterable<Batch>) => Promise<Loaded>;
 
-interface Group {
+interface Portion {
   group: Batch[];
   /** False where more may follow. */
   isLast: boolean;
 }
 
-async function* groupsOf(batches: AsyncIterable<Batch>): AsyncGenerator<Group> {
+async function* groupsOf(batches: AsyncIterable<Batch>): AsyncGenerator<Portion> {
   let group: Batch[] = [];
   let bytes = 0;
   for await (const batch of batches) {
@@ -30,7 +30,7 @@ async function* groupsOf(batches: AsyncIterable<Batch>): AsyncGenerator<Group> {
   if (group.length > 0) yield { group, isLast: true };
 }
 
-async function* startingWith(first: Batch[], rest: AsyncIterable<Group>): AsyncGenerator<Batch[]> {
+async function* startingWith(first: Batch[], rest: AsyncIterable<Portion>): AsyncGenerator<Batch[]> {
   yield first;
   for await (const { group } of rest) yield group;
 }

@@ -117,9 +117,10 @@ export class TableStaging extends StagingTable implements Staging {
     return isListed && !!this.ledger.neighbours?.every((name) => !name.startsWith(WORK_PREFIX + load));
   }
 
-  private settled(session: Session): Promise<History> {
+  private settled(session: Session, only?: string): Promise<History> {
+    const about = { database: this.load.database, session, plan: this.plan };
     const warn = (message: string) => void this.warnings.push(message);
-    return this.ledger.settled(session, (intent) => keepBystanders({ session, plan: this.plan }, intent, warn));
+    return this.ledger.settled(session, (intent) => keepBystanders(about, intent, warn), only);
   }
 
   rejectConflicts(index: number, attempt: Attempt): Promise<Receipt> {
@@ -162,7 +163,7 @@ export class TableStaging extends StagingTable implements Staging {
     try {
       await withSession(database, cancel.signal, async (session) => {
         await this.alone(session, 'publish');
-        const history = await this.settled(session);
+        const history = await this.settled(session, tables.id);
         if (this.isPublished(history)) return;
         if (history.owner?.load !== tables.id) throw overtaken(plan.write.into);
         await this.moveBack(session);
@@ -227,7 +228,7 @@ export class TableStaging extends StagingTable implements Staging {
       }
       await this.endStrays(session);
       // Staging is the evidence of a hand-over.
-      if (handsOver(tables.publishing) && !this.changes) await this.settled(session);
+      if (handsOver(tables.publishing) && !this.changes) await this.settled(session, tables.id);
       await this.drop(session, inDroppingOrder(tables));
       if (this.plan.write.pull) await this.drop(session, await this.landings(session, this.load.tables.id));
       await this.load.stage?.clear(session, this.load.tables.id);
