@@ -84,7 +84,7 @@ function groupsOf(command: string, declared: OptionSet): Record<string, ListedFl
     ddl: {
       'What to describe:': [...reading, 'exclude', 'into'],
       'Shaping:': [...shaping, 'key', 'mode', 'softDelete'],
-      'Vertica:': ['orderBy', 'segmentBy', 'partitionBy'],
+      'Layout, for a column store:': ['orderBy', 'segmentBy', 'partitionBy'],
       'A raw table, a typed table and their MERGE:': ['rawTable'],
       'Files:': files,
     },

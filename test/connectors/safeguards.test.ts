@@ -54,9 +54,9 @@ describe.each([postgres, vertica, snowflake])('$kind', (database) => {
     const merge = { target: database.url, into: `${schema}.pay`, mode: 'merge', key: 'id', deleteMissing: true };
     await copy({ ...merge, source }, { signal: stop.signal, onEvent });
     const staged = (await database.sql(workSql)).flat().filter((name) => name.startsWith('bulkhaul_staging'));
-    const readable = await Promise.all(staged.map((name) => mayRead(`${schema}."${name}"`)));
+    const exposed = await Promise.all(staged.map((name) => mayRead(`${schema}."${name}"`)));
     // Vertica has one more, for the rows that its MERGE must write.
-    expect(readable).toEqual(Array(database.kind === 'vertica' ? 4 : 3).fill(false));
+    expect(exposed).toEqual(Array(database.kind === 'vertica' ? 4 : 3).fill(false));
 
     // The server moves these rows, through a table of the source's types that is dropped once they are checked.
     const sql = 'SELECT 1 AS id, CAST(5 AS NUMERIC(9,2)) AS pay';

@@ -9,8 +9,8 @@ const [postgres, vertica] = [usePostgres(), useVertica()];
 const isReceipt = (sql) => /^INSERT INTO \S*bulkhaul_log.*"kind":"receipt"/s.test(sql);
 
 describe.each([postgres, vertica])('on $kind', (database) => {
-  // The claim's comes first, and on Vertica then the projection's.
-  const chunkCommit = { on: /^COMMIT/, skip: database === vertica ? 2 : 1, action: 'drop' } as const;
+  // The claim's comes first, except on Vertica, where CREATE TABLE commits that.
+  const chunkCommit = { on: /^COMMIT/, skip: database === vertica ? 0 : 1, action: 'drop' } as const;
 
   async function setting() {
     const into = await createTable(database, fresh(), 'id INT', ['1']);

@@ -56,7 +56,7 @@ describe.each([postgres, vertica])('retrying on $kind', (database) => {
       on: /^COMMIT/,
       action: 'drop',
       atReply: true,
-      skip: database === postgres ? 1 : 3,
+      skip: database === postgres ? 1 : 2,
     });
     expect(await copied(options)).toMatchObject({
       rowsRead: 6,
@@ -77,7 +77,7 @@ describe.each([postgres, vertica])('retrying on $kind', (database) => {
   });
 
   test("a silent server ends in a time-out, and the retry ends the frozen attempt's session", async () => {
-    const frozen = { on: /^COMMIT/, action: 'stall', skip: database === postgres ? 1 : 3 };
+    const frozen = { on: /^COMMIT/, action: 'stall', skip: database === postgres ? 1 : 2 };
     const { options, ids } = await through(frozen, { timeout: '2s' });
     expect((await copied(options)).warnings).toContainEqual(expect.stringContaining('silent for 2 s'));
     expect([await ids(), await database.stagingTables()]).toEqual([SIX, []]);

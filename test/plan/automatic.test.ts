@@ -45,6 +45,7 @@ beforeAll(async () => {
       source: postgres.url,
       table: 'lopsided',
       columns,
+      orderBy: columns,
       target: vertica.url,
       into: vertica.qualify(name),
     });

@@ -21,7 +21,7 @@ const LEAVE_OUT = 'Leave --method out';
 
 function parquetOf(offer: Offer | undefined) {
   if (offer?.kind === 'rows' && offer.parquet) return offer.parquet;
-  throw usageError('Into a folder, --method server needs Vertica as the source', LEAVE_OUT);
+  throw usageError('Into a folder, --method server needs a source whose server writes Parquet', LEAVE_OUT);
 }
 
 export function chooseUnload(

@@ -75,7 +75,7 @@ test.each([
   [{ outFormat: 'csv' }, /files are Parquet/],
   [{ rename: 'id=key' }, /source must give column "key"/],
   [{ target: 'relative/' }, /one that the cluster writes/],
-  [{ source: scratchFile('a\n1\n'), table: undefined }, /needs Vertica as the source/],
+  [{ source: scratchFile('a\n1\n'), table: undefined }, /a source whose server writes Parquet/],
 ])('%j is refused', async (options, message) => {
   expect((await refused(byServer(options))).message).toMatch(message);
 });
