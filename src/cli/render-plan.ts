@@ -2,6 +2,7 @@ import { type Column, typeName } from '../core/columns.js';
 import { formatBytes, formatCount, plural } from '../core/units.js';
 import { orderClause, spreadClause } from '../database/target/form.js';
 import { keyClause } from '../database/target/new-table.js';
+import { isFlat } from '../database/target/staging/work-tables.js';
 import type { Increment } from '../spi/cursor.js';
 import type { Chunk, Plan, TableForm, Volume } from '../spi/plan.js';
 import { modeNamed } from '../spi/registry.js';
@@ -94,7 +95,7 @@ export function renderPlan(plan: Plan): string {
     ['Split', `${splitText(plan)}: ${split.reason}`],
     ['Snapshot', plan.snapshot.reason],
     ['Staging', stagingText(plan)],
-    ...(publishing && (exists || publishing.flat) ? [['Publish', `${publishing.by}: ${publishing.reason}`]] : []),
+    ...(publishing && (exists || isFlat(plan)) ? [['Publish', `${publishing.by}: ${publishing.reason}`]] : []),
     ...keptRows(write.table?.form),
     ...(write.table?.schemaChanges ?? []).map((change) => ['Alters', describeSchemaChange(change)]),
   ];

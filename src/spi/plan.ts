@@ -191,7 +191,7 @@ export interface Publishing {
   asked?: boolean | undefined;
   /** The table's partition expression, where the load has its columns. */
   partitionKey?: string | undefined;
-  /** Staging of a new table has no partitions, so its rows are written again. */
+  /** Several chunks would each have rows of every partition of the new table, so staging must have none. */
   flat?: boolean | undefined;
 }
 

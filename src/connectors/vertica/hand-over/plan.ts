@@ -72,7 +72,7 @@ async function mostChunksFor(session: Session, arrival: Arrival, partitioning: s
 }
 
 function planNew({ description, options }: Arrival): Publishing {
-  const isScattered = !!(options as VerticaOptions).partitionBy && !isSmall(description.volume) && !description.piped;
+  const isScattered = !!(options as VerticaOptions).partitionBy && !isSmall(description.volume);
   if (!isScattered && !description.lesson?.crowded) return { by: 'dml', reason: 'the new table is renamed into place' };
   return { by: 'dml', flat: true, reason: 'one INSERT fills the new table, so that each partition gets one container' };
 }

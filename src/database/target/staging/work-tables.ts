@@ -116,9 +116,13 @@ export function createTable(
 export const dropTable = (table: QualifiedName, { dropsByCascade }: Dialect) =>
   `DROP TABLE IF EXISTS ${quoteTable(table)}${dropsByCascade ? ' CASCADE' : ''}`;
 
+/** Whether staging goes without the partitions of its new table. One chunk makes no more containers than one INSERT. */
+export const isFlat = ({ write, split }: Plan) => !!write.table?.publishing?.flat && split.chunks.length > 1;
+
 /** Staging can become the new table unless it may hold a key twice, which a declared key would deny. */
-export function stagingHasForm({ write: { key, table } }: Plan): boolean {
-  return !table?.publishing?.flat && (!key || !table?.form?.constraint);
+export function stagingHasForm(plan: Plan): boolean {
+  const { key, table } = plan.write;
+  return !isFlat(plan) && (!key || !table?.form?.constraint);
 }
 
 /** Every session that writes for a load has a label that starts with the load's, so that it can be ended. */
