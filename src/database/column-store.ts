@@ -1,5 +1,6 @@
 // What sorted, segmented storage asks of a load, and the ways in which it can take one without writing it again.
 
+import { createHash } from 'node:crypto';
 import type { Column } from '../core/columns.js';
 import type { Options } from '../spi/options.js';
 import type { Plan, Publishing, QualifiedName, TableName } from '../spi/plan.js';
@@ -32,11 +33,14 @@ export interface LandingEvidence {
   /** What a query of the connector's gave before the statement, and where that is known, what it gives after. */
   before: string;
   after?: string | undefined;
-  /** The id that the target had. */
-  tableId: string;
-  /** Of a swap for a slice: how many rows were to leave the target. */
-  outgoing?: number | undefined;
+  /** How many rows the target had, where `before` alone is too little to go by. */
+  rows?: number | undefined;
+  /** Of a swap for a slice: how many rows were to leave the target, and a digest of the slice. */
+  outgoing?: { rows: number; slice: string } | undefined;
 }
+
+/** A slice may hold secrets, and be longer than an entry of the log. */
+export const sliceDigest = (slice: string) => createHash('sha256').update(slice).digest('hex').slice(0, 32);
 
 /** A load that is staged in the target's shape. */
 export interface Parcel {

@@ -24,7 +24,7 @@ export interface SchemaStatement {
   what: string;
   /** It may be repeated. */
   sql: string;
-  /** A refusal fails the step. Otherwise it is only told. */
+  /** A refusal ends the step. Otherwise it is only told. */
   needed?: boolean;
 }
 

@@ -1,6 +1,6 @@
 // Copies what belongs to several of a pattern's tables, once those are there.
 
-import { type BulkhaulError, targetError, type Warn } from '../core/errors.js';
+import { targetError, type Warn } from '../core/errors.js';
 import { openDatabaseAt } from '../database/connector.js';
 import { type TargetDatabase, withSession } from '../database/database.js';
 import type { CopiedTable, SchemaCopy, SchemaStatement } from '../database/schema-objects.js';
@@ -45,22 +45,15 @@ function copyOf(spec: TableSpec, loads: Entry[]): SchemaCopy {
 }
 
 async function runAll(session: Session, statements: SchemaStatement[], warn: Warn): Promise<void> {
-  const failures: [SchemaStatement, BulkhaulError][] = [];
-  for (const statement of statements) {
-    await session.execute(statement.sql).catch((error) => {
+  for (const { what, sql, needed } of statements) {
+    await session.execute(sql).catch((error) => {
       if (!isRefusal(error)) throw error;
-      if (statement.needed) failures.push([statement, error]);
+      const remedy = 'The tables are loaded. Remove the cause and resume, or leave it out with --exclude';
+      if (needed) throw targetError(error.code, `Could not copy ${what}: ${error.problem}`, remedy);
       // An earlier go has added it.
-      else if (!/already exists/i.test(error.problem)) warn(`Left behind: ${statement.what}. ${error.problem}.`);
+      if (!/already exists/i.test(error.problem)) warn(`Left behind: ${what}. ${error.problem}.`);
     });
   }
-  if (failures.length === 0) return;
-  const problems = failures.map(([{ what }, { problem }]) => `Could not create ${what}: ${problem}`);
-  throw targetError(
-    String(failures[0]?.[1].code),
-    problems.join('. '),
-    'The tables are loaded. Remove the cause and resume, or name the view in --exclude',
-  );
 }
 
 /** In a dry run it only tells what it would do. */

@@ -40,7 +40,7 @@ export interface TableDefinition extends TableLayout {
   defaults: { column: string; sql: SqlPart[] }[];
   /** Its unique keys and checks. */
   constraints: { name: string; unique: boolean; sql: SqlPart[] }[];
-  references: { name: string; columns: string[]; parent: TableName }[];
+  references: { name: string; columns: string[]; parent: TableName; parentColumns: string[] }[];
   comments: Comment[];
   /** What no copy of it gets, in words. */
   left: string[];

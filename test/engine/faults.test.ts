@@ -104,7 +104,8 @@ beforeAll(async () => {
       '1',
     ]);
   }
-  sources.push([csvOf(SOURCE)]);
+  const reversed = SOURCE.map((row) => row.split(' ').reverse()).join('\n');
+  sources.push([csvOf(SOURCE)], [scratchFile(`t,id\n${reversed}\n`)]);
 });
 
 const tally = { killed: 0, cut: 0, missed: 0, publishedBeforeResume: 0, chunksKept: 0 };
@@ -172,8 +173,8 @@ test.each(FAULTS)(
   'fault $at: $mode into $target.kind $way $clause',
   async ({ mode, target, way = [], clause, kill, atCommit, after, share, from }) => {
     const [flags, old, expected, closed] = MODES[mode] ?? KEEPING[mode];
-    // A file has no --where.
-    const sourceAt = from === 3 && !flags.includes('--where') ? 2 : from % 2;
+    // A file has no --where. A twin of the table gets one whose columns are in another order.
+    const sourceAt = from === 3 && !flags.includes('--where') ? 2 + Number(way.length > 0) : from % 2;
     const [source, ...what] = sources[sourceAt];
     const proxied = target === postgres || target === vertica;
     const served = proxied || target === snowflake;

@@ -35,7 +35,11 @@ export function tableId(session: Session, { schema, name }: QualifiedName): Prom
   );
 }
 
-/** Whether the table or view takes the rights that are granted on its schema. */
-export async function inherits(session: Session, { schema, name }: QualifiedName): Promise<boolean> {
-  return (await session.query(sqlFile('vertica/inheriting.sql', { schema, name }))).length > 0;
+/** The tables and views that take the rights which are granted on the schema. */
+export async function inheritingIn(session: Session, schema: string): Promise<string[]> {
+  const sql = `SELECT object_name FROM v_catalog.inheriting_objects WHERE LOWER(object_schema) = LOWER(${quoteText(schema)})`;
+  return (await session.query(sql)).map(String);
 }
+
+export const inherits = async (session: Session, { schema, name }: QualifiedName) =>
+  (await inheritingIn(session, schema)).includes(name);

@@ -1,16 +1,29 @@
 // What the catalogue says of a table's key, partitions and sort order.
 
+import { unquote } from '../../core/column-names.js';
+import { findNamed } from '../../core/columns.js';
 import type { SourceDatabase } from '../../database/database.js';
 import { KEY, type Storage } from '../../database/source/split/survey.js';
 import { quoteName, quoteTable, sqlFile } from '../../database/sql/quoting.js';
-import { atColumns, fragment, tokenize, withoutQualifier } from '../../database/sql/user-sql.js';
+import { fragment, tokenize, withoutQualifier } from '../../database/sql/user-sql.js';
 import type { Table } from '../../database/table.js';
 import type { Session } from '../../spi/session.js';
 import type { SqlPart, TableLayout } from '../../spi/source.js';
 import type { VerticaSession } from './session.js';
 
-/** Takes apart what the catalogue has of a table, in which each column has the table's name before it. */
-export const partsOf = (sql: string, { name, columns }: Table) => atColumns(withoutQualifier(sql, name), columns);
+/** Takes apart an expression of the catalogue's, where each column, and no keyword, has the table's name before it. */
+export function partsOf(sql: string, table: Table): SqlPart[] {
+  const tokens = tokenize(sql, {});
+  const columnAt = (at: number) =>
+    tokens[at - 1]?.text === '.' && unquote(tokens[at - 2]?.text ?? '').toLowerCase() === table.name.toLowerCase()
+      ? findNamed(table.columns, unquote(tokens[at]?.text ?? ''))
+      : undefined;
+  return tokens.flatMap(({ text, start }, at): SqlPart[] => {
+    const [gap, column] = [start > (tokens[at - 1]?.end ?? start) ? ' ' : '', columnAt(at)];
+    if (column) return [{ column: column.name }];
+    return columnAt(at + 1) || columnAt(at + 2) ? [gap] : [gap + text];
+  });
+}
 
 export const spelled = (parts: SqlPart[], renamed = (name: string) => name) =>
   parts.map((part) => (typeof part === 'string' ? part : quoteName(renamed(part.column)))).join('');

@@ -9,7 +9,9 @@ import { ROW_REFUSED } from '../wire/server-errors.js';
 import { History, type Intent, type LogEntry, type LogEvent, pendingOf } from './log-entries.js';
 import { intentLabel } from './staging/work-tables.js';
 
-const VERSION = 1;
+const VERSION = 2;
+/** The first release would take a table's hand-overs for not having happened, so only they are marked as newer. */
+const versionOf = ({ kind }: LogEvent) => (kind === 'intent' || kind === 'settled' ? VERSION : 1);
 const NAME = 'bulkhaul_log';
 
 type Ids = Pick<LogEntry, 'load' | 'run'>;
@@ -135,7 +137,7 @@ export class Ledger {
   private insertion(seq: number, ids: Ids, event: LogEvent): string {
     const { string } = this.database.dialect;
     const logged = 'cursorKey' in event ? { ...event, cursorKey: undefined, feed: event.cursorKey } : event;
-    const values = [string(this.subject), seq, VERSION, string(ids.load), string(ids.run)];
+    const values = [string(this.subject), seq, versionOf(event), string(ids.load), string(ids.run)];
     return `INSERT INTO ${quoteTable(this.table)} VALUES (${values.join(', ')}, CURRENT_TIMESTAMP, ${string(JSON.stringify(logged))})`;
   }
 

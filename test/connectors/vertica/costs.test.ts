@@ -110,11 +110,17 @@ test('chunks that each have every partition are staged without partitions', asyn
   ]);
 });
 
-test('a replace of many partitions from a file is planned as one stream', async () => {
-  const { into } = await table();
-  const large = csv(ROWS, () => 'x'.repeat(1000));
-  const planned = await plan({ source: large, target: target.url, into, mode: 'replace' });
-  expect([planned.write.table.publishing.by, planned.split.chunks.length]).toEqual(['swap-partitions', 1]);
+test('a file with many partitions is planned as one stream, and a night of few as several', async () => {
+  const [full, empty, large] = [await table(), await table('PARTITION BY day'), csv(ROWS, () => 'x'.repeat(1000))];
+  const yearly = await table('PARTITION BY YEAR(day)');
+  await yearly.load({ ...fromSales(), mode: 'append' });
+  async function planned({ into }, mode) {
+    const { write, split } = await plan({ source: large, target: target.url, into, mode, parallel: 4 });
+    return [write.table.publishing.by, split.chunks.length];
+  }
+  expect(await planned(full, 'replace')).toEqual(['swap-partitions', 1]);
+  expect(await planned(empty, 'append')).toEqual(['move-partitions', 1]);
+  expect(await planned(yearly, 'append')).toEqual(['move-partitions', 4]);
 });
 
 test.each([

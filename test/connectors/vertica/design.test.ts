@@ -65,7 +65,7 @@ describe('from Vertica', () => {
       'Left behind: the foreign key buyer of dw.sales, because dw.customers is not copied as it is.',
       'Left behind: the view dw.z_named, because dw.customers is not copied.',
       'Left behind: the view dw.a_totals, because dw.z_named is not copied.',
-      expect.stringMatching(/^dw\.\* \(schema\) copies the rights of analyst on the schema dw, /),
+      expect.stringMatching(/^dw\.\* \(schema\) copies .*the rights of analyst on the schema dw/),
     ]);
   });
 
@@ -121,6 +121,41 @@ describe('from Vertica', () => {
     expect(ddl).not.toMatch(/_super|PRIMARY KEY \(id\)/);
   });
 
+  test("a schema's rights open no table that they do not open in the source", async () => {
+    const schema = fresh();
+    await source.sql(
+      `CREATE SCHEMA ${schema}`,
+      `CREATE TABLE ${schema}.pay (amount INT)`,
+      `GRANT USAGE, SELECT ON SCHEMA ${schema} TO analyst`,
+    );
+    await target.sql(
+      `CREATE SCHEMA ${schema} DEFAULT INCLUDE SCHEMA PRIVILEGES`,
+      `CREATE TABLE ${schema}.other (a INT)`,
+    );
+    expect(notes(await copy(whole({ table: `${schema}.*` })))).toEqual([
+      expect.stringMatching(/other tables of \w+ would inherit them/),
+    ]);
+    const mayRead = (name) => target.value(`SELECT HAS_TABLE_PRIVILEGE('analyst', '${schema}.${name}', 'SELECT')`);
+    expect([await mayRead('pay'), await mayRead('other')]).toEqual(['f', 'f']);
+    await target.sql(`DROP TABLE ${schema}.other`);
+    expect(notes(await copy(whole({ table: `${schema}.*`, mode: 'replace' })))).toEqual([]);
+    expect(await mayRead('pay')).toBe('f');
+  });
+
+  test('columns that are named like keywords, and a key that is referred to in another order, stay as they are', async () => {
+    const schema = fresh();
+    await source.sql(
+      `CREATE SCHEMA ${schema}`,
+      `CREATE TABLE ${schema}.p ("end" INT, "null" INT, PRIMARY KEY ("end", "null"), CONSTRAINT known CHECK ("end" IS NOT NULL))
+        PARTITION BY CASE WHEN "end" > 1 THEN 1 ELSE 0 END`,
+      `CREATE TABLE ${schema}.c (a INT, b INT, CONSTRAINT up FOREIGN KEY (a, b) REFERENCES ${schema}.p ("null", "end"))`,
+      `INSERT INTO ${schema}.p VALUES (1, 2), (2, 1)`,
+      `INSERT INTO ${schema}.c VALUES (1, 2)`,
+    );
+    expect((await copy(whole({ table: `${schema}.*`, chunks: 2, workSchema: target.schema }))).error).toBeNull();
+    expect(await ddlOf(target, schema)).toBe(await ddlOf(source, schema));
+  });
+
   test('no grant is copied beside an access policy', async () => {
     const schema = fresh();
     await source.sql(
@@ -143,7 +178,7 @@ describe('from Vertica', () => {
     const { source: from, target: to, ...entry } = given;
     const file = scratchFile(JSON.stringify({ source: from, target: to, tables: { all: entry } }), '.yaml');
     const report = await (kind === 'job' ? run({ file, state }) : copy({ ...given, state }));
-    expect(report.error.message).toMatch(/Could not create the view dw.a_totals/);
+    expect(report.error.message).toMatch(/Could not copy the view dw.a_totals/);
     const resumed = await resume({ state });
     expect([resumed.error, resumed.tables.length]).toEqual([null, 3]);
     expect(await stateOf(target, schema)).toEqual(await stateOf(source));

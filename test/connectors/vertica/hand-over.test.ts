@@ -10,7 +10,9 @@ const COLUMNS = 'id INT NOT NULL, part INT, word VARCHAR(9)';
 const HANDING = /^SELECT (COPY_TABLE|MOVE_PARTITIONS|SWAP_PARTITIONS)|^ALTER TABLE \S+, \S+ RENAME/;
 const OLD = ['1 1 old', '2 2 old', '3 3 old'];
 const NEW = ['4 2 new', '5 3 new'];
-const csv = (rows = NEW) => scratchFile(`id,part,word\n${rows.map((row) => `${row.replaceAll(' ', ',')}\n`).join('')}`);
+/** Its columns are not in the tables' order. */
+const csv = (rows = NEW) =>
+  scratchFile(`word,id,part\n${rows.map((row) => row.replace(/(\S*) (\S*) (\S*)/, '$3,$1,$2\n')).join('')}`);
 
 function helpersFor(vertica) {
   afterEach(() => vertica.simulator.clearFaults());
@@ -54,9 +56,10 @@ describe.each([[[]], [['hand-over-stays-open']]])('with the quirks %j', (quirks)
       const into = await table(clause);
       const load = { source: csv(), target: vertica.url, into, ...options };
       expect((await plan(load)).write.table.publishing.by).toBe(by);
+      const others = await vertica.stagingTables();
       const fault = vertica.simulator.fault({ on: HANDING, action: 'drop', when });
       expect(await copied(load)).toMatchObject({ rowsInserted: 2, rowsDeleted: after === NEW ? 3 : 0 });
-      expect([fault.hits, await contents(into), await vertica.stagingTables()]).toEqual([1, after, []]);
+      expect([fault.hits, await contents(into), await vertica.stagingTables()]).toEqual([1, after, others]);
     });
 
     test('is found out by a resume, though others have written since', async () => {
@@ -65,7 +68,10 @@ describe.each([[[]], [['hand-over-stays-open']]])('with the quirks %j', (quirks)
       const report = await copy({ source: csv(), target: vertica.url, into, ...options, retries: 0, state });
       expect(report.error.code).toBe('publish_unknown');
       await vertica.sql(...insert(into, ['8 9 other', '9 9 other']));
-      expect((await resume({ state, target: vertica.url })).error).toBeNull();
+      const { error } = await resume({ state, target: vertica.url, retries: 0 });
+      // Nothing tells a copy that was taken back from one whose rows were all changed.
+      if (quirks.length > 0 && by === 'copy-table') return expect(error.code).toBe('publish_unknown');
+      expect(error).toBeNull();
       const isRedone = quirks.length > 0 && by === 'swap-partitions';
       expect(await contents(into)).toEqual([...after, ...(isRedone ? [] : ['8 9 other', '9 9 other'])]);
     });
@@ -125,16 +131,31 @@ describe('on a usual server', () => {
     expect(await contents(into)).toEqual([...OLD, ...NEW]);
   });
 
-  test('where the rows were changed since, nothing is guessed, and the error says how to go on', async () => {
+  test('a table that was rebuilt since shows that it has the rows', async () => {
     const into = await table();
     const state = await stopped(load(into), 'after');
-    await vertica.sql(`DELETE FROM ${into} WHERE id = 4`);
+    await vertica.sql(
+      `CREATE TABLE ${into}_2 AS SELECT * FROM ${into}`,
+      `DROP TABLE ${into}`,
+      `ALTER TABLE ${into}_2 RENAME TO ${into.split('.')[1]}`,
+    );
+    expect((await resume({ state, target: vertica.url })).error).toBeNull();
+    expect(await contents(into)).toEqual([...OLD, ...NEW]);
+  });
+
+  test.each([
+    ['DELETE FROM $ WHERE id = 4', [NEW[1]]],
+    ["UPDATE $ SET word = 'seen' WHERE id > 3", ['4 2 seen', '5 3 seen']],
+  ])('after %s nothing is guessed, and the error says how to go on', async (change, changed) => {
+    const into = await table();
+    const state = await stopped(load(into), 'after');
+    await vertica.sql(change.replace('$', into));
     const { error } = await resume({ state, target: vertica.url, retries: 0 });
     expect(error.code).toBe('publish_unknown');
     expect((await refused(load(into))).code).toBe('publish_unknown');
     await vertica.sql(/has them, commit (.*)\. If not/.exec(error.message)[1]);
     expect((await resume({ state, target: vertica.url })).error).toBeNull();
-    expect(await contents(into)).toEqual([...OLD, NEW[1]]);
+    expect(await contents(into)).toEqual([...OLD, ...changed]);
   });
 
   describe('a slice', () => {
@@ -155,6 +176,19 @@ describe('on a usual server', () => {
       const { into, options } = await sliced('id >= 3');
       expect((await refused(options)).message).toMatch(/partitions from 2 to 3 also have rows outside the slice/);
       expect(await contents(into)).toEqual(OLD);
+    });
+
+    test('that stopped just then is not passed over by another load, and is mended by the same', async () => {
+      const { into, options } = await sliced('id >= 2');
+      const fault = vertica.simulator.fault({ on: HANDING, action: 'stall' });
+      const stopping = stopped(options, 'after');
+      await fault.reached;
+      await vertica.sql(...insert(into, ['0 2 other']));
+      fault.release();
+      await stopping;
+      expect((await refused(load(into))).message).toMatch(/Resume that run, or load the same slice again/);
+      await copied({ ...options, publish: 'dml' });
+      expect(await contents(into)).toEqual(['0 2 other', OLD[0], ...NEW]);
     });
 
     test('keeps a row outside it that arrives just before the swap', async () => {
@@ -275,6 +309,13 @@ describe('on a usual server', () => {
       await copied(renaming(into, { publish: undefined, source: csv([`6 1 ${'x'.repeat(99)}`]) }));
       expect(await vertica.value(`SELECT LENGTH(word) FROM ${into}`)).toBe('99');
     });
+  });
+
+  test.each(WAYS)('$by that times out on a lock is tried again', async ({ clause, options, after }) => {
+    const into = await table(clause);
+    vertica.simulator.fault({ on: HANDING, action: 'fail', error: { code: '55V03', severity: 'ROLLBACK' } });
+    await copied(load(into, options));
+    expect(await contents(into)).toEqual(after);
   });
 
   test('a MERGE that the server refuses gives way to UPDATE and INSERT', async () => {

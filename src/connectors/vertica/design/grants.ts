@@ -4,8 +4,9 @@ import type { Session } from '../../../spi/session.js';
 
 export interface Grant {
   grantee: string;
-  /** The statement that gives the same rights on another object. */
-  on(object: string): string;
+  rights: string[];
+  /** The statement that gives the same rights, or some of them, on another object. */
+  on(object: string, some?: string[]): string;
 }
 
 /** Those that were granted. The owner's own are not among them. */
@@ -20,9 +21,10 @@ export async function grantsOn(
     const whom = grantee.toLowerCase() === 'public' ? 'PUBLIC' : quoteName(grantee);
     const all = [...(description ?? '').matchAll(/([A-Z]+)(\*?)/g)];
     return ['', '*'].flatMap((star) => {
-      const rights = all.flatMap(([, right, own]) => (own === star ? right : [])).join(', ');
-      const on = (object: string) => `GRANT ${rights} ON ${object} TO ${whom}${star && ' WITH GRANT OPTION'}`;
-      return rights ? { grantee, on } : [];
+      const rights = all.flatMap(([, right, own]) => (own === star ? String(right) : []));
+      const on = (object: string, some = rights) =>
+        `GRANT ${some.join(', ')} ON ${object} TO ${whom}${star && ' WITH GRANT OPTION'}`;
+      return rights.length > 0 ? { grantee, rights, on } : [];
     });
   });
 }

@@ -33,6 +33,7 @@ const ELSEWHERE = pattern('(COMMENT ON|CREATE (SCHEMA|SEQUENCE)|SELECT MARK_DESI
 const SUFFIX_BYTES = 80;
 
 const partsOfPath = (path: string) => (path.match(new RegExp(NAME, 'g')) ?? []).map(unquote);
+const namesIn = (list: string) => splitList(list).map(unquote);
 const lastOf = (path: string) => String(partsOfPath(path).at(-1));
 
 function statementsOf(script: string): string[] {
@@ -111,14 +112,21 @@ class ScriptReader {
       const [, columns = '', tail = ''] = splitAtFirstBrackets(sql);
       const [parent = '', schema, ...outer] = partsOfPath(REFERENCES.exec(tail)?.[1] ?? '').reverse();
       const place = { schema: schema && [...outer, schema].join('.'), name: parent };
-      this.found.references.push({ name, columns: splitList(columns).map(unquote), parent: place });
+      this.found.references.push({
+        name,
+        columns: namesIn(columns),
+        parent: place,
+        parentColumns: namesIn(splitAtFirstBrackets(tail)[1] ?? ''),
+      });
     } else {
-      // Its first and last words may be spelled like a column.
       const [start = '', inner = '', end = ''] = splitAtFirstBrackets(sql);
+      const unique = /^U/i.test(kind);
+      const listed = () =>
+        splitList(inner).flatMap((each, at) => [at > 0 ? ', ' : '', { column: this.nameOf(each) ?? each }]);
       this.found.constraints.push({
         name,
-        unique: /^U/i.test(kind),
-        sql: [`${start}(`, ...partsOf(inner, this.table), `)${end}`],
+        unique,
+        sql: [`${start}(`, ...(unique ? listed() : partsOf(inner, this.table)), `)${end}`],
       });
     }
   }

@@ -29,13 +29,18 @@ function rowHash(columns: Column[]): string {
   return `COALESCE(${hashOf(parts)}, 0)`;
 }
 
+/** In the table's own order, so that a hash is the same whoever takes it. Undefined where the user sees no such table. */
 async function columnsOf(session: Session, { schema, name }: QualifiedName): Promise<Column[] | undefined> {
   return (await findTables(session, name)).find((table) => table.schema.toLowerCase() === schema.toLowerCase())
     ?.columns;
 }
 
+export const countRows = async (session: Session, from: string) =>
+  Number(await queryValue(session, `SELECT COUNT(*) FROM ${from}`));
+
 /** A swap leaves the old rows in staging. If those have the same digest, a second swap changes nothing. */
-export async function digestOf(session: Session, staging: QualifiedName, columns: Column[]): Promise<string> {
+export async function digestOf(session: Session, staging: QualifiedName): Promise<string> {
+  const columns = (await columnsOf(session, staging)) ?? [];
   const sums = [16_777_213, 16_777_199].map((prime) => `SUM(MOD(bulkhaul_hash, ${prime}))`).join(', ');
   const hashes = `SELECT ${rowHash(columns)} AS bulkhaul_hash FROM ${quoteTable(staging)}`;
   return (await session.query(`SELECT COUNT(*), ${sums} FROM (${hashes}) AS hashes`)).join();
@@ -45,12 +50,8 @@ export async function digestOf(session: Session, staging: QualifiedName, columns
  * COPY_TABLE leaves staging as it was, so a few of its rows stand witness: this counts the rows of a table that equal
  * them. The join on the first sort column lets the server skip the rest of that table.
  */
-export async function countWitnesses(
-  session: Session,
-  table: QualifiedName,
-  staging: QualifiedName,
-  columns: Column[],
-) {
+export async function countWitnesses(session: Session, table: QualifiedName, staging: QualifiedName) {
+  const columns = (await columnsOf(session, staging)) ?? [];
   const facts = await session.query(sqlFile('vertica/storage.sql', { schema: staging.schema, name: staging.name }));
   const sorted = facts.flatMap(([fact, name]) => (fact === 'sort' ? columns.filter((each) => each.name === name) : []));
   const lead = sorted.find(({ type }) => type.kind !== 'float');
@@ -69,17 +70,18 @@ async function readOff(
 ): Promise<boolean | undefined> {
   const { by, staging, before, after } = evidence;
   const id = await tableId(session, target);
-  if (by === 'rename') return id === after;
-  // Whatever became of the rows, the table that has the name now never got them.
-  if (id !== evidence.tableId) return false;
-  const columns = await columnsOf(session, staging);
-  if (!columns) return undefined;
-  if (by === 'swap-partitions') return (await digestOf(session, staging, columns)) !== before;
-  const now =
-    by === 'copy-table'
-      ? String(await countWitnesses(session, target, staging, columns))
-      : await queryValue(session, `SELECT COUNT(*) FROM ${quoteTable(staging)}`);
-  return now === after ? true : now === before ? false : undefined;
+  if (by === 'rename' || !id) return !!id && id === after;
+  if (!(await columnsOf(session, staging))) return undefined;
+  if (by === 'swap-partitions') return (await digestOf(session, staging)) !== before;
+  if (by === 'move-partitions') {
+    const left = String(await countRows(session, quoteTable(staging)));
+    return left === after ? true : left === before ? false : undefined;
+  }
+  const witnesses = String(await countWitnesses(session, target, staging));
+  if (witnesses === after) return true;
+  // The witnesses may also have come and been changed since, but then the table has more rows than it had.
+  const rows = await countRows(session, quoteTable(target));
+  return rows === 0 || (witnesses === before && rows === evidence.rows) ? false : undefined;
 }
 
 export const hasLanded = (session: Session, evidence: LandingEvidence, target: QualifiedName) =>

@@ -3,7 +3,7 @@
 import { targetError } from '../../../core/errors.js';
 import { formatBytes, formatCount } from '../../../core/units.js';
 import type { Arrival } from '../../../database/column-store.js';
-import { queryValue } from '../../../database/database.js';
+import { isAsked } from '../../../database/source/split/strategy.js';
 import { mayRead } from '../../../database/sql/mentions.js';
 import { quoteTable, showTable, sqlFile } from '../../../database/sql/quoting.js';
 import type { Table } from '../../../database/table.js';
@@ -19,7 +19,7 @@ const LARGE = { rows: 100_000, bytes: 100e6 };
 /** Half of what a projection may have, since the table has containers already. */
 const CONTAINERS = 512;
 const MOST_CHUNKS = 64;
-/** For partitions that cannot be counted beforehand. A night's rows are in few. */
+/** For partitions that can only be estimated. A night's rows are in few. */
 const FEW_CHUNKS = 4;
 const MERGE_COLUMNS = 831;
 
@@ -63,12 +63,15 @@ async function mostChunksFor(session: Session, arrival: Arrival, partitioning: s
   if (description.lesson?.crowded) return 1;
   const source = await description.layout?.();
   if (source && spelled(source.partitioning) === partitioning) return MOST_CHUNKS;
-  const unknown = Math.max(FEW_CHUNKS, options.parallel ?? 0);
-  if (!options.mode.replaces) return unknown;
   const { group } = partitioningOf(partitioning);
-  const sql = `SELECT COUNT(DISTINCT ${group}) FROM ${quoteTable(target)}${slice ? ` WHERE ${slice}` : ''}`;
-  const partitions = Number(await queryValue(session, sql));
-  return partitions > 0 ? Math.min(Math.max(Math.floor(CONTAINERS / partitions), 1), MOST_CHUNKS) : unknown;
+  const sql = `SELECT COUNT(DISTINCT ${group}), COUNT(*) FROM ${quoteTable(target)}${slice ? ` WHERE ${slice}` : ''}`;
+  const [partitions = 0, rows = 0] = ((await session.query(sql))[0] ?? []).map(Number);
+  const fitting = (count: number) => Math.max(Math.floor(CONTAINERS / count), 1);
+  const few = Math.max(FEW_CHUNKS, options.parallel ?? 0);
+  if (options.mode.replaces && partitions > 0) return Math.min(fitting(partitions), MOST_CHUNKS);
+  if (slice) return few;
+  // The load's partitions are taken to be as full as the table's. An empty table is about to get its whole history.
+  return partitions === 0 ? 1 : Math.min(fitting(((description.volume.rows ?? 0) * partitions) / rows), few);
 }
 
 function planNew({ description, options }: Arrival): Publishing {
@@ -102,7 +105,7 @@ export async function planPublishing(session: VerticaSession, arrival: Arrival) 
   if (mode.shortcut !== 'storage') return byDml(`--mode ${mode.name} changes single rows`);
   if (publish === 'dml') return byDml('--publish dml was given');
   if (!asked && !isLarge) return byDml(SMALL);
-  if (!asked && description.lesson?.crowded)
+  if (!asked && description.lesson?.crowded && isAsked(arrival.options))
     return byDml('chunks in the shape of the table would make too many containers');
   if (publish === 'rename' && key) return byDml('it is partitioned, so --publish partitions replaces it as cheaply');
   if (publish !== 'rename' && mode.replaces && !key)

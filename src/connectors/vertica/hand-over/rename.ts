@@ -57,7 +57,7 @@ export async function renameTwin(session: VerticaSession, parcel: Parcel): Promi
   const [before, after] = [String(existing.known?.id), await tableId(session, twin)];
   return {
     sql: `ALTER TABLE ${quoteTable(target)}, ${quoteTable(twin)} RENAME TO ${quoteName(finished.name)}, ${quoteName(target.name)}`,
-    evidence: { by: 'rename', staging: twin, tableId: before, before, after },
+    evidence: { by: 'rename', staging: twin, before, after },
     tableId: after,
   };
 }

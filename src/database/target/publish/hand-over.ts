@@ -1,16 +1,16 @@
 // A publish that gives the target the storage of staging. Its statement commits by itself and must not be repeated, so
 // the log gets an intent before it and the outcome after it. Whoever finds the outcome missing reads it off the tables.
 
-import { BulkhaulError, passingError, targetError, type Warn } from '../../../core/errors.js';
+import { BulkhaulError, passingError, targetError } from '../../../core/errors.js';
 import { checkGrowth } from '../../../core/guards.js';
 import { handsOver } from '../../../spi/plan.js';
 import { NO_CHANGES } from '../../../spi/report.js';
 import type { Session } from '../../../spi/session.js';
-import type { HandOver, HandOvers } from '../../column-store.js';
-import { nameList, quoteTable, showTable } from '../../sql/quoting.js';
+import { type HandOver, type HandOvers, sliceDigest } from '../../column-store.js';
+import { nameList, quoteTable } from '../../sql/quoting.js';
 import { logPublish } from '../filled.js';
 import type { Intent, Published } from '../log-entries.js';
-import { intentLabel, WORK_PREFIX, workTables } from '../staging/work-tables.js';
+import { intentLabel, workTables } from '../staging/work-tables.js';
 import { advanceSequences, countReplaced, rowsIn } from './changes.js';
 import { countOf, type Publish } from './publication.js';
 import { checkUniqueIn } from './quality.js';
@@ -21,29 +21,22 @@ const outside = (slice: string) => `CASE WHEN ${slice} THEN 0 ELSE 1 END = 1`;
 
 /**
  * Just before a swap, another session may have added rows to those partitions that are outside the slice. They have
- * left for staging with the replaced rows, and must go back. Only the load's own plan has the slice.
+ * left for staging with the replaced rows, and must go back. Only a load of the same slice can tell which they are.
  */
 export async function keepBystanders(
-  { database, session, plan }: Pick<Publish, 'database' | 'session' | 'plan'>,
-  { load, evidence: { staging, outgoing } }: Pick<Intent, 'load' | 'evidence'>,
-  warn: Warn,
+  { session, plan }: Pick<Publish, 'session' | 'plan'>,
+  { run, evidence: { staging, outgoing } }: Pick<Intent, 'run' | 'evidence'>,
 ): Promise<void> {
-  if (outgoing === undefined) return;
-  const { id, target, covered } = workTables(plan);
-  const [from, names] = [quoteTable(staging), nameList(plan.write.columns)];
-  if (load === id && covered)
-    await session.execute(
-      `INSERT INTO ${quoteTable(target)} (${names}) SELECT ${names} FROM ${from} WHERE ${outside(covered)}`,
+  if (!outgoing) return;
+  const [{ target, covered }, from] = [workTables(plan), quoteTable(staging)];
+  if (covered && sliceDigest(covered) === outgoing.slice)
+    await session.execute(`INSERT INTO ${quoteTable(target)} SELECT * FROM ${from} WHERE ${outside(covered)}`);
+  else if ((await countOf(session, from)) !== outgoing.rows)
+    throw targetError(
+      'publish_unknown',
+      `${plan.write.into} was written to just as run ${run} swapped a slice of it, and that run stopped before it could put back what is outside the slice`,
+      'Resume that run, or load the same slice again',
     );
-  else if ((await countOf(session, from)) > outgoing) {
-    const kept = { ...staging, name: staging.name.replace(WORK_PREFIX, 'bulkhaul_kept_') };
-    await session.execute(
-      `CREATE TABLE IF NOT EXISTS ${quoteTable(kept)} ${database.privateClause} AS SELECT * FROM ${from}`,
-    );
-    warn(
-      `Rows were added to ${plan.write.into} just as an earlier run replaced a slice of it. ${showTable(kept)} has them, with the rows that were replaced: put back those that are outside that slice.`,
-    );
-  }
 }
 
 /** The checks that DML runs on the table as it has left it. Gives how many rows are to be replaced. */
@@ -81,7 +74,7 @@ async function logIntent(publish: Publish, { evidence, tableId }: HandOver, publ
 
 /** Gives the server's refusal, if that is why nothing was handed over. */
 async function act(publish: Publish, ways: HandOvers<Session>, { sql, evidence }: HandOver) {
-  const { session, plan, tables, log, warn } = publish;
+  const { session, plan, tables, log } = publish;
   const refusal = await session.query(sql).then(
     () => undefined,
     (error) =>
@@ -90,9 +83,9 @@ async function act(publish: Publish, ways: HandOvers<Session>, { sql, evidence }
         : Promise.reject(error),
   );
   try {
-    const landed = !refusal || (await ways.hasLanded(session, evidence, tables.target));
-    if (landed === undefined) throw refusal;
-    if (landed) await keepBystanders(publish, { load: tables.id, evidence }, warn);
+    // A refusal takes the statement back, unless it came after the commit.
+    const landed = !refusal || !!(await ways.hasLanded(session, evidence, tables.target));
+    if (landed) await keepBystanders(publish, { run: plan.run, evidence });
     await log({ kind: 'settled', landed });
     await session.execute('COMMIT');
     return landed ? undefined : refusal;

@@ -118,9 +118,7 @@ export class TableStaging extends StagingTable implements Staging {
   }
 
   private settled(session: Session, only?: string): Promise<History> {
-    const about = { database: this.load.database, session, plan: this.plan };
-    const warn = (message: string) => void this.warnings.push(message);
-    return this.ledger.settled(session, (intent) => keepBystanders(about, intent, warn), only);
+    return this.ledger.settled(session, (intent) => keepBystanders({ session, plan: this.plan }, intent), only);
   }
 
   rejectConflicts(index: number, attempt: Attempt): Promise<Receipt> {

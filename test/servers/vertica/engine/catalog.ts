@@ -35,6 +35,7 @@ export interface Reference {
   name: string;
   columns: string[];
   parent: Table;
+  parentColumns?: string[];
 }
 
 /** Stored in DuckDB as `t<id>`, with columns `c<position>`, so no name that a client chose ever reaches DuckDB. */

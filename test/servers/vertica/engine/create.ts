@@ -69,13 +69,13 @@ export function addConstraints(session: Session, table: Table, { keys, checks, f
     checkOver(session, table, check.expression);
     table.checks.push({ ...check, name: named(check.name, 'C_CHECK') });
   }
-  for (const { name, columns, parent: given } of foreignKeys) {
+  for (const { name, columns, parent: given, parentColumns } of foreignKeys) {
     const parent = session.database.catalog.table(given, session.settings.searchPath);
     demand(session.user, parent, 'references');
     for (const column of columns) columnPosition(table, column);
     if (!parent.keys.some(({ primary }) => primary))
       throw new SqlError('42830', `There is no primary key for referenced table "${parent.name}"`);
-    table.references.push({ name: named(name, 'C_FOREIGN'), columns, parent });
+    table.references.push({ name: named(name, 'C_FOREIGN'), columns, parent, parentColumns });
   }
 }
 

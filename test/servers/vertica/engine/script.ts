@@ -34,8 +34,8 @@ function definition(table: Table): string {
   return `CREATE ${table.flex ? 'FLEX ' : ''}TABLE ${nameOf(table)}\n(\n${lines}\n)${partitioning}`;
 }
 
-function foreignKey(table: Table, { name, columns, parent }: Reference): string {
-  const theirs = parent.keys.find(({ primary }) => primary)?.columns ?? [];
+function foreignKey(table: Table, { name, columns, parent, parentColumns }: Reference): string {
+  const theirs = parentColumns ?? parent.keys.find(({ primary }) => primary)?.columns ?? [];
   return `ALTER TABLE ${nameOf(table)} ADD CONSTRAINT ${spellIdentifier(name)} FOREIGN KEY (${list(columns)}) references ${nameOf(parent)} (${list(theirs)})`;
 }
 

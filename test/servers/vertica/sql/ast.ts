@@ -96,6 +96,7 @@ export interface ForeignKey {
   name?: string;
   columns: string[];
   parent: Name;
+  parentColumns?: string[];
 }
 
 export interface Check {

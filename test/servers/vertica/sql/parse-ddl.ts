@@ -180,8 +180,7 @@ function parseConstraint(cursor: Cursor, { keys, checks, foreignKeys }: Constrai
   const columns = column === undefined ? cursor.identifiers() : [column];
   if (kind === 'foreign key') cursor.expect('references');
   if (kind === 'foreign key' || kind === 'references') {
-    foreignKeys.push({ name, columns, parent: cursor.name() });
-    parseColumnNames(cursor);
+    foreignKeys.push({ name, columns, parent: cursor.name(), parentColumns: parseColumnNames(cursor) });
   } else keys.push({ name, primary: kind === 'primary key', columns, enabled: state() === 'enabled' });
   return true;
 }
