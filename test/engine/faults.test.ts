@@ -1,5 +1,5 @@
 // Kills the process or cuts a connection at seeded points, then resumes. BULKHAUL_TEST_FAULTS sets how many times.
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { dirname } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -130,7 +130,7 @@ async function prepare(target, old, closed, clause = '') {
     if (old) await copied({ source: csvOf(old), target: path });
     const read = async () => readRecords(path).slice(1);
     const receipted = async () =>
-      readdirSync(path, { recursive: true })
+      (existsSync(path) ? readdirSync(path, { recursive: true }) : [])
         .flatMap((name) => /receipt-(\d+)\.json$/.exec(name)?.[1] ?? [])
         .map(Number);
     return { address: path, flags: [], read, receipted, leftovers: async () => readdirSync(path).slice(3) };
