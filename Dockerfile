@@ -9,7 +9,6 @@ COPY --from=build /app/package.json /app/LICENSE ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
 COPY --from=build /app/sql sql
-COPY --from=build /app/dashboard dashboard
 RUN ln -s /app/dist/cli/main.js /usr/local/bin/bulkhaul && install -d -o node /state /work
 ENV BULKHAUL_STATE=/state
 VOLUME /state

@@ -7,4 +7,5 @@ rmSync(new URL('dist', root), { recursive: true, force: true });
 run(process.execPath, ['node_modules/typescript/bin/tsc']);
 await buildKernels();
 await (await import('./bundle.js')).bundle();
+await (await import('./dashboard.js')).buildDashboard();
 chmodSync(new URL('dist/cli/main.js', root), 0o755);

@@ -17,7 +17,7 @@ const SIGNS = {
   // A test starts these by itself.
   simulator: /useVertica|useSnowflake|useDatabases|startVertica|startSnowflake/,
   duckdb: /useDuckdb|duckdb:|\.(parquet|jsonl)\b/,
-  build: /\b(cli|startCli|startNode)\(|threads: true|new Compressor/,
+  build: /\b(cli|startCli|startNode|served)\(|threads: true|new Compressor/,
 };
 
 /** These define the names above, and so have them all. */

@@ -3,10 +3,11 @@ import '../build.js';
 import { spawnSync } from 'node:child_process';
 import { parseArgs } from 'node:util';
 import { root } from '../shell.js';
+import { timeDashboard } from './dashboard.js';
 import { JOBS } from './jobs.js';
 import { openSetting, STORED_ROWS } from './setting.js';
 
-const MOST_MB = 200;
+const [MOST_MB, MOST_PAGE_MS] = [200, 200];
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: {
@@ -16,11 +17,11 @@ const { values, positionals } = parseArgs({
   },
 });
 const [rows, runs] = [Number(values.rows), Number(values.runs)];
-const names = positionals.length > 0 ? positionals : Object.keys(JOBS);
+const known = [...Object.keys(JOBS), 'dashboard'];
+const wanted = positionals.length > 0 ? positionals : known;
+const names = wanted.filter((name) => name !== 'dashboard');
 if (!(rows > 0) || rows % STORED_ROWS !== 0 || !(runs >= 1) || names.some((name) => !JOBS[name])) {
-  throw new Error(
-    `--rows is a multiple of ${STORED_ROWS}, --runs is 1 or more, and the jobs are ${Object.keys(JOBS).join(', ')}`,
-  );
+  throw new Error(`--rows is a multiple of ${STORED_ROWS}, --runs is 1 or more, and the jobs are ${known.join(', ')}`);
 }
 
 const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
@@ -113,31 +114,48 @@ async function withSetting(count, use) {
   }
 }
 
-compareStart();
-const seconds = await withSetting(rows, (setting) => {
-  printHead(
-    'Job',
-    'Tool',
-    'Seconds',
-    'CPU seconds',
-    'For each GB',
-    'Peak MB',
-    'Output MB',
-    'We are faster by',
-    'Target',
-  );
-  return names.map((name) => compare(setting, JOBS[name]));
-});
-if (!values['no-scale']) {
-  await withSetting(10 * rows, (setting) => {
-    printHead('At ten times the rows', 'Seconds', 'Times as long', 'Target', 'Peak MB', 'Target');
-    for (const [at, job] of names.map((name) => JOBS[name]).entries()) {
-      if (job.prepare) continue;
-      const large = measure(setting, job, job.ours);
-      const ratio = large.seconds / seconds[at];
-      const figures = [large.seconds.toFixed(0), ratio.toFixed(1), verdict(11, ratio <= 11)];
-      const most = job.mostMegabytes ?? MOST_MB;
-      printRow(job.title, ...figures, large.megabytes.toFixed(0), verdict(most, large.megabytes < most));
-    }
+async function compareLoads() {
+  compareStart();
+  const seconds = await withSetting(rows, (setting) => {
+    printHead(
+      'Job',
+      'Tool',
+      'Seconds',
+      'CPU seconds',
+      'For each GB',
+      'Peak MB',
+      'Output MB',
+      'We are faster by',
+      'Target',
+    );
+    return names.map((name) => compare(setting, JOBS[name]));
   });
+  if (!values['no-scale']) {
+    await withSetting(10 * rows, (setting) => {
+      printHead('At ten times the rows', 'Seconds', 'Times as long', 'Target', 'Peak MB', 'Target');
+      for (const [at, job] of names.map((name) => JOBS[name]).entries()) {
+        if (job.prepare) continue;
+        const large = measure(setting, job, job.ours);
+        const ratio = large.seconds / seconds[at];
+        const figures = [large.seconds.toFixed(0), ratio.toFixed(1), verdict(11, ratio <= 11)];
+        const most = job.mostMegabytes ?? MOST_MB;
+        printRow(job.title, ...figures, large.megabytes.toFixed(0), verdict(most, large.megabytes < most));
+      }
+    });
+  }
 }
+
+async function checkDashboard() {
+  const pages = await timeDashboard();
+  printHead('Page', 'Median ms', 'Slowest ms', 'Target');
+  for (const { title, times } of pages)
+    printRow(
+      title,
+      median(times).toFixed(0),
+      Math.max(...times).toFixed(0),
+      verdict(MOST_PAGE_MS, median(times) < MOST_PAGE_MS),
+    );
+}
+
+if (names.length > 0) await compareLoads();
+if (wanted.includes('dashboard')) await checkDashboard();

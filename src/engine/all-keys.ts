@@ -26,6 +26,6 @@ function unstorableKeys(fromFile: boolean): RejectSink {
       'Correct that row',
     );
   }
-  const forAttempt = () => ({ count: 0, add, async flush() {}, withdraw() {} });
+  const forAttempt = () => ({ count: 0, add, async flush() {}, async withdraw() {} });
   return { allowed: true, forAttempt, count() {}, async collect() {} };
 }

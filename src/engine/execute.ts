@@ -42,6 +42,8 @@ export async function execute(context: LoadContext, from: Phase): Promise<void> 
     // Until the claim is ours, what an earlier process staged is not ours to remove.
     keep = state.opened ? worthKeeping(error, state, context) : from !== 'new' && codeOf(error) !== 'overtaken';
     if (keep && state.opened) emit({ type: 'kept', chunks: state.receipts.length });
+    if (codeOf(error) === 'too_many_rejects')
+      await context.rejects.finishEarly(state.receipts).catch((failure) => context.warn(messageOf(failure)));
     throw (await staging.explain?.(error)) ?? error;
   } finally {
     if (!keep) await discard(context);

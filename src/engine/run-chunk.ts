@@ -3,6 +3,7 @@ import { ROW_REFUSED } from '../database/wire/server-errors.js';
 import type { Receipt } from '../spi/batch.js';
 import { type ChunkProgress, type ChunkRequest, faultOf } from '../spi/executor.js';
 import type { Chunk, Plan } from '../spi/plan.js';
+import { STOPPED } from '../spi/report.js';
 import type { ChunkContext } from './context.js';
 import { retrying } from './retry.js';
 
@@ -70,7 +71,7 @@ async function attempt(request: ChunkRequest, context: ChunkContext): Promise<Re
     return receipt;
   } catch (error) {
     count(-last.rows, -last.bytes);
-    ended({ rows: 0, error: signal.aborted ? 'Stopped.' : messageOf(error) });
+    ended({ rows: 0, error: signal.aborted ? STOPPED : messageOf(error) });
     throw error;
   }
 }

@@ -98,7 +98,8 @@ export class TableRun {
       report.status = 'succeeded';
       report.rowsLoaded = report.rowsRead - report.rowsRejected;
     }
-    report.seconds = Math.round(performance.now() - started) / 1000;
+    // A resumed table has spent time before.
+    report.seconds = Math.round(report.seconds * 1000 + performance.now() - started) / 1000;
     this.note();
     const worthResuming = this.kept || (transient && !!record.plan) || !!this.spec.placement.assertion;
     return report.status === 'interrupted' || (!!report.error && worthResuming);
@@ -269,7 +270,11 @@ export class TableRun {
     const { record, report } = this;
     const { id, history, hooks } = this.run;
     const event = this.masked(told);
-    if (event.type === 'warning') report.warnings.push(event.message);
+    if (event.type === 'warning') {
+      report.warnings.push(event.message);
+      // It may tell why the table is waiting.
+      this.note();
+    }
     if (event.type === 'chunk')
       history.addAttempt(id, this.position, { ...event, error: event.error ?? null, worker: event.worker ?? null });
     if (event.type === 'published') {
@@ -278,7 +283,7 @@ export class TableRun {
       const schemaChanges = record.plan?.write.table?.schemaChanges;
       if (schemaChanges?.length) report.schemaChanges = schemaChanges;
     }
-    if (event.type === 'publishing') Object.assign(report, event.totals);
+    if (event.type === 'publishing') Object.assign(report, event.totals, { rowsLoaded: 0 });
     if (event.type === 'publishing' || event.type === 'published') {
       record.phase = event.type;
       // Only a table's target can say later that it was published.

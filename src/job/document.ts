@@ -1,5 +1,5 @@
 import leven from 'leven';
-import { type Document, isMap, isScalar, LineCounter, parseDocument } from 'yaml';
+import { type Document, isCollection, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import { BulkhaulError, messageOf } from '../core/errors.js';
 import { readTextFile } from '../core/text-files.js';
 import { nearest } from './keys.js';
@@ -15,6 +15,8 @@ export const SET = '--set';
 
 /** How many letters a key may be off, and still be read as the one that was meant. */
 const SLIP = 2;
+
+const CLOSING: Record<string, string> = { '"': '"', "'": "'", '[': ']', '{': '}' };
 
 export const isNull = (value: YamlValue) => typeof value === 'string' && /^(null|~)$/.test(value);
 
@@ -45,6 +47,8 @@ export class JobDocument {
       this.document = parse(this.source.match(new RegExp(`^(${only.join('|')}):.*(\n .*)*`, 'gm'))?.join('\n') ?? '');
     for (const error of this.document.errors) {
       const { line } = this.lines.linePos(error.pos[0]);
+      const open = error.code !== 'DUPLICATE_KEY' && this.leftOpenAt(error.pos[0]);
+      if (open) throw this.errorAt(open.line, `the ${open.mark} is not closed`, 'Close it');
       // After any other error, nothing is known of what follows.
       if (error.code !== 'DUPLICATE_KEY') throw this.errorAt(line, error.message, this.remedyFor(error.code));
       this.note(this.errorAt(line, error.message, 'Remove or rename one'));
@@ -129,6 +133,26 @@ export class JobDocument {
 
   texts(value: YamlValue | undefined, path: Path): string[] {
     return [value ?? []].flat().map((item) => String(this.text(item, path)));
+  }
+
+  /** A parser notices a quote or a bracket that is left open only lines later, or at the end of the file. */
+  private leftOpenAt(offset: number): { line: number; mark: string } | undefined {
+    const lineOf = (at: number) => this.lines.linePos(at).line;
+    let found: { line: number; mark: string } | undefined;
+    visit(this.document, (_, node) => {
+      if (!isNode(node) || !node.range) return;
+      const [start, end] = node.range;
+      const text = this.source.slice(start, end).trimEnd();
+      const mark = text.charAt(0);
+      const isQuoted = isScalar(node) && node.type?.startsWith('QUOTE');
+      if (!(isQuoted || (isCollection(node) && node.flow)) || lineOf(start) >= lineOf(offset)) return;
+      // The next quote in the file closes one that was left open, and what follows it is the error.
+      const isClosedLate = isQuoted && lineOf(end) === lineOf(offset) && end <= offset;
+      if (!isClosedLate && text.length > 1 && text.endsWith(CLOSING[mark] ?? '')) return;
+      found = { line: lineOf(start), mark };
+      return isQuoted ? visit.BREAK : undefined;
+    });
+    return found;
   }
 
   private remedyFor(code: string): string {

@@ -30,6 +30,8 @@ export interface JobFile {
   queue: string | undefined;
   /** URLs, which may be secrets. */
   webhooks: Record<WebhookKey, string | undefined>;
+  /** `on_failure`, with the environment's variables still in it. */
+  alert: string | undefined;
   retry: RetryPolicy | undefined;
   entries: JobEntry[];
   /** The names under `vars`. */
@@ -51,12 +53,12 @@ const LONGEST_RETRY_SECONDS = 86_400;
 
 export const jobName = (path: string) => basename(path).replace(/\.ya?ml$/i, '');
 
+function webhookText(document: JobDocument, key: WebhookKey, value: YamlValue | undefined) {
+  return document.text(typeof value === 'object' ? document.mapping(value, [key], ['webhook']).webhook : value, [key]);
+}
+
 function webhookOf(document: JobDocument, key: WebhookKey, value: YamlValue | undefined, variables: JobVariables) {
-  const path = [key];
-  const given = document.text(
-    typeof value === 'object' ? document.mapping(value, path, ['webhook']).webhook : value,
-    path,
-  );
+  const [path, given] = [[key], webhookText(document, key, value)];
   const url = given && document.at(path, () => variables.value(given, 'secret'));
   if (value === undefined || (url && /^https?:\/\//.test(url) && URL.canParse(url))) return url;
   throw document.error(path, `${key} must be an http or https URL`);
@@ -156,9 +158,11 @@ export function readJobFile(given: string, inputs: RunInputs = {}): JobFile {
   const queue = document.attemptAt(['queue'], () => variables.address(document.text(root.queue, ['queue']) ?? ''));
   const webhook = (key: WebhookKey) => document.attempt(() => webhookOf(document, key, root[key], variables));
   const webhooks = { on_failure: webhook('on_failure'), on_success: webhook('on_success') };
+  const alert =
+    webhooks.on_failure && variables.template(String(webhookText(document, 'on_failure', root.on_failure)), 'secret');
   const retry = document.attempt(() => retryOf(document, root.retry, variables));
   return {
-    ...{ name: jobName(path), path, schedule, maxSessions, queue: queue || undefined, webhooks, retry, entries },
+    ...{ name: jobName(path), path, schedule, maxSessions, queue: queue || undefined, webhooks, alert, retry, entries },
     ...{ vars: variables.names, values: variables.given, overrides, timezone, dated: variables.dated },
     inputs: { ...storable(inputs, variables), folder: workingFolder, date: variables.date, firedAt },
     mistakes: () => document.mistakes(),

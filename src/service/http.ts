@@ -6,13 +6,14 @@ import { addApi } from './api.js';
 import { Refusal } from './refusal.js';
 import type { Service } from './service.js';
 
-const DASHBOARD = new URL('../../dashboard/', import.meta.url);
+const DASHBOARD = new URL('../../dist/dashboard/', import.meta.url);
 
 const TYPES: Record<string, string> = {
   '.html': 'text/html',
   '.css': 'text/css',
   '.js': 'text/javascript',
   '.svg': 'image/svg+xml',
+  '.txt': 'text/plain',
 };
 
 const HEADERS = {
@@ -61,9 +62,12 @@ export function createHttp(service: Service, access: Access): FastifyInstance {
   });
 
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser('*', { parseAs: 'string', bodyLimit: 1024 }, async (_: unknown, body: string) => {
-    if (!/^\s*(\{\s*\})?\s*$/.test(body))
-      throw new Refusal('bad_request', 'A request takes no body. Edit the job file.');
+  app.addContentTypeParser('*', { parseAs: 'string', bodyLimit: 65_536 }, async (_: unknown, body: string) => {
+    try {
+      return body.trim() ? JSON.parse(body) : undefined;
+    } catch {
+      throw new Refusal('bad_request', 'The body is not JSON.');
+    }
   });
 
   app.setNotFoundHandler(() => {

@@ -10,6 +10,8 @@ export interface ServedJob {
   path: string;
   /** As it last could be read, so that a file that breaks keeps its schedule and its webhook, and fails aloud. */
   file: JobFile | undefined;
+  /** A run's date makes a difference to it. */
+  dated: boolean;
   problem: Failure | null;
   stamp: string;
 }
@@ -33,14 +35,14 @@ function read(name: string, [path = '', twin]: string[], stamp: string, earlier:
     }
     const now = readJobFile(path);
     if (now.mistakes().length === 0) file = now;
-    specsOf(now);
-    return { name, path, stamp, file, problem: null };
+    const dated = specsOf(now).some(({ isDated }) => isDated) || now.dated;
+    return { name, path, stamp, file, dated, problem: null };
   } catch (error) {
     const failure = failureOf(error);
     const short = (message: string) => message.replaceAll(path, () => basename(path));
     const { message, mistakes } = failure;
     const problem = { ...failure, message: short(message), ...(mistakes && { mistakes: mistakes.map(short) }) };
-    return { name, path, stamp, file, problem };
+    return { name, path, stamp, file, dated: false, problem };
   }
 }
 

@@ -1,14 +1,13 @@
 import { Gauge, Registry } from 'prom-client';
 import type { Service } from './service.js';
-import { jobView } from './views.js';
+import { type JobView, jobView } from './views/job.js';
 
-type Job = ReturnType<typeof jobView>;
-
-const ended = ({ runs }: Job) => runs.find(({ status }) => status !== 'running');
+const ended = ({ runs }: JobView) => runs.find(({ status }) => status !== 'running');
 const unixTime = (iso: string | null | undefined) => (iso ? Date.parse(iso) / 1000 : undefined);
 
-const GAUGES: [name: string, help: string, value: (job: Job) => number | boolean | undefined][] = [
+const GAUGES: [name: string, help: string, value: (job: JobView) => number | boolean | undefined][] = [
   ['broken', "1 if the job's file has a mistake", ({ problem }) => !!problem],
+  ['needs_a_look', '1 if the dashboard lists it as needing a look', ({ concerns }) => concerns.length > 0],
   ['running', '1 while the job runs', ({ runs }) => runs.some(({ status }) => status === 'running')],
   ['next_run_timestamp_seconds', 'When it is next due', ({ nextRunAt }) => unixTime(nextRunAt)],
   ['last_success_timestamp_seconds', 'When it last succeeded, or 0', (job) => unixTime(job.lastSuccessAt) ?? 0],
@@ -26,13 +25,23 @@ const GAUGES: [name: string, help: string, value: (job: Job) => number | boolean
 /** Read from the history at each scrape, so they outlive a restart and cover runs started by hand. */
 export function metricsOf(service: Service): Registry {
   const registry = new Registry();
-  const jobs = [...service.scheduler.jobs.values()].map((job) => jobView(service, job));
+  const jobs = [...service.scheduler.jobs.values()].map((job) => jobView(service, job, 2));
   for (const [name, help, measure] of GAUGES) {
     // Prometheus keeps the label `job` for itself.
     const gauge = new Gauge({ name: `bulkhaul_job_${name}`, help, labelNames: ['name'], registers: [registry] });
     for (const job of jobs) {
       const value = measure(job);
       if (value !== undefined) gauge.set({ name: job.name }, Number(value));
+    }
+  }
+  const ofTables = (name: string, help: string) =>
+    new Gauge({ name: `bulkhaul_table_${name}`, help, labelNames: ['name', 'table'], registers: [registry] });
+  const loaded = ofTables('last_success_timestamp_seconds', 'When the table was last loaded, or 0');
+  const rows = ofTables('last_success_rows', 'The rows that its last successful load published');
+  for (const { name } of jobs) {
+    for (const { name: table, loadedAt, rowsLoaded } of service.summaries.lastLoads(name)) {
+      loaded.set({ name, table }, unixTime(loadedAt) ?? 0);
+      if (loadedAt) rows.set({ name, table }, rowsLoaded);
     }
   }
   return registry;

@@ -1,20 +1,12 @@
-import { createReadStream } from 'node:fs';
 import { pipeline, type Readable } from 'node:stream';
 import { stringify } from 'csv-stringify';
-import { scanRecords } from '../csv/bytes.js';
+import { batchesOfFile } from '../csv/canonical-file.js';
 import { rowsOf } from '../csv/fields.js';
-import { BATCH_BYTES } from '../spi/batch.js';
 
 const NEGATIVE_NUMBER = /^-\d+(\.\d+)?$/;
 
 async function* recordsIn(path: string): AsyncGenerator<(string | null)[]> {
-  let rest = Buffer.alloc(0);
-  for await (const piece of createReadStream(path, { highWaterMark: BATCH_BYTES })) {
-    const bytes = Buffer.concat([rest, piece]);
-    const { rows, end } = scanRecords(bytes);
-    yield* rowsOf({ bytes: bytes.subarray(0, end), rows });
-    rest = bytes.subarray(end);
-  }
+  for await (const batch of batchesOfFile(path)) yield* rowsOf(batch);
 }
 
 /** A file of rejects in which no value is a formula: a browser hands a download straight to a spreadsheet. */

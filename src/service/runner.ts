@@ -9,8 +9,10 @@ import { readWebhook } from '../job/file.js';
 import type { Report } from '../spi/report.js';
 import type { RunHistory } from '../state/history.js';
 import { jobLock } from '../state/lock.js';
-import type { ServiceState, StartedBy } from '../state/service-state.js';
+import type { StartedBy } from '../state/run-summaries.js';
+import type { ServiceState } from '../state/service-state.js';
 import type { ServedJob } from './job-folder.js';
+import type { LastWebhooks } from './last-webhooks.js';
 import { Refusal } from './refusal.js';
 import { callWebhook, webhookFor } from './webhook.js';
 
@@ -24,7 +26,13 @@ interface Active {
   progress: LiveCounts;
 }
 
-interface Occasion {
+/** What a request may choose of a new run. */
+export interface RunChoices {
+  only?: string[] | undefined;
+  date?: string | undefined;
+}
+
+interface Occasion extends RunChoices {
   /** The run to resume, in place of a new one. */
   stopped?: string;
   /** When a new run was due. */
@@ -37,11 +45,13 @@ export class JobRunner {
   readonly webhookProblems = new Map<string, string>();
   private readonly active = new Map<string, Active>();
   private readonly unfinished = new Set<Promise<void>>();
-  private stopping = false;
+  private readonly planning = new Set<string>();
+  private readonly stopping = new AbortController();
 
   constructor(
     private readonly state: ServiceState,
     private readonly history: RunHistory,
+    private readonly webhooks: LastWebhooks,
     private readonly log: Logger,
   ) {}
 
@@ -57,7 +67,7 @@ export class JobRunner {
 
   /** Starts or resumes a run. Gives its id once it is in the history, and throws if it never got there. */
   async launch(job: ServedJob, by: StartedBy, occasion: Occasion = {}): Promise<string> {
-    if (this.stopping) throw new Refusal('stopping', 'The service is stopping.');
+    if (this.stopping.signal.aborted) throw new Refusal('stopping', 'The service is stopping.');
     if (this.isBusy(job)) throw new Refusal('conflict', `${job.name} is already running. Wait for it to end.`);
     return new Promise((started, refused) => {
       const work: Promise<void> = this.attend(job, by, occasion, started)
@@ -68,6 +78,15 @@ export class JobRunner {
         .finally(() => this.unfinished.delete(work));
       this.unfinished.add(work);
     });
+  }
+
+  /** A dry run, which writes nothing and is not in the history. */
+  async plan({ name, path }: ServedJob, choices: RunChoices): Promise<Report> {
+    if (this.planning.has(name))
+      throw new Refusal('conflict', `${name} is already being planned. Wait for that to end.`);
+    this.planning.add(name);
+    const options = { ...choices, file: path, state: this.state.folder, dryRun: true };
+    return run(options, { signal: this.stopping.signal }).finally(() => this.planning.delete(name));
   }
 
   cancel(run: string): void {
@@ -83,7 +102,7 @@ export class JobRunner {
   }
 
   async stop(): Promise<void> {
-    this.stopping = true;
+    this.stopping.abort();
     for (const { stop } of this.active.values()) stop.abort();
     await this.idle();
   }
@@ -120,7 +139,7 @@ export class JobRunner {
 
   private async perform(
     { name, path, file, problem }: ServedJob,
-    { stopped, firedAt }: Occasion,
+    { stopped, ...choices }: Occasion,
     hooks: Hooks,
   ): Promise<Report> {
     const state = this.state.folder;
@@ -129,13 +148,13 @@ export class JobRunner {
       return this.find(stopped) ? withRetries(report, { name, retry: file?.retry }, { state }, hooks) : report;
     }
     if (problem) return { run: null, status: 'failed', error: problem, resumable: false, tables: [] };
-    return run({ file: path, state, firedAt }, hooks);
+    return run({ ...choices, file: path, state }, hooks);
   }
 
   /** A run that fails before it begins must still show as a failure, unless it is only to be tried later. */
   private recordUnstarted(job: ServedJob, by: StartedBy, report: Report, stopped: string | undefined): string {
     const { error } = report;
-    if (this.stopping) throw new Refusal('stopping', 'The service is stopping.');
+    if (this.stopping.signal.aborted) throw new Refusal('stopping', 'The service is stopping.');
     if (!error) throw new Refusal('conflict', `Run ${stopped} has already succeeded.`);
     if (error.code === 'run_in_progress' || (stopped && by === 'request')) throw new Refusal('conflict', error.message);
     if (stopped) {
@@ -151,7 +170,9 @@ export class JobRunner {
 
   private async notify({ name, path, file, problem: broken }: ServedJob, report: Report): Promise<void> {
     const key = webhookFor(report);
-    const url = ((broken || file?.dated) && readWebhook(path, key, { date: report.date })) || file?.webhooks[key];
+    const url =
+      ((broken || file?.dated) && readWebhook(path, key, { date: report.date })) ||
+      (file ? file.webhooks[key] : key === 'on_failure' && this.webhooks.urlOf(name));
     if (!url) return;
     const problem = await callWebhook(url, name, report);
     this.webhookProblems.delete(name);

@@ -1,18 +1,25 @@
 import type { Logger } from 'pino';
 import { messageOf } from '../core/errors.js';
-import { lastFiring, nextFiring, zoneOf } from '../job/schedule.js';
+import { lastFiring, nextFiring, type Schedule, zoneOf } from '../job/schedule.js';
 import type { ServiceState } from '../state/service-state.js';
 import { readJobFolder, type ServedJob } from './job-folder.js';
+import type { LastWebhooks } from './last-webhooks.js';
 import type { JobRunner } from './runner.js';
 
 interface Timetable {
   /** The schedule as it is stored. */
   key: string;
+  schedule: Schedule | undefined;
   next: number | undefined;
 }
 
 /** A firing that starts later than this is shown as a catch-up. */
 const ON_TIME_MS = 60_000;
+
+function scheduleIn(key = ''): Schedule | undefined {
+  const [, cron, timezone] = /^(.+) (\S+)$/.exec(key) ?? [];
+  return cron ? { cron, timezone } : undefined;
+}
 
 /** Follows the folder, and starts what is due. It compares times at each tick, so no sleep or pause loses a firing. */
 export class Scheduler {
@@ -26,12 +33,17 @@ export class Scheduler {
     private readonly folder: string,
     private readonly state: ServiceState,
     private readonly runner: JobRunner,
+    private readonly webhooks: LastWebhooks,
     private readonly log: Logger,
   ) {}
 
   /** In the past, where the firing waits for a run to end. */
   nextOf(job: string): number | undefined {
     return this.timetables.get(job)?.next;
+  }
+
+  scheduleOf(job: string): Schedule | undefined {
+    return this.timetables.get(job)?.schedule;
   }
 
   tick(): void {
@@ -53,16 +65,19 @@ export class Scheduler {
   private reread(): void {
     const known = this.jobs;
     this.jobs = readJobFolder(this.folder, known);
-    for (const [name, job] of this.jobs)
-      if (job.problem && job !== known.get(name)) this.log.error({ job: name }, job.problem.message);
+    for (const [name, job] of this.jobs) {
+      if (job === known.get(name)) continue;
+      if (job.problem) this.log.error({ job: name }, job.problem.message);
+      if (job.file) this.webhooks.keep(name, job.file.alert);
+    }
   }
 
   private attend(job: ServedJob): void {
     if (!this.seen.has(job.name)) this.resumeInterrupted(job);
     this.seen.add(job.name);
     const timetable = this.timetableOf(job);
-    const [schedule, now] = [job.file?.schedule, Date.now()];
-    if (!schedule || timetable?.next === undefined || timetable.next > now || this.runner.isBusy(job)) return;
+    const [{ schedule }, now] = [timetable, Date.now()];
+    if (!schedule || timetable.next === undefined || timetable.next > now || this.runner.isBusy(job)) return;
     // A job that picks its rows by the date would lose those of a day that it skipped.
     const dated = !!job.file?.dated;
     const firedAt = lastFiring(schedule, timetable.next, now, dated);
@@ -79,22 +94,22 @@ export class Scheduler {
 
   /** A run that a command started, or a user cancelled, is left to that user. */
   private resumeInterrupted(job: ServedJob): void {
-    const [last] = this.state.runs({ job: job.name }, 1);
+    const [last] = this.state.summaries.runs({ job: job.name }, 1);
     if (last?.status !== 'interrupted' || last.startedBy === 'command') return;
     this.runner
       .launch(job, 'restart', { stopped: last.run })
       .catch((error) => this.log.warn({ job: job.name }, messageOf(error)));
   }
 
-  private timetableOf({ name, file }: ServedJob): Timetable | undefined {
-    // A file that was never readable says nothing of its schedule, so what is stored stays.
-    if (!file) return undefined;
-    const { schedule } = file;
+  private timetableOf({ name, file }: ServedJob): Timetable {
+    const known = this.timetables.get(name);
+    // A file that has been broken since the start keeps its last schedule, so that each firing fails aloud.
+    const schedule = file ? file.schedule : known ? known.schedule : scheduleIn(this.state.lastSchedule(name));
     const key = schedule ? `${schedule.cron} ${zoneOf(schedule)}` : '';
-    if (this.timetables.get(name)?.key !== key) {
-      const settled = this.state.settledAt(name, key);
-      this.timetables.set(name, { key, next: schedule && nextFiring(schedule, settled) });
-    }
-    return this.timetables.get(name);
+    if (known?.key === key) return known;
+    const settled = this.state.settledAt(name, key);
+    const timetable = { key, schedule, next: schedule && nextFiring(schedule, settled) };
+    this.timetables.set(name, timetable);
+    return timetable;
   }
 }

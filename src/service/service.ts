@@ -3,8 +3,10 @@ import type { Logger } from 'pino';
 import { messageOf, usageError } from '../core/errors.js';
 import { RunHistory } from '../state/history.js';
 import { Lock } from '../state/lock.js';
+import type { RunSummaries } from '../state/run-summaries.js';
 import { ServiceState } from '../state/service-state.js';
 import { readJobFolder } from './job-folder.js';
+import { LastWebhooks } from './last-webhooks.js';
 import { JobRunner } from './runner.js';
 import { Scheduler } from './scheduler.js';
 
@@ -14,6 +16,7 @@ const [TICK_MS, PRUNE_MS, DAY_MS] = [500, 3_600_000, 86_400_000];
 export class Service {
   readonly history: RunHistory;
   readonly state: ServiceState;
+  readonly summaries: RunSummaries;
   readonly runner: JobRunner;
   readonly scheduler: Scheduler;
   private readonly lock: Lock;
@@ -35,8 +38,10 @@ export class Service {
       throw usageError(`Another bulkhaul serve is using ${stateFolder}`, 'Stop it, or give this one its own --state');
     }
     this.state = new ServiceState(stateFolder);
-    this.runner = new JobRunner(this.state, this.history, log);
-    this.scheduler = new Scheduler(jobs, this.state, this.runner, log);
+    this.summaries = this.state.summaries;
+    const webhooks = new LastWebhooks(this.state);
+    this.runner = new JobRunner(this.state, this.history, webhooks, log);
+    this.scheduler = new Scheduler(jobs, this.state, this.runner, webhooks, log);
   }
 
   start(keepDays: number): void {
@@ -51,9 +56,9 @@ export class Service {
 
   /** Each job's last run and last success stay at any age, so that a rare or a long-failing job still shows them. */
   async prune(keepDays: number): Promise<void> {
-    const { state, history } = this;
+    const { state, summaries, history } = this;
     const spared = [...this.scheduler.jobs.keys()]
-      .flatMap((job) => [...state.runs({ job }, 1), ...state.runs({ job, status: 'succeeded' }, 1)])
+      .flatMap((job) => [...summaries.runs({ job }, 1), ...summaries.runs({ job, status: 'succeeded' }, 1)])
       .map(({ run }) => run);
     const old = state
       .olderThan(Date.now() - keepDays * DAY_MS)

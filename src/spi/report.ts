@@ -109,6 +109,9 @@ export const INTERRUPTED: Failure = {
   remedy: null,
 };
 
+/** The error of an attempt at a chunk that was told to stop, and had no fault of its own. */
+export const STOPPED = 'Stopped.';
+
 export function failureOf(error: unknown): Failure {
   if (error instanceof BulkhaulError)
     return {

@@ -8,7 +8,7 @@ import { makePrivateFile, PRIVATE_FOLDER, restrict } from '../core/private-files
 import { sqlFile } from '../database/sql/quoting.js';
 
 /** Each takes the database from the version of its position to the next. A released one never changes. */
-const MIGRATIONS = ['001'];
+const MIGRATIONS = ['001', '002'];
 
 export function stateFolder(given: string | undefined): string {
   const { BULKHAUL_STATE, XDG_STATE_HOME, LOCALAPPDATA } = process.env;

@@ -3,6 +3,7 @@ import type Database from 'libsql';
 import { codeOf, targetError } from '../core/errors.js';
 import { mayBeAlive, thisProcess } from '../core/liveness.js';
 import type { RunVariables } from '../core/variables.js';
+import { sqlFile } from '../database/sql/quoting.js';
 import type { GivenOptions } from '../spi/options.js';
 import type { Plan, QualifiedName } from '../spi/plan.js';
 import type { Failure, Status, TableReport } from '../spi/report.js';
@@ -96,6 +97,10 @@ const json = (value: unknown) => (value === null ? null : JSON.stringify(value))
 const parsed = (text: unknown) => JSON.parse(String(text));
 const now = () => new Date().toISOString();
 
+const PUT_RESULT = sqlFile('state/put-result.sql');
+const KEEP_PART = `INSERT INTO earlier_parts
+  SELECT id, started_by, status, cancelled, error, taken_at, ended_at, seconds FROM runs WHERE id = ?`;
+
 /** How long a note may wait for a write to go with. */
 const NOTE_MS = 100;
 /** How long a save waits for others to join it. */
@@ -137,6 +142,7 @@ export class RunHistory {
     const [old] = this.database.prepare('SELECT file FROM runs WHERE id = ?').all([run]) as StoredRow[];
     if (old?.file) this.claim(run, String(old.file));
     runningHere.add(run);
+    if (old) this.run(KEEP_PART, [run]);
     this.run(
       `INSERT INTO runs (id, job, status, started_at, taken_at, host, pid) VALUES (?, ?, 'running', ?, ?, ?, ?)
        ON CONFLICT (id) DO UPDATE SET status = 'running', error = NULL, ended_at = NULL, started_by = NULL, cancelled = 0,
@@ -263,6 +269,7 @@ export class RunHistory {
   private putTable(run: string, position: number, { task, targetKey, phase, plan, report }: TableRecord): void {
     const values = [run, position, json(task), targetKey, phase, json(plan), json(report)];
     this.run('INSERT OR REPLACE INTO run_tables VALUES (?, ?, ?, ?, ?, ?, ?)', values);
+    this.run(PUT_RESULT, [run, position, Number(report.status === 'succeeded'), now()]);
   }
 
   /** The first table from a job file claims that file, and a run that cannot have it is forgotten. */

@@ -2,77 +2,23 @@ import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type Database from 'libsql';
 import { codeOf } from '../core/errors.js';
-import { sqlFile } from '../database/sql/quoting.js';
-import type { Failure, TableReport } from '../spi/report.js';
+import type { Failure } from '../spi/report.js';
 import { openStateDatabase } from './database.js';
-import { jobLock } from './lock.js';
+import { RunSummaries, type StartedBy } from './run-summaries.js';
 
-export type StartedBy = 'command' | 'schedule' | 'catch_up' | 'request' | 'restart' | 'retry';
-
-export interface RunSummary {
-  run: string;
-  job: string;
-  status: 'running' | 'succeeded' | 'failed' | 'interrupted' | 'cancelled';
-  error: Failure | null;
-  startedBy: StartedBy;
-  startedAt: string;
-  endedAt: string | null;
-  /** Without the time that it lay stopped. */
-  seconds: number;
-  reports: Omit<TableReport, 'reasons' | 'warnings'>[];
-}
-
-export interface RunFilter {
-  run?: string | undefined;
-  job?: string | undefined;
-  /** Only the runs that started before this one. */
-  before?: string | undefined;
-  status?: 'succeeded' | 'running' | undefined;
-}
-
-type StoredSummary = Omit<RunSummary, 'error' | 'reports'> & {
-  error: string | null;
-  reports: string;
-  takenAt: string;
-  file: string;
-  cancelled: number;
-};
-
-const SUMMARIES = sqlFile('state/run-summaries.sql');
-const CONDITIONS: Record<keyof RunFilter, string> = {
-  run: 'id = ?',
-  job: 'job = ?',
-  before: '(started_at, id) < (SELECT started_at, id FROM runs WHERE id = ?)',
-  status: 'status = ?',
-};
+const OF_A_RUN = ['attempts', 'earlier_parts', 'table_results', 'run_tables'];
 
 /** Finds the run in the name of a rejects file or a work folder. */
 const OWNER = /(\d{8}-\d{6}-[0-9a-f]{6})(?:-\d+)?(?:\.rejects\.csv(?:\.partial)?)?$/;
 
 /** What the service keeps beside the history: its schedules, and why each run was started and stopped. */
 export class ServiceState {
+  readonly summaries: RunSummaries;
   private readonly database: Database.Database;
 
   constructor(readonly folder: string) {
     this.database = openStateDatabase(folder);
-  }
-
-  runs(filter: RunFilter, limit: number): RunSummary[] {
-    const given = Object.entries(filter).filter(([, value]) => value !== undefined);
-    const conditions = given.map(([key]) => ` AND ${CONDITIONS[key as keyof RunFilter]}`).join('');
-    const sql = `${SUMMARIES}${conditions} ORDER BY started_at DESC, id DESC LIMIT ?`;
-    const rows = this.database.prepare(sql).all([...given.map(([, value]) => value), limit]) as StoredSummary[];
-    return rows.map(({ file, takenAt, cancelled, ...row }) => {
-      const running = row.status === 'running' && jobLock(this.folder, file).isHeld();
-      const stopped = !running && (row.status === 'running' || row.status === 'interrupted');
-      return {
-        ...row,
-        status: stopped ? (cancelled ? 'cancelled' : 'interrupted') : row.status,
-        error: JSON.parse(String(row.error)),
-        seconds: Math.round(row.seconds * 1000 + (running ? Date.now() - Date.parse(takenAt) : 0)) / 1000,
-        reports: JSON.parse(row.reports),
-      };
-    });
+    this.summaries = new RunSummaries(this.database, folder);
   }
 
   adopt(run: string, file: string, by: StartedBy): void {
@@ -104,6 +50,22 @@ export class ServiceState {
     this.database.prepare('INSERT OR REPLACE INTO schedules VALUES (?, ?, ?)').run(values);
   }
 
+  /** As `settle` was last given it. */
+  lastSchedule(job: string): string | undefined {
+    const [row] = this.database.prepare('SELECT schedule FROM schedules WHERE job = ?').all([job]);
+    return (row as { schedule: string } | undefined)?.schedule;
+  }
+
+  sealedWebhook(job: string): string | undefined {
+    const [row] = this.database.prepare('SELECT sealed FROM last_webhooks WHERE job = ?').all([job]);
+    return (row as { sealed: string } | undefined)?.sealed;
+  }
+
+  keepWebhook(job: string, sealed: string | undefined): void {
+    if (sealed) this.database.prepare('INSERT OR REPLACE INTO last_webhooks VALUES (?, ?)').run([job, sealed]);
+    else this.database.prepare('DELETE FROM last_webhooks WHERE job = ?').run([job]);
+  }
+
   /** The runs, copies too, that nothing has touched since that moment. */
   olderThan(moment: number): { run: string; status: string }[] {
     const sql = 'SELECT id AS run, status FROM runs WHERE coalesce(ended_at, taken_at) < ?';
@@ -119,7 +81,7 @@ export class ServiceState {
         await rm(join(folder, name), { recursive: true, force: true });
     }
     const remove = this.database.transaction(() => {
-      for (const rows of ['attempts WHERE run', 'run_tables WHERE run', 'runs WHERE id'])
+      for (const rows of [...OF_A_RUN.map((table) => `${table} WHERE run`), 'runs WHERE id'])
         this.database.prepare(`DELETE FROM ${rows} IN (SELECT value FROM json_each(?))`).run([JSON.stringify(runs)]);
     });
     remove();

@@ -1,7 +1,8 @@
-import { mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { afterEach, expect, test, vi } from 'vitest';
 import { copy, run } from '../../src/app/index.js';
 import { Service } from '../../src/service/service.js';
+import { jobView } from '../../src/service/views/job.js';
 import { callWebhook } from '../../src/service/webhook.js';
 import { proxyTo, usePostgres } from '../support/databases.js';
 import { fileJob, jobFolder, silent, webhook } from './support.js';
@@ -35,7 +36,7 @@ async function passTo(...times) {
 }
 
 const runsOf = (job) =>
-  service.state
+  service.summaries
     .runs({ job }, 100)
     .toReversed()
     .map(({ startedAt, startedBy, status }) => `${startedAt.slice(5, 16)} ${startedBy} ${status}`);
@@ -175,7 +176,7 @@ test("old runs are pruned with their files, except a job's last run and last suc
   await passTo('01-01T00:00', '01-01T01:30', '01-02T01:30');
   rmSync(`${jobs.folder}/in.csv`);
   await passTo('01-03T01:30', '01-08T01:30', '01-09T01:30');
-  const [last, , , success, oldest] = service.state.runs({}, 10).map(({ run }) => run);
+  const [last, , , success, oldest] = service.summaries.runs({}, 10).map(({ run }) => run);
   for (const run of [oldest, last]) mkdirSync(`${jobs.state}/work/${run}-0/part`, { recursive: true });
   expect(readdirSync(`${jobs.state}/rejects`)).toHaveLength(2);
   await service.prune(3);
@@ -185,7 +186,7 @@ test("old runs are pruned with their files, except a job's last run and last suc
   expect(service.history.attempts(oldest, 0)).toEqual([]);
   vi.setSystemTime('2027-01-01');
   await service.prune(3);
-  expect(service.state.runs({}, 10).map(({ run }) => run)).toEqual([last, success]);
+  expect(service.summaries.runs({}, 10).map(({ run }) => run)).toEqual([last, success]);
 });
 
 test("a run has its firing's date, and a job that uses it catches up each day that it missed", async () => {
@@ -208,7 +209,7 @@ tables: { t: { source: late.csv, target: out.csv } }`;
   await passTo('01-01T00:00');
   tickAt('01-01T01:30');
   await expect
-    .poll(() => service.state.runs({}, 1)[0])
+    .poll(() => service.summaries.runs({}, 1)[0])
     .toMatchObject({ status: 'running', error: { code: 'file_not_found' } });
   await service.stop();
   jobs.write('j.yaml', job('1ms'));
@@ -230,4 +231,50 @@ test("a job is mended once its query's file is there", async () => {
   jobs.write('t.sql', 'SELECT 1');
   await passTo('01-01T00:01');
   expect(service.scheduler.jobs.get('j').problem).toBeNull();
+});
+
+test.each(['typed in the file', 'from a variable'])(
+  'a file that is broken at the start keeps its last schedule, and its webhook %s, which the state does not show',
+  async (how) => {
+    const hook = await webhook();
+    vi.stubEnv('ALERT_URL', hook.url);
+    const jobs = jobFolder({
+      'j.yaml': fileJob(`${NIGHTLY}\non_failure: ${how === 'from a variable' ? `\${ALERT_URL}` : hook.url}`),
+    });
+    restart(jobs);
+    await passTo('01-01T12:00');
+    jobs.write('j.yaml', '[');
+    for (const day of ['01-02', '01-03']) {
+      restart(jobs);
+      await passTo(`${day}T01:00`, `${day}T01:30`);
+    }
+    expect(runsOf('j')).toEqual(['01-02T01:30 schedule failed', '01-03T01:30 schedule failed']);
+    expect(hook.calls).toMatchObject(Array(2).fill({ path: '/hush', body: { job: 'j', error: { code: 'bad_job' } } }));
+    for (const name of ['state.db', 'state.db-journal'])
+      expect(readFileSync(`${jobs.state}/${name}`, 'latin1')).not.toContain('hush');
+  },
+);
+
+test('a job is overdue once its run takes far longer than usual, or holds up the next', async () => {
+  const proxy = await proxyTo(postgres);
+  restart(
+    jobFolder({
+      'j.yaml': `${NIGHTLY}\ntables:\n  t: { source: in.csv, target: "${proxy.url}", into: overdue, mode: append }`,
+    }),
+  );
+  await passTo('01-01T00:00', '01-01T01:30');
+  const stall = proxy.fault({ on: /^COPY/, action: 'stall' });
+  tickAt('01-02T01:30');
+  await stall.reached;
+  const concernsAt = (time) => {
+    tickAt(time);
+    return jobView(service, service.scheduler.jobs.get('j'))
+      .concerns.filter(({ kind }) => kind === 'overdue')
+      .map(({ message }) => message);
+  };
+  expect(['01-02T01:35', '01-02T01:45', '01-03T01:32'].map(concernsAt)).toEqual([
+    [],
+    ['It has run for more than 3 times as long as usual.'],
+    ['Its next run is overdue, and waits for this one to end.'],
+  ]);
 });

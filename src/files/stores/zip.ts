@@ -1,5 +1,6 @@
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
+import type { ReadableStream as NodeStream } from 'node:stream/web';
 import { ERR_UNSUPPORTED_COMPRESSION, type FileEntry, Reader, ZipReader } from '@zip.js/zip.js';
 import { BulkhaulError, messageOf } from '../../core/errors.js';
 import { checkExpansion, damagedData } from '../codecs/index.js';
@@ -79,7 +80,7 @@ export class ZipArchive {
     if (entry.encrypted) throw unreadable(shown, 'it is encrypted', 'Unpack it with its password');
     if (entry.symlink) throw unreadable(shown, 'it is a link', 'Unpack the archive');
     const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>();
-    const output = Readable.fromWeb(readable);
+    const output = Readable.fromWeb(readable as NodeStream);
     // The output is closed by us, so that it cannot end before the checks have passed.
     entry
       .getData(writable, { checkCrc32: true, preventClose: true })
