@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { copy } from '../../src/app/index.js';
 import { createTable, useDatabases, useMysql } from '../support/databases.js';
@@ -133,4 +133,17 @@ test('a table that fails for its share of rejects reports their count and their 
   });
   expect(tables).toMatchObject([{ error: { code: 'too_many_rejects' }, rowsLoaded: 0, rowsRejected: 2 }]);
   expect(rejectsOf(tables[0]).map(([, id]) => id)).toEqual(['id', 'x', 'y']);
+});
+
+test.each([
+  ['all of a few', 7, /7 rows of 8 are in/, 7],
+  ['the first of very many', 30_000, /The rest was not read\. The last: .* the record has 1 field/, 10_004],
+])('a table that has more rejects than are allowed reports %s', async (_, bad, message, found) => {
+  const target = scratchPath('.csv');
+  const source = scratchFile(`a,b\n1,2\n${'3\n'.repeat(bad)}`);
+  const { tables } = await copy({ source, target, maxRejects: 3, delimiter: ',', skipRows: 0, allText: true });
+  expect(tables).toMatchObject([
+    { error: { message: expect.stringMatching(message) }, rowsLoaded: 0, rowsRejected: found },
+  ]);
+  expect([rejectsOf(tables[0]).length, existsSync(target)]).toEqual([found + 1, false]);
 });

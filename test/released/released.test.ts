@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import Database from 'libsql';
 import { beforeAll, expect, test } from 'vitest';
 import { resume } from '../../src/app/index.js';
+import { jobFolder, served } from '../service/support.js';
 import { useDuckdb } from '../support/databases.js';
 import { cli, copied, exported, readManifest, readRecords, refused } from '../support/run.js';
 import { scratchFile, scratchPath } from '../support/scratch.js';
@@ -115,6 +116,20 @@ test('a merge whose keys it had staged is published, with its unknown member', a
   const { state, duckdb } = await leftBehind('merge-publishing');
   expect(await resumed(state)).toMatchObject({ error: null, chunks: [], tables: [{ rowsLoaded: 4, rowsDeleted: 2 }] });
   expect((await duckdb.sql('SELECT * FROM dim ORDER BY id')).join(' ')).toBe('-1,none 2,2 3,none 4,4 5,5');
+});
+
+test("its jobs' runs are served, with each table's figures", async () => {
+  const { state, database } = await leftBehind('export-loading');
+  database.exec("UPDATE runs SET file = 'nightly.yaml', job = 'nightly'");
+  const { call } = await served({ ...jobFolder(), state });
+  const { runs } = (await call('/api/v1/runs')).json;
+  expect(runs).toMatchObject([
+    { status: 'interrupted', tablesLoaded: 0, rowsLoaded: 0 },
+    { status: 'succeeded', tablesLoaded: 1, rowsLoaded: 3, rowsInserted: null, parts: [{ startedBy: 'command' }] },
+  ]);
+  expect((await call('/api/v1/jobs/nightly/tables')).json.tables).toContainEqual(
+    expect.objectContaining({ loadedAt: runs[1].endedAt, rowsLoaded: 3 }),
+  );
 });
 
 test('its history is shown', async () => {
