@@ -1,10 +1,12 @@
 // Creates a load's work tables.
 
 import type { Column } from '../../../core/columns.js';
+import type { Warn } from '../../../core/errors.js';
 import type { Options } from '../../../spi/options.js';
 import { handsOver, keysPlan, type Plan, type QualifiedName, type TableForm } from '../../../spi/plan.js';
 import type { Session } from '../../../spi/session.js';
 import type { TargetDatabase } from '../../database.js';
+import { quoteSchema } from '../../sql/quoting.js';
 import { isRefusal } from '../../wire/server-errors.js';
 import { projectionsOf } from '../form.js';
 import { OUTCOME } from '../publish/one-merge.js';
@@ -60,4 +62,20 @@ export async function createWorkTables(settingUp: SettingUp): Promise<void> {
     await make(tables.keys, createTable(tables.keys, keysPlan(plan).write.columns, { form: byKey(settingUp) }));
     await database.columnStore?.createProjection(session, tables.keys);
   }
+}
+
+/** Even with IF NOT EXISTS, the statement needs a right that a loading account seldom has. */
+export async function ensureSchema(
+  database: TargetDatabase,
+  session: Session,
+  of: QualifiedName,
+  warn: Warn,
+): Promise<void> {
+  if (await database.hasSchema(session, of.schema)) return;
+  await session.execute(`CREATE SCHEMA IF NOT EXISTS ${quoteSchema(of)}`).then(
+    () => warn(`Created the schema ${of.schema}, which did not exist.`),
+    async (error) => {
+      if (!(await database.hasSchema(session, of.schema))) throw error;
+    },
+  );
 }

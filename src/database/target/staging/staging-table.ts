@@ -22,7 +22,7 @@ import {
 } from './work-tables.js';
 
 /** What the staging tables of one load share. */
-interface StagedLoad {
+export interface StagedLoad {
   database: TargetDatabase;
   options: Options;
   signal: AbortSignal;
@@ -127,15 +127,22 @@ export class StagingTable implements ChunkStaging {
     throw error;
   };
 
-  /** A name may come from the log, which is a table like any other, so only those of work tables are dropped. */
-  protected async drop(session: Session, tables: QualifiedName[]): Promise<void> {
-    const present = new Map<string, string[]>();
-    for (const table of tables) {
-      const names =
-        present.get(table.schema) ?? (await this.load.database.tablesLike(session, table.schema, WORK_PREFIX));
-      present.set(table.schema, names);
-      if (names.includes(table.name)) await session.execute(dropTable(table, this.load.database.dialect));
-    }
+  protected drop(session: Session, tables: QualifiedName[]): Promise<void> {
+    return dropWorkTables(this.load.database, session, tables);
+  }
+}
+
+/** A name may come from the log, which is a table like any other, so only those of work tables are dropped. */
+export async function dropWorkTables(
+  database: TargetDatabase,
+  session: Session,
+  tables: QualifiedName[],
+): Promise<void> {
+  const present = new Map<string, string[]>();
+  for (const table of tables) {
+    const names = present.get(table.schema) ?? (await database.tablesLike(session, table.schema, WORK_PREFIX));
+    present.set(table.schema, names);
+    if (names.includes(table.name)) await session.execute(dropTable(table, database.dialect));
   }
 }
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { BulkhaulError, codeOf, ifDenied, passingError, type Warn } from '../../../core/errors.js';
+import { BulkhaulError, codeOf, ifDenied, type Warn } from '../../../core/errors.js';
 import { overtaken, runInProgress } from '../../../core/guards.js';
 import type { Attempt, Batch, Receipt } from '../../../spi/batch.js';
 import type { Options } from '../../../spi/options.js';
@@ -16,12 +16,14 @@ import type { History } from '../log-entries.js';
 import { keepBystanders } from '../publish/hand-over.js';
 import { publicationOf } from '../publish/publication.js';
 import { preparePublish } from '../publish/publisher.js';
+import { Shield } from '../publish/shield.js';
 import { withAlter } from '../widening.js';
 import { rejectConflicts } from './conflicts.js';
+import { clearAbandoned, landingsOf } from './leftovers.js';
 import { receiptsOf } from './receipts.js';
-import { createWorkTables } from './setting-up.js';
-import { StagingTable, unlessRefused } from './staging-table.js';
-import { dropTable, inDroppingOrder, labelOf, landingPrefix, mayMove, WORK_PREFIX, workTables } from './work-tables.js';
+import { createWorkTables, ensureSchema } from './setting-up.js';
+import { StagingTable } from './staging-table.js';
+import { dropTable, inDroppingOrder, labelOf, mayMove, WORK_PREFIX, workTables } from './work-tables.js';
 
 /** A server takes a moment to notice that a run has died. */
 const CLAIM_TRIES = 12;
@@ -72,10 +74,11 @@ export class TableStaging extends StagingTable implements Staging {
   }
 
   private async claim(session: Session): Promise<Receipt[] | 'published'> {
-    const [{ tables }, { ledger, plan }] = [this.load, this];
+    const [{ database, tables }, { ledger, plan }] = [this.load, this];
     const { untouched } = this;
+    const warn = (message: string) => void this.warnings.push(message);
     this.untouched = false;
-    if (!ledger.found) await this.ensureSchema(session, tables.workSchema, (message) => this.warnings.push(message));
+    if (!ledger.found) await ensureSchema(database, session, { ...tables.target, schema: tables.workSchema }, warn);
     await ledger.create(session).catch(explainRights);
     this.lease = this.load.stage?.lease(session);
     await this.lease?.taken.catch(explainRights);
@@ -89,7 +92,7 @@ export class TableStaging extends StagingTable implements Staging {
     const left = owner?.load === tables.id && (await this.load.receipts.left(session, history));
     if (left) return this.usable(left);
     const isCleared = !!owner && history === planned && !!history.publishOf(owner.load) && this.hasLeftNothing(owner);
-    if (owner && owner.load !== tables.id && !isCleared) await this.clearAbandoned(session, owner.load, owner.tables);
+    if (owner && owner.load !== tables.id && !isCleared) await clearAbandoned(this.load, session, owner, warn);
     const seq = history.nextSeq();
     await session.execute('BEGIN');
     try {
@@ -141,25 +144,9 @@ export class TableStaging extends StagingTable implements Staging {
 
   async publish(receipts: Receipt[], warn: Warn, keys?: Receipt): Promise<void> {
     const [{ database, tables }, { plan, ledger }] = [this.load, this];
-    const cancel = new AbortController();
-    const forward = () => cancel.abort(this.load.signal.reason);
-    const { signal } = this.load;
-    const stopForwarding = () => signal.removeEventListener('abort', forward);
-    // An interrupt during the last statement would leave us not knowing whether it took effect.
-    async function shielded<T>(work: () => Promise<T>): Promise<T> {
-      stopForwarding();
-      try {
-        return await work();
-      } catch (error) {
-        throw uncertain(error, plan);
-      } finally {
-        signal.addEventListener('abort', forward);
-      }
-    }
-    signal.throwIfAborted();
-    signal.addEventListener('abort', forward);
+    const shield = new Shield(this.load.signal, plan.write.into);
     try {
-      await withSession(database, cancel.signal, async (session) => {
+      await withSession(database, shield.signal, async (session) => {
         await this.alone(session, 'publish');
         const history = await this.settled(session, tables.id);
         if (this.isPublished(history)) return;
@@ -168,7 +155,7 @@ export class TableStaging extends StagingTable implements Staging {
         await this.files?.load(session, receipts);
         if (keys) await this.keys?.files?.load(session, [keys]);
         if (!tables.exists && tables.target.schema !== tables.workSchema)
-          await this.ensureSchema(session, tables.target.schema, warn);
+          await ensureSchema(database, session, tables.target, warn);
         const publication = publicationOf({
           database,
           session,
@@ -177,11 +164,11 @@ export class TableStaging extends StagingTable implements Staging {
           history,
           log: (event) => ledger.add(session, history.nextSeq(), { load: tables.id, run: plan.run }, event),
           warn,
-          shielded,
+          shielded: shield.cover,
         });
         const { last, published, takesStaging, touched } = await preparePublish(publication, receipts, keys);
-        if (last) await shielded(() => session.execute(last));
-        stopForwarding();
+        if (last) await shield.cover(() => session.execute(last));
+        shield.close();
         this.touched = touched;
         this.cursor = published.cursor;
         this.changes = published.changes;
@@ -190,7 +177,7 @@ export class TableStaging extends StagingTable implements Staging {
         .catch(this.load.stage?.explain)
         .catch(this.noteStray);
     } finally {
-      stopForwarding();
+      shield.close();
     }
   }
 
@@ -228,7 +215,7 @@ export class TableStaging extends StagingTable implements Staging {
       // Staging is the evidence of a hand-over.
       if (handsOver(tables.publishing) && !this.changes) await this.settled(session, tables.id);
       await this.drop(session, inDroppingOrder(tables));
-      if (this.plan.write.pull) await this.drop(session, await this.landings(session, this.load.tables.id));
+      if (this.plan.write.pull) await this.drop(session, await landingsOf(this.load, session, tables.id));
       await this.load.stage?.clear(session, this.load.tables.id);
     });
   }
@@ -263,12 +250,6 @@ export class TableStaging extends StagingTable implements Staging {
     return this.plan.write.pull || !this.files ? stored : this.files.open(stored);
   }
 
-  private async landings(session: Session, load: string): Promise<QualifiedName[]> {
-    const { staging } = this.load.tables;
-    const names = await this.load.database.tablesLike(session, staging.schema, landingPrefix(load));
-    return names.toSorted().map((name) => ({ ...staging, name }));
-  }
-
   private isPublished(history: History): boolean {
     const entry = history.publishOf(this.load.tables.id);
     this.cursor = entry?.cursor;
@@ -285,43 +266,4 @@ export class TableStaging extends StagingTable implements Staging {
     }
     return session;
   }
-
-  /** Even with IF NOT EXISTS, the statement needs a right that a loading account seldom has. */
-  private async ensureSchema(session: Session, schema: string, warn: Warn): Promise<void> {
-    if (await this.load.database.hasSchema(session, schema)) return;
-    await session.execute(`CREATE SCHEMA IF NOT EXISTS ${quoteSchema({ ...this.load.tables.target, schema })}`).then(
-      () => warn(`Created the schema ${schema}, which did not exist.`),
-      async (error) => {
-        if (!(await this.load.database.hasSchema(session, schema))) throw error;
-      },
-    );
-  }
-
-  private async clearAbandoned(session: Session, load: string, tables: QualifiedName[]): Promise<void> {
-    await this.load.database.claims.endSessions(session, labelOf(load));
-    const { catalog } = this.load.tables.target;
-    const left = [...tables, ...(await this.landings(session, load))].map((table) => ({ ...table, catalog }));
-    // They are in nobody's way, and may be another user's.
-    const warn = (remedy: string) => (error: unknown) => {
-      unlessRefused(error);
-      this.warnings.push(
-        `What an earlier run staged could not be removed: ${(error as BulkhaulError).problem}.${remedy}`,
-      );
-    };
-    const ours = left.filter(({ name }) => name.startsWith(WORK_PREFIX));
-    const drops = ours.map((table) => dropTable(table, this.load.database.dialect));
-    await this.drop(session, left).catch(warn(` As its owner, run ${drops.join('; ')}.`));
-    await this.load.stage?.clear(session, load).catch(warn(''));
-  }
-}
-
-function uncertain(error: unknown, plan: Plan): unknown {
-  if (!(error instanceof BulkhaulError) || !['connection_lost', 'timeout'].includes(error.code)) return error;
-  return passingError(
-    'target',
-    'publish_unknown',
-    `The connection was lost at the moment of publishing ${plan.write.into}`,
-    'The table holds all of the new rows or none: resume this run, which finds out which',
-    error,
-  );
 }
