@@ -28,15 +28,8 @@ async function load(name: string, before: string | undefined) {
 }
 
 function JobHead({ job }: { job: JobView }) {
-  const {
-    name,
-    schedule,
-    nextRunAt,
-    lastSuccessAt,
-    problem,
-    concerns,
-    runs: [last],
-  } = job;
+  const { name, schedule, nextRunAt, lastSuccessAt, problem, concerns, running, runs } = job;
+  const last = running ?? runs[0];
   const [isChoosing, setChoosing] = useState(false);
   const next = nextRunAt && (new Date(nextRunAt) < new Date() ? `Due since ${moment(nextRunAt)}` : moment(nextRunAt));
   return (
@@ -75,6 +68,7 @@ const Runs = ({ runs }: { runs: RunView[] }) => (
         <tr key={run.run}>
           <td>
             <a href={runHref(run.run)}>{moment(run.startedAt)}</a>
+            {run.date && <small> for {run.date}</small>}
           </td>
           <td>
             <Badge status={run.status} />

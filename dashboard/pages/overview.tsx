@@ -27,12 +27,8 @@ function verdictOf({ jobs, problem }: Overview): [status: string, text: string] 
 
 /** A line where there is something to say, and otherwise a tile. It is one element, so that it keeps the focus. */
 function JobItem({ job }: { job: JobView }) {
-  const {
-    name,
-    concerns,
-    problem,
-    runs: [last],
-  } = job;
+  const { name, concerns, problem, running, runs } = job;
+  const last = running ?? runs[0];
   const isLine = concerns.length > 0 || isRunning(job);
   const figures = last && `${moment(last.startedAt)}: ${plural(last.rowsLoaded, 'row')} in ${duration(last.seconds)}`;
   return (

@@ -46,7 +46,7 @@ export function RejectsPage({ run, position }: { run: string; position: number }
     return { detail, rejected };
   }
   const headingOf = ({ tables }: RunDetail) =>
-    `${plural(tables[position]?.rowsRejected ?? 0, 'rejected row')} of ${tables[position]?.name}`;
+    `${tables[position]?.mayHaveMoreRejects ? 'At least ' : ''}${plural(tables[position]?.rowsRejected ?? 0, 'rejected row')} of ${tables[position]?.name}`;
   return (
     <Page
       polled={usePolled(load, undefined, query)}
@@ -63,7 +63,7 @@ export function RejectsPage({ run, position }: { run: string; position: number }
               <Action act={() => download(`${route}/rejects`)}>Download rejects</Action>
             </div>
             {rejected.read < Number(detail.tables[position]?.rowsRejected) && (
-              <p class="note">These are the first {count(rejected.read)}. The download has them all.</p>
+              <p class="note">These are the first {count(rejected.read)}. The download has all that were found.</p>
             )}
             <ul class="reasons">
               {rejected.reasons.map(({ text, count: rows }, at) => (

@@ -7,26 +7,27 @@ import { Badge, Fact, matches, Search } from '../parts/basics.js';
 import { Page } from '../parts/page.js';
 import { RunParts } from '../parts/run-parts.js';
 import { RunTables } from '../parts/run-tables.js';
-import { isTroubled, stateOf } from '../parts/table-details.js';
+import { isTroubled, type RunTable, stateOf } from '../parts/table-details.js';
 import { Timeline } from '../parts/timeline.js';
 import { usePolled } from '../polling.js';
 
 const NAMED_TABLES = 8;
-const OUTCOMES = [
-  [true, 'Published'],
-  [null, 'Not known until the run is resumed'],
-  [false, 'Not published, so the old rows stay'],
-] as const;
+const OUTCOMES: [label: string, has: (table: RunTable) => boolean][] = [
+  ['Published', ({ published, isLoad }) => isLoad && !!published],
+  ['Not known until the run is resumed', ({ published }) => published === null],
+  ['Not published, so the old rows stay', ({ published, isLoad }) => isLoad && published === false],
+  ['Statements and assertions that are not done', ({ published, isLoad }) => !isLoad && published === false],
+];
 
 /** What a run that stopped has left in the target. */
 const Outcomes = ({ tables }: RunDetail) => (
   <ul class="outcomes">
-    {OUTCOMES.map(([published, label]) => {
-      const names = tables.filter((table) => table.published === published).map(({ name }) => name);
+    {OUTCOMES.map(([label, has], at) => {
+      const names = tables.filter(has).map(({ name }) => name);
       const more = names.length > NAMED_TABLES ? ` and ${names.length - NAMED_TABLES} more` : '';
       const shown = names.slice(0, NAMED_TABLES).join(', ') || 'nothing';
       return (
-        (published || names.length > 0) && (
+        (at === 0 || names.length > 0) && (
           <li key={label}>
             <b>{label}:</b> {shown}
             {more}.
@@ -38,7 +39,7 @@ const Outcomes = ({ tables }: RunDetail) => (
 );
 
 function RunHead({ detail }: { detail: RunDetail }) {
-  const { job, status, error, parts, overtakenBy, tables } = detail;
+  const { job, status, error, date, parts, overtakenBy, tables } = detail;
   const isRunning = status === 'running';
   return (
     <section class={`card head ${status}`}>
@@ -46,8 +47,13 @@ function RunHead({ detail }: { detail: RunDetail }) {
         <h1>{job}</h1>
         <Badge status={status} />
       </div>
-      <Fact label="Started">{moment(detail.startedAt)}</Fact>
-      <Fact label="Tables published" note={detail.partial ? 'of those chosen' : undefined}>
+      <Fact label="Started" note={date ? `for ${date}` : undefined}>
+        {moment(detail.startedAt)}
+      </Fact>
+      <Fact
+        label={tables.every(({ isLoad }) => isLoad) ? 'Tables published' : 'Tables and steps done'}
+        note={detail.partial ? 'of those chosen' : undefined}
+      >
         {detail.tablesLoaded} of {detail.tableCount}
       </Fact>
       <Fact label="Rows published" note={`${plural(detail.rowsRead, 'row')} read, ${size(detail.bytes)}`}>
@@ -65,7 +71,8 @@ function RunHead({ detail }: { detail: RunDetail }) {
         {!isRunning && status !== 'succeeded' && tables.length > 0 && <Outcomes {...detail} />}
         {overtakenBy && (
           <p>
-            It cannot be resumed, because <a href={runHref(overtakenBy)}>a later run</a> has loaded what it left.
+            It cannot be resumed, because <a href={runHref(overtakenBy)}>a later run</a> has loaded one of the tables
+            that it left.{date && ` For the rows of ${date}, run the job with that date.`}
           </p>
         )}
       </div>

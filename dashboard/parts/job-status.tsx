@@ -21,15 +21,16 @@ const WORDS: Record<Concern['kind'] | 'running' | 'succeeded' | 'new', string> =
 
 type JobStatus = keyof typeof WORDS;
 
-export const statusOf = ({ concerns, runs }: JobView): JobStatus => concerns[0]?.kind ?? runs[0]?.status ?? 'new';
+export const statusOf = ({ concerns, running, runs }: JobView): JobStatus =>
+  concerns[0]?.kind ?? (running ?? runs[0])?.status ?? 'new';
 export const wordFor = (job: JobView) => WORDS[statusOf(job)];
 export const rankOf = (job: JobView) => Object.keys(WORDS).indexOf(statusOf(job));
-export const isRunning = ({ runs }: JobView) => runs[0]?.status === 'running';
+export const isRunning = ({ running }: JobView) => !!running;
 
 export const Concerns = ({ name, concerns }: JobView) => (
   <p class="concerns">
     {concerns.map(({ kind, message, run }) => (
-      <span key={kind}>
+      <span key={message}>
         {message}{' '}
         {run && (
           <a href={runHref(run)} aria-label={`Details: ${name}, ${WORDS[kind]}`}>

@@ -42,6 +42,7 @@ function cellOf(column: string, run: string, table: RunTable): ComponentChildren
   return (
     <a href={rejectsHref(run, table.position)} aria-label={`${plural(value, 'rejected row')} of ${table.name}`}>
       {count(value)}
+      {table.mayHaveMoreRejects && '+'}
     </a>
   );
 }

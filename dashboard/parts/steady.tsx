@@ -2,6 +2,8 @@ import { Component, type ComponentChildren } from 'preact';
 
 interface Attention {
   focused: Element | null;
+  /** Takes the focus if that element is gone, as Resume is once it has been pressed. */
+  heir: Element | null | undefined;
   selected: [Node, number, Node, number] | undefined;
 }
 
@@ -13,12 +15,13 @@ function selection(): Attention['selected'] {
 /** A browser takes the focus and the selection from a row that is moved, as in a new sort. This gives them back. */
 export class Steady extends Component<{ children: ComponentChildren }> {
   override getSnapshotBeforeUpdate(): Attention {
-    return { focused: document.activeElement, selected: selection() };
+    const focused = document.activeElement;
+    return { focused, heir: focused?.closest('li')?.querySelector('a'), selected: selection() };
   }
 
-  override componentDidUpdate(_props: unknown, _state: unknown, { focused, selected }: Attention): void {
-    if (focused instanceof HTMLElement && document.activeElement === document.body)
-      focused.focus({ preventScroll: true });
+  override componentDidUpdate(_props: unknown, _state: unknown, { focused, heir, selected }: Attention): void {
+    const owner = focused?.isConnected ? focused : heir;
+    if (owner instanceof HTMLElement && document.activeElement === document.body) owner.focus({ preventScroll: true });
     if (!selected || selected.every((part, at) => part === selection()?.[at])) return;
     const [from, start, to, end] = selected;
     const holds = (node: Node, offset: number) =>

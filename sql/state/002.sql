@@ -13,13 +13,14 @@ CREATE TABLE earlier_parts (
 
 CREATE INDEX earlier_parts_by_run ON earlier_parts (run);
 CREATE INDEX failed_parts ON earlier_parts (ended_at) WHERE status = 'failed';
+CREATE INDEX runs_by_taking ON runs (job, taken_at);
 CREATE INDEX failed_runs ON runs (job, ended_at) WHERE status = 'failed';
 
 CREATE VIEW reported AS
 SELECT
   run, position, job, route,
   report ->> 'name', report ->> 'status',
-  iif(plan IS NULL AND task ->> '$.options.table' GLOB '*[*?]*', 1, 0), task ->> '$.from.entry',
+  iif(plan IS NULL AND task ->> '$.options.table' GLOB '*[*?]*', 1, 0), task ->> '$.from.entry', task ->> '$.from.flags.date',
   task ->> '$.from.flags.only' IS NOT NULL, task ->> '$.exec' IS NULL AND task ->> 'step' IS NOT 'schema',
   report ->> 'rowsRead', iif(report ->> 'status' = 'succeeded', report ->> 'rowsLoaded', 0), report ->> 'rowsRejected',
   report ->> 'rowsInserted', report ->> 'rowsUpdated', report ->> 'rowsDeleted', report ->> 'rowsSuperseded',
@@ -37,6 +38,8 @@ CREATE TABLE table_results (
   -- A pattern whose tables were not yet listed, and its entry in the job file.
   unlisted INTEGER NOT NULL,
   entry TEXT,
+  -- The run's date.
+  day TEXT,
   -- The run took only some of the job's entries.
   partial INTEGER NOT NULL,
   -- It moves rows, as a statement or an assertion does not.

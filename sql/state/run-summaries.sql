@@ -1,6 +1,6 @@
 -- The runs in `chosen`, the newest first, with the totals of their tables. A count is NULL if one of them lacks it.
 SELECT json_object(
-  'run', id, 'job', chosen.job, 'file', file, 'startedAt', started_at,
+  'run', id, 'job', chosen.job, 'file', file, 'startedAt', started_at, 'date', max(day),
   'parts', (
     SELECT json_group_array(json_object(
       'startedBy', started_by, 'status', status, 'cancelled', cancelled, 'error', json(error), 'takenAt', taken_at,

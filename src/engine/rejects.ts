@@ -164,9 +164,13 @@ export class Rejects implements RejectSink {
     const most = percent ? Math.max((amount * (this.plan.volume.rows ?? Infinity)) / 10, 10_000) : amount;
     this.exceededAt = this.total > most ? (this.exceededAt ?? performance.now()) : undefined;
     if (this.exceededAt === undefined) return;
-    if (this.total <= most + GRACE_REJECTS && performance.now() < this.exceededAt + GRACE_MS) return;
+    // Where rows are not staged, to read on would be to hand them out.
+    const mayReadOn = !this.plan.write.unstaged && this.total <= most + GRACE_REJECTS;
+    if (mayReadOn && performance.now() < this.exceededAt + GRACE_MS) return;
     this.gaveUp = true;
-    throw this.tooMany(`The rest was not read. ${this.lastProblem && `The last: ${this.lastProblem}`}`.trim());
+    throw this.tooMany(
+      `It stopped there, so there may be more. ${this.lastProblem && `The last: ${this.lastProblem}`}`.trim(),
+    );
   }
 
   private async gather(attempts: string[]): Promise<string> {

@@ -8,9 +8,13 @@ const unixTime = (iso: string | null | undefined) => (iso ? Date.parse(iso) / 10
 const GAUGES: [name: string, help: string, value: (job: JobView) => number | boolean | undefined][] = [
   ['broken', "1 if the job's file has a mistake", ({ problem }) => !!problem],
   ['needs_a_look', '1 if the dashboard lists it as needing a look', ({ concerns }) => concerns.length > 0],
-  ['running', '1 while the job runs', ({ runs }) => runs.some(({ status }) => status === 'running')],
+  ['running', '1 while the job runs', ({ running }) => !!running],
   ['next_run_timestamp_seconds', 'When it is next due', ({ nextRunAt }) => unixTime(nextRunAt)],
-  ['last_success_timestamp_seconds', 'When it last succeeded, or 0', (job) => unixTime(job.lastSuccessAt) ?? 0],
+  [
+    'last_success_timestamp_seconds',
+    'When the whole job last succeeded, or 0',
+    (job) => unixTime(job.lastSuccessAt) ?? 0,
+  ],
   [
     'last_run_succeeded',
     '1 if the last run that ended succeeded',

@@ -94,7 +94,8 @@ export class Scheduler {
 
   /** A run that a command started, or a user cancelled, is left to that user. */
   private resumeInterrupted(job: ServedJob): void {
-    const [last] = this.state.summaries.runs({ job: job.name }, 1);
+    const run = this.state.summaries.lastTaken(job.name);
+    const [last] = run ? this.state.summaries.runs({ run }, 1) : [];
     if (last?.status !== 'interrupted' || last.startedBy === 'command') return;
     this.runner
       .launch(job, 'restart', { stopped: last.run })

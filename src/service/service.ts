@@ -58,7 +58,10 @@ export class Service {
   async prune(keepDays: number): Promise<void> {
     const { state, summaries, history } = this;
     const spared = [...this.scheduler.jobs.keys()]
-      .flatMap((job) => [...summaries.runs({ job }, 1), ...summaries.runs({ job, status: 'succeeded' }, 1)])
+      .flatMap((job) => [
+        ...summaries.runs({ job }, 1),
+        ...summaries.runs({ job, status: 'succeeded', whole: true }, 1),
+      ])
       .map(({ run }) => run);
     const old = state
       .olderThan(Date.now() - keepDays * DAY_MS)

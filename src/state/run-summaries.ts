@@ -34,6 +34,7 @@ export interface RunTotals extends Record<keyof Changes, number | null> {
 export interface RunSummary extends RunPart {
   run: string;
   job: string;
+  date: string | null;
   parts: RunPart[];
   totals: RunTotals;
 }
@@ -44,12 +45,18 @@ export interface RunFilter {
   /** Only the runs that started before this one. */
   before?: string | undefined;
   status?: 'succeeded' | 'running' | undefined;
+  /** Only those that took all of the job's entries. */
+  whole?: true | undefined;
 }
 
 /** One table in one run. */
 export interface TableResult extends Record<'rowsInserted' | 'rowsUpdated' | 'rowsDeleted', number | null> {
   run: string;
   name: string;
+  entry: string | null;
+  /** 1 for a pattern whose tables were not yet listed. */
+  unlisted: number;
+  warnings: number;
   status: Status;
   runStatus: Status | 'running';
   startedAt: string;
@@ -67,7 +74,7 @@ interface StoredPart extends Omit<RunPart, 'startedAt' | 'startedBy'> {
   cancelled: number;
 }
 
-interface StoredSummary extends Pick<RunSummary, 'run' | 'job' | 'startedAt' | 'totals'> {
+interface StoredSummary extends Pick<RunSummary, 'run' | 'job' | 'date' | 'startedAt' | 'totals'> {
   file: string;
   parts: StoredPart[];
   last: StoredPart;
@@ -77,12 +84,14 @@ const SUMMARIES = sqlFile('state/run-summaries.sql');
 const RESULTS = sqlFile('state/table-results.sql');
 const OVERTAKER = sqlFile('state/overtaker.sql');
 const LAST_FAILURE = sqlFile('state/last-failure.sql');
+const MISSED_DAYS = sqlFile('state/missed-days.sql');
 const LAST_LOADS = sqlFile('state/last-loads.sql');
 const CONDITIONS: Record<keyof RunFilter, string> = {
   run: 'id = ?',
   job: 'job = ?',
   before: '(started_at, id) < (SELECT started_at, id FROM runs WHERE id = ?)',
   status: 'status = ?',
+  whole: 'NOT EXISTS (SELECT 1 FROM table_results WHERE run = id AND position = 0 AND partial = ?)',
 };
 
 const rounded = (seconds: number) => Math.round(seconds * 1000) / 1000;
@@ -115,7 +124,7 @@ export class RunSummaries {
     const given = Object.entries(filter).filter(([, value]) => value !== undefined);
     const conditions = given.map(([key]) => ` AND ${CONDITIONS[key as keyof RunFilter]}`).join('');
     const chosen = `SELECT * FROM runs WHERE file IS NOT NULL${conditions} ORDER BY started_at DESC, id DESC LIMIT ?`;
-    const values = [...given.map(([, value]) => value), limit];
+    const values = [...given.map(([, value]) => (value === true ? 1 : value)), limit];
     return this.all<{ summary: string }>(`WITH chosen AS (${chosen})\n${SUMMARIES}`, values).map(({ summary }) => {
       const { file, parts: earlier, last, ...run }: StoredSummary = JSON.parse(summary);
       const isAlive = last.status === 'running' && jobLock(this.folder, file).isHeld();
@@ -123,6 +132,12 @@ export class RunSummaries {
       const parts = [...earlier.map((part, at) => partOf(part, earlier[at - 1], false)), current];
       return { ...current, ...run, parts, seconds: rounded(parts.reduce((sum, { seconds }) => sum + seconds, 0)) };
     });
+  }
+
+  /** The job's run that was last started or resumed. */
+  lastTaken(job: string): string | undefined {
+    const sql = 'SELECT id FROM runs WHERE job = ? AND file IS NOT NULL ORDER BY taken_at DESC, rowid DESC LIMIT 1';
+    return this.all<{ id: string }>(sql, [job])[0]?.id;
   }
 
   resultsOf(run: string): TableResult[] {
@@ -150,9 +165,13 @@ export class RunSummaries {
     return this.all<{ run: string; at: string }>(LAST_FAILURE, [job, new Date(since).toISOString()])[0];
   }
 
+  missedDays(job: string, since: number): { day: string; run: string }[] {
+    return this.all(MISSED_DAYS, [job, new Date(since).toISOString()]);
+  }
+
   /** A later run whose rows a resume of this one would undo. */
-  overtakerOf({ run, startedAt }: RunSummary): string | undefined {
-    return this.all<{ run: string }>(OVERTAKER, [run, startedAt])[0]?.run;
+  overtakerOf({ run, startedAt }: RunSummary, isDated: boolean): string | undefined {
+    return this.all<{ run: string }>(OVERTAKER, [run, startedAt, Number(isDated)])[0]?.run;
   }
 
   private all<Found>(sql: string, values: unknown[]): Found[] {

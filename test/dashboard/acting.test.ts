@@ -122,5 +122,5 @@ test('Run now takes some tables, a date, or a dry run', async () => {
   await start('j', 'failed');
   await start('j', 'succeeded', { only: ['in'] });
   await go('');
-  await shows('.job.failed', 'The last run of the whole job did not load other.');
+  await shows('.job.failed', 'An earlier run did not load other.');
 });

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { copy } from '../../src/app/index.js';
 import { createTable, useDatabases, useMysql } from '../support/databases.js';
-import { copied, parseCsv, readRecords, refused } from '../support/run.js';
+import { cli, copied, parseCsv, readRecords, refused } from '../support/run.js';
 import { fresh, scratchFile, scratchPath } from '../support/scratch.js';
 
 const databases = useDatabases();
@@ -137,7 +137,7 @@ test('a table that fails for its share of rejects reports their count and their 
 
 test.each([
   ['all of a few', 7, /7 rows of 8 are in/, 7],
-  ['the first of very many', 30_000, /The rest was not read\. The last: .* the record has 1 field/, 10_004],
+  ['the first of very many', 30_000, /there may be more\. The last: .* the record has 1 field/, 10_004],
 ])('a table that has more rejects than are allowed reports %s', async (_, bad, message, found) => {
   const target = scratchPath('.csv');
   const source = scratchFile(`a,b\n1,2\n${'3\n'.repeat(bad)}`);
@@ -146,4 +146,21 @@ test.each([
     { error: { message: expect.stringMatching(message) }, rowsLoaded: 0, rowsRejected: found },
   ]);
   expect([rejectsOf(tables[0]).length, existsSync(target)]).toEqual([found + 1, false]);
+});
+
+test('standard output gets no row from after the reject that is one too many', async () => {
+  const source = scratchFile(`a,b\n${'3\n'.repeat(5)}${'1,2\n'.repeat(1000)}`);
+  const { code, stdout } = await cli([
+    'copy',
+    source,
+    '-',
+    '--max-rejects',
+    '3',
+    '--delimiter',
+    ',',
+    '--skip-rows',
+    '0',
+    '--all-text',
+  ]);
+  expect([code, stdout.includes('1,2')]).toEqual([1, false]);
 });

@@ -2,7 +2,7 @@
 
 import { plural } from '../../core/units.js';
 import type { Failure } from '../../spi/report.js';
-import type { RunSummaries, RunSummary } from '../../state/run-summaries.js';
+import type { RunSummaries, RunSummary, TableResult } from '../../state/run-summaries.js';
 import { median } from './usual.js';
 
 export interface Concern {
@@ -27,18 +27,24 @@ interface Standing {
   name: string;
   problem: Failure | null;
   webhookProblem: string | null;
+  dated: boolean;
   next: number | undefined;
+  running: RunSummary | undefined;
   last: RunSummary | undefined;
 }
 
-const [LATE_MS, RECENT_MS] = [60_000, 86_400_000];
+const [LATE_MS, DAY_MS] = [60_000, 86_400_000];
+/** For so long a day that was not loaded is named. */
+const MISSED_DAYS = 7;
 /** A run is overdue at so many times its usual length, but not before so many seconds. */
 const [SLOW_FACTOR, SLOW_SECONDS] = [3, 600];
 const LOOK_BACK_RUNS = 20;
 
 function ofStopped({ run, status, error, totals }: RunSummary, { problem }: Standing): Concern[] {
   const { tableCount, tablesLoaded, failedTables } = totals;
-  if (status === 'succeeded' || status === 'running') return [];
+  if (status === 'succeeded') return [];
+  if (status === 'running')
+    return error ? [{ kind: 'failed', message: `${error.message} It waits to be tried again.`, run }] : [];
   if (status !== 'failed') {
     const message = `It was ${status} with ${tablesLoaded} of ${plural(tableCount, 'table')} published.`;
     return [{ kind: status, message, run }];
@@ -51,22 +57,49 @@ function ofStopped({ run, status, error, totals }: RunSummary, { problem }: Stan
   return [{ kind: 'failed', message: `${first ? `${first}: ` : ''}${error?.message}${also}`, run }];
 }
 
-/** A run of some tables mends only those. */
-function ofLastWholeRun({ summaries, name }: Standing): Concern[] {
+/** Each table's last result. A run of some tables mends only those, so this goes back to the last run of all. */
+function latestResults({ summaries, name }: Standing): TableResult[] {
   const runs = summaries.runs({ job: name }, LOOK_BACK_RUNS);
-  const at = runs.findIndex(({ totals }) => !totals.partial);
-  const whole = runs[at];
-  if (!whole || whole.status === 'succeeded') return [];
-  const results = runs.slice(0, at + 1).flatMap(({ run }) => summaries.resultsOf(run));
-  const loaded = new Set(results.filter(({ loadedAt }) => loadedAt).map((result) => result.name));
-  const left = results.filter((result) => result.run === whole.run && !loaded.has(result.name));
-  if (left.length === 0 && whole.totals.tableCount > 0) return [];
-  const what = left.map((result) => result.name).join(', ') || 'its tables';
-  return [{ kind: 'failed', message: `The last run of the whole job did not load ${what}.`, run: whole.run }];
+  const at = runs.findIndex(({ totals }) => !totals.partial && totals.tableCount > 0);
+  const since = at >= 0 ? runs.slice(0, at + 1) : [...runs, ...summaries.runs({ job: name, whole: true }, 1)];
+  const [names, entries] = [new Set<string>(), new Set<string | null>()];
+  return since.flatMap(({ run }) => {
+    const results = summaries
+      .resultsOf(run)
+      .filter((each) => (each.unlisted ? !entries.has(each.entry) : !names.has(each.name)));
+    for (const result of results) {
+      names.add(result.name);
+      entries.add(result.entry);
+    }
+    return results;
+  });
 }
 
-function ofLateness({ summaries, name, next, last }: Standing): Concern[] {
-  const running = last?.status === 'running' ? last : undefined;
+function ofUnloaded(results: TableResult[], { running }: Standing): Concern[] {
+  const left = results.filter(({ loadedAt, run }) => !loadedAt && run !== running?.run);
+  const message = `An earlier run did not load ${left.map(({ name }) => name).join(', ')}.`;
+  return left[0] ? [{ kind: 'failed', message, run: left[0].run }] : [];
+}
+
+function ofMissedDays({ summaries, name, last }: Standing): Concern[] {
+  const missed = summaries.missedDays(name, Date.now() - MISSED_DAYS * DAY_MS).filter(({ day }) => day !== last?.date);
+  const message = `Not loaded in full: ${missed.map(({ day }) => day).join(', ')}.`;
+  return missed[0] ? [{ kind: 'missed', message, run: missed[0].run }] : [];
+}
+
+function ofFlaws(loads: Pick<TableResult, 'run' | 'rowsRejected' | 'warnings'>[]): Concern[] {
+  function counted(kind: Concern['kind'], key: 'rowsRejected' | 'warnings', noun: string): Concern[] {
+    const flawed = loads.filter((load) => load[key] > 0);
+    const message = `${plural(
+      flawed.reduce((sum, load) => sum + load[key], 0),
+      noun,
+    )}.`;
+    return flawed[0] ? [{ kind, message, run: flawed[0].run }] : [];
+  }
+  return [...counted('rejects', 'rowsRejected', 'rejected row'), ...counted('warnings', 'warnings', 'warning')];
+}
+
+function ofLateness({ summaries, name, next, running }: Standing): Concern[] {
   const overdue = (message: string): Concern[] => [{ kind: 'overdue', message, run: running?.run ?? null }];
   if (next !== undefined && next < Date.now() - LATE_MS)
     return overdue(`Its next run is overdue${running ? ', and waits for this one to end' : ''}.`);
@@ -83,16 +116,15 @@ export function concernsOf(standing: Standing): Concern[] {
   const { summaries, name, problem, webhookProblem, last } = standing;
   const concerns: Concern[] = problem ? [{ kind: 'broken', message: problem.message, run: null }] : [];
   if (last) concerns.push(...ofStopped(last, standing));
-  if (last?.totals.partial && last.status === 'succeeded') concerns.push(...ofLastWholeRun(standing));
+  const results = last?.totals.partial ? latestResults(standing) : undefined;
+  if (results && concerns.length === 0) concerns.push(...ofUnloaded(results, standing));
+  if (standing.dated) concerns.push(...ofMissedDays(standing));
   const isStopped = concerns.length > 0;
   concerns.push(...ofLateness(standing));
   if (last && !isStopped) {
-    const { run, totals } = last;
-    if (totals.rowsRejected > 0)
-      concerns.push({ kind: 'rejects', message: `${plural(totals.rowsRejected, 'row')} rejected.`, run });
-    if (totals.warningCount > 0)
-      concerns.push({ kind: 'warnings', message: `${plural(totals.warningCount, 'warning')}.`, run });
-    const failure = summaries.lastFailure(name, Date.now() - RECENT_MS);
+    const { rowsRejected, warningCount: warnings } = last.totals;
+    concerns.push(...ofFlaws(results ?? [{ run: last.run, rowsRejected, warnings }]));
+    const failure = summaries.lastFailure(name, Date.now() - DAY_MS);
     if (failure) concerns.push({ kind: 'recovered', message: 'It failed within the last 24 hours.', run: failure.run });
   }
   if (webhookProblem) concerns.push({ kind: 'webhook', message: webhookProblem, run: null });

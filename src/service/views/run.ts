@@ -26,13 +26,15 @@ function liveTotals({ runner, summaries }: Service, run: string) {
 export function runView(service: Service, summary: RunSummary) {
   const { run, job, status, error, startedBy, startedAt, endedAt, seconds, parts, totals } = summary;
   const unfinished = status !== 'running' && status !== 'succeeded' && totals.tableCount > 0;
-  const overtakenBy = (unfinished && service.summaries.overtakerOf(summary)) || null;
+  const served = service.scheduler.jobs.get(job);
+  const overtakenBy = (unfinished && service.summaries.overtakerOf(summary, !!served?.dated)) || null;
   return {
     ...{ run, job, status, error, startedBy, startedAt, endedAt, seconds, parts },
+    date: served?.dated ? summary.date : null,
     ...totals,
     ...liveTotals(service, run),
     cancellable: !!service.runner.progressOf(run),
-    resumable: unfinished && !overtakenBy && service.scheduler.jobs.get(job)?.problem === null,
+    resumable: unfinished && !overtakenBy && served?.problem === null,
     overtakenBy,
   };
 }
@@ -84,6 +86,7 @@ export function runDetail(service: Service, summary: RunSummary) {
     const { report, plan, phase, task } = record;
     const { name, error, warnings, method, rowsRejected, seconds, schemaChanges = [] } = report;
     const status = tableStatus(record, summary.status);
+    const chunks = history.attempts(run, position);
     const live = report.status === 'planned' ? runner.progressOf(run)?.get(name) : undefined;
     return {
       ...{ position, name, status, phase, error, warnings, method, rowsRejected, seconds, schemaChanges },
@@ -95,7 +98,8 @@ export function runDetail(service: Service, summary: RunSummary) {
       ...totalChanges([report]),
       hasRejects: !!rejectsFileOf(history.folder, run, position, record),
       plan: plan && planView(plan),
-      chunks: history.attempts(run, position).map((attempt) => ({ ...attempt, stopped: attempt.error === STOPPED })),
+      mayHaveMoreRejects: error?.code === 'too_many_rejects' && chunks.some((attempt) => attempt.error),
+      chunks: chunks.map((attempt) => ({ ...attempt, stopped: attempt.error === STOPPED })),
     };
   });
   return { ...runView(service, summary), tables };
