@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 
-const [JOBS, DAYS, BAD_ROWS, ROUNDS] = [100, 90, 5000, 11];
+const [JOBS, DAYS, BAD_ROWS, ROUNDS] = [100, 90, 10_000, 11];
 const TOKEN = 'the-token-of-the-benchmark';
 
 const routesOf = (run) => ({
@@ -11,7 +11,7 @@ const routesOf = (run) => ({
   'A job of 60 tables': ['api/v1/jobs/warehouse', 'api/v1/runs?job=warehouse&limit=15', 'api/v1/jobs/warehouse/tables'],
   'A run of 60 tables': [`api/v1/runs/${run}`],
   'A table across runs': ['api/v1/jobs/warehouse/tables/crm.orders'],
-  '5,000 rejected rows': [`api/v1/runs/${run}`, `api/v1/runs/${run}/tables/3/rejected?page=3`],
+  '10,000 rejected rows': [`api/v1/runs/${run}`, `api/v1/runs/${run}/tables/3/rejected?page=3`],
   Metrics: ['metrics'],
 });
 

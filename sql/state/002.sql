@@ -62,7 +62,7 @@ INSERT INTO table_results SELECT *, NULL FROM reported;
 UPDATE table_results SET loaded_at = (SELECT coalesce(ended_at, taken_at) FROM runs WHERE id = run)
 WHERE status = 'succeeded';
 
-CREATE INDEX table_results_by_name ON table_results (job, name, loaded_at) WHERE is_load;
+CREATE INDEX table_results_by_name ON table_results (job, is_load, name, loaded_at);
 CREATE INDEX table_results_by_route ON table_results (route, loaded_at);
 
 -- For a job whose file is broken when the service starts.

@@ -146,14 +146,14 @@ export class RunSummaries {
 
   /** The newest first. */
   nightsOf(job: string, table: string, limit: number): TableResult[] {
-    const sql = `${RESULTS} WHERE result.job = ? AND name = ? AND is_load ORDER BY started_at DESC LIMIT ?`;
+    const sql = `${RESULTS} WHERE result.job = ? AND name = ? AND is_load = 1 ORDER BY started_at DESC LIMIT ?`;
     return this.all(sql, [job, table, limit]);
   }
 
   /** Those that succeeded, the newest first. */
   recentLoads(job: string, table: string, limit: number): Pick<TableResult, 'rowsLoaded' | 'seconds'>[] {
     const sql = `SELECT rows_loaded AS rowsLoaded, seconds FROM table_results
-      WHERE job = ? AND name = ? AND is_load AND loaded_at IS NOT NULL ORDER BY loaded_at DESC LIMIT ?`;
+      WHERE job = ? AND name = ? AND is_load = 1 AND loaded_at IS NOT NULL ORDER BY loaded_at DESC LIMIT ?`;
     return this.all(sql, [job, table, limit]);
   }
 
