@@ -118,6 +118,7 @@ export class RunHistory {
   private readonly locks = new Map<string, Lock>();
   /** Writes that wait, by the row that they write. */
   private readonly notes = new Map<unknown, () => void>();
+  private readonly statements = new Map<string, Database.Statement>();
   private timer: NodeJS.Timeout | undefined;
   private saving: Promise<void> | undefined;
 
@@ -298,7 +299,9 @@ export class RunHistory {
   }
 
   private run(sql: string, values: unknown[]): void {
-    this.database.prepare(sql).run(values);
+    const statement = this.statements.get(sql) ?? this.database.prepare(sql);
+    this.statements.set(sql, statement);
+    statement.run(values);
   }
 
   private runs(condition: string, values: unknown[], limit = -1): RunRecord[] {

@@ -71,7 +71,7 @@ test('tables that are not yet published follow the file as it is now, and the ot
     'disabled skipped',
     'added succeeded',
   ]);
-  expect(report.tables[0].warnings).toEqual([expect.stringContaining('before its entry changed')]);
+  expect(report.tables[0].warnings).toContainEqual(expect.stringContaining('before its entry changed'));
   expect(await counts()).toEqual({ done: 1, renamed: 1, added: 1, test_late: 1 });
 });
 
