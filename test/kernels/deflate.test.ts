@@ -36,7 +36,7 @@ const KINDS = {
 const length = fc.oneof(
   fc.nat(600),
   fc
-    .tuple(fc.constantFrom(16_384, 32_768, 65_535, 2 * 65_535), fc.integer({ min: -40, max: 40 }))
+    .tuple(fc.constantFrom(16_384, 32_768, 65_535, 2 * 65_535, 4 * 65_535), fc.integer({ min: -40, max: 40 }))
     .map(([border, off]) => border + off),
 );
 const piece = fc.tuple(fc.integer(), length, fc.constantFrom(...Object.keys(KINDS)));

@@ -10,6 +10,10 @@ const TRIAL_BYTES: usize = 1 << 14;
 const LONGEST_CODE: u32 = 14;
 const DISTANCES: u32 = 30;
 const ALL_SYMBOLS: u32 = FIRST_EXTRA + (1 << 14);
+/** The room holds the table of matches, the codes, and then the symbols. */
+const SYMBOLS_AT: usize = TABLE_BYTES + 4 * ALL_SYMBOLS;
+/** After so many stretches that did not suit the codes before them, each gets its own. */
+const MOST_MISFITS = 3;
 const LENGTHS_ORDER = memory.data<u8>([16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15]);
 const LENGTH_COUNTS = memory.data(4 * 19);
 const LENGTH_CODES = memory.data(4 * 19);
@@ -110,27 +114,51 @@ function sendSymbols(symbols: usize, end: usize, codes: usize): void {
   heldBits = count as u32;
 }
 
-/** Where the symbols of the last block end. */
-let last: usize = 0;
-
-/** Makes a block's symbols and their codes, and gives about how many bits it will take. */
-function prepare(input: usize, start: usize, end: usize, hasty: bool, room: usize): u32 {
-  const codes = room + TABLE_BYTES;
-  const symbols = codes + 4 * ALL_SYMBOLS;
+/** Gives where the symbols for those bytes end. */
+function findSymbols(input: usize, start: usize, end: usize, hasty: bool, room: usize): usize {
   if (start === input) memory.fill(room, 0, TABLE_BYTES);
-  last = findMatches(input, start, end, hasty ? 6 : 5, hasty ? 4 : 1, room, symbols);
-  // The block's end, and then no bits at all until the four are full.
-  store<u64>(last, (END_OF_BLOCK as u64) + ((FIRST_EXTRA + 1) as u64) * 0x1000100010000);
-  last += 2;
-  countSymbols(symbols, last);
+  const last = findMatches(input, start, end, hasty ? 6 : 5, hasty ? 4 : 1, room, room + SYMBOLS_AT);
+  // No bits at all until the four are full.
+  store<u64>(last, ((FIRST_EXTRA + 1) as u64) * 0x1000100010001);
+  return last;
+}
+
+/** Gives about how many bits the symbols will take. Codes that are `lasting` also serve symbols that have not come yet. */
+function makeCodes(room: usize, last: usize, lasting: bool): u32 {
+  const codes = room + TABLE_BYTES;
+  countSymbols(room + SYMBOLS_AT, last);
+  setWord(COUNTS, END_OF_BLOCK, 1);
+  for (let symbol: u32 = 0; lasting && symbol < FIRST_EXTRA; symbol++)
+    setWord(COUNTS, symbol, max(word(COUNTS, symbol), 1));
   let bits = buildCodes(COUNTS, 286, LONGEST_CODE, codes);
   bits += buildCodes(COUNTS + 4 * FIRST_DISTANCE, DISTANCES, LONGEST_CODE, codes + 4 * FIRST_DISTANCE);
   for (let code: u32 = 4; code < DISTANCES; code++) bits += word(COUNTS, FIRST_DISTANCE + code) * ((code >> 1) - 1);
   return bits;
 }
 
+function trialBits(input: usize, hasty: bool, room: usize): u32 {
+  return makeCodes(room, findSymbols(input, input, input + TRIAL_BYTES, hasty, room), false);
+}
+
+/** Takes the symbols back unless they come to about the `expected` bytes, as they do while the text stays of one kind. */
+function continueBlock(room: usize, last: usize, expected: usize, size: usize): bool {
+  const start = out;
+  const bits = held;
+  const count = heldBits;
+  sendSymbols(room + SYMBOLS_AT, last, room + TABLE_BYTES);
+  if (out - start <= min(expected + (expected >> 5), size) && out - start >= expected - (expected >> 4)) return true;
+  out = start;
+  held = bits;
+  heldBits = count;
+  return false;
+}
+
+function endBlock(codes: usize): void {
+  send(word(codes, END_OF_BLOCK) >> 8, word(codes, END_OF_BLOCK) & 0xff);
+}
+
 export function roomBytes(): usize {
-  return TABLE_BYTES + 4 * ALL_SYMBOLS + 2 * BLOCK_BYTES + 64;
+  return SYMBOLS_AT + 2 * BLOCK_BYTES + 64;
 }
 
 /** Gives the length of what it wrote, which ends on a byte boundary, and has no last block. */
@@ -144,19 +172,32 @@ export function deflate(input: usize, length: usize, room: usize, output: usize)
   held = 0;
   heldBits = 0;
   // Among digits, to look at every fourth position loses little. Among words it loses a tenth.
-  const trial = input + TRIAL_BYTES;
-  const hasty =
-    length > 4 * TRIAL_BYTES &&
-    100 * prepare(input, input, trial, true, room) < 110 * prepare(input, input, trial, false, room);
+  const hasty = length > 4 * TRIAL_BYTES && 100 * trialBits(input, true, room) < 110 * trialBits(input, false, room);
+  // Rows go on as they began, so one stretch's codes serve the next ones, whose symbols then need no counting.
+  let isOpen = false;
+  let misfits = 0;
+  let usualBytes: usize = 0;
   for (let start = input; start < input + length; start += BLOCK_BYTES) {
-    const end = min(start + BLOCK_BYTES, input + length);
-    if ((prepare(input, start, end, hasty, room) >> 3) + 64 >= end - start) {
-      sendStored(start, (end - start) as u32);
-    } else {
-      sendHeader(codes);
-      sendSymbols(codes + 4 * ALL_SYMBOLS, last, codes);
+    const size = min(BLOCK_BYTES, input + length - start);
+    const last = findSymbols(input, start, start + size, hasty, room);
+    if (isOpen) {
+      if (continueBlock(room, last, (((usualBytes as u64) * size) / BLOCK_BYTES) as usize, size)) continue;
+      endBlock(codes);
+      misfits++;
     }
+    isOpen = misfits < MOST_MISFITS && input + length - start > 2 * BLOCK_BYTES;
+    if ((makeCodes(room, last, isOpen) >> 3) + 64 >= size) {
+      sendStored(start, size as u32);
+      isOpen = false;
+      continue;
+    }
+    sendHeader(codes);
+    const before = out;
+    sendSymbols(room + SYMBOLS_AT, last, codes);
+    usualBytes = out - before;
+    if (!isOpen) endBlock(codes);
   }
+  if (isOpen) endBlock(codes);
   sendStored(input, 0);
   return out - output;
 }
