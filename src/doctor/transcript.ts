@@ -6,7 +6,7 @@ import { resolve } from 'node:path';
 import { BulkhaulError, codeOf, messageOf, usageError } from '../core/errors.js';
 import { refuseLogin } from '../core/logins.js';
 import type { Subject } from '../database/probes/bench.js';
-import type { Exchange } from '../database/wire/server-errors.js';
+import { type Exchange, stateOf } from '../database/wire/server-errors.js';
 import type { Address } from '../spi/address.js';
 import { Anonymiser } from './anonymiser.js';
 import type { Check } from './examine.js';
@@ -28,7 +28,7 @@ function withStreamedRows(exchanges: Exchange[]): Exchange[] {
   return joined;
 }
 
-export class Transcript {
+class Transcript {
   private readonly checks: { check: Check; exchanges: Exchange[] }[] = [];
   private pending: Exchange[] = [];
 
@@ -56,7 +56,7 @@ export class Transcript {
     function answerTo({ rows, error }: Exchange): string[] {
       if (error) {
         const cause = error instanceof BulkhaulError && error.cause ? error.cause : error;
-        return [`error ${(cause as { sqlState?: string }).sqlState ?? codeOf(cause)}: ${sentence(messageOf(cause))}`];
+        return [`error ${stateOf(cause)}: ${sentence(messageOf(cause))}`];
       }
       if (!rows?.length) return ['ok'];
       const listed = rows.slice(0, MOST_ROWS).map((row) => cut(JSON.stringify(names.row(row)), LONGEST_ROW));

@@ -13,7 +13,7 @@ import { parseType } from './types.js';
 /** The most that one SHOW gives. */
 const PAGE_ROWS = 10_000;
 
-export interface Described {
+interface Described {
   column: TableColumn;
   /** Its COLLATE clause. */
   collation: string | undefined;

@@ -9,13 +9,13 @@ import { claims } from './claims.js';
 import { dialect } from './dialect.js';
 import { foreignKeys, primaryKeys } from './keys.js';
 import { Link } from './link.js';
-import { loadSmall } from './load.js';
 import { connectionOptions } from './login.js';
 import type { SnowflakeOptions } from './options.js';
 import { DEFAULT_MAX_SESSIONS, Pool } from './pool.js';
 import { streamRows } from './read.js';
 import { rowSecurity, safeguards } from './safeguards.js';
 import { SnowflakeSession } from './session.js';
+import { loadSmall } from './small-load.js';
 import { Stage } from './stage.js';
 import { fileStage } from './staging.js';
 

@@ -105,7 +105,7 @@ export class Link {
   }
 }
 
-export async function createConnection(options: ConnectionOptions): Promise<Connection> {
+async function createConnection(options: ConnectionOptions): Promise<Connection> {
   // Without this, merely loading the SDK calls the metadata addresses of three clouds.
   process.env.SNOWFLAKE_DISABLE_PLATFORM_DETECTION = 'true';
   const { default: sdk } = await importOptional('snowflake-sdk', () => import('snowflake-sdk'));

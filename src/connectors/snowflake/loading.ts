@@ -8,7 +8,7 @@ import { declare } from './types.js';
 
 const FILES_PER_COPY = 1000;
 
-export interface StagedCsv {
+interface StagedCsv {
   delimiter: string;
   null: string;
   /** Snowflake skips lines, and not records. */

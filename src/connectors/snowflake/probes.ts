@@ -22,16 +22,15 @@ import { ROW_REFUSED } from '../../database/wire/server-errors.js';
 import { catalogueProbes } from './catalogue-probes.js';
 import { takeNumber } from './claims.js';
 import { quoteString, RESERVED_COLUMNS } from './dialect.js';
-import { SMALL_FILE, withStageFolder } from './load.js';
 import { CANONICAL, copyInto, fileFormat } from './loading.js';
 import { ignoringFailure } from './script.js';
 import type { CommandRow, SnowflakeSession } from './session.js';
+import { SMALL_FILE, withStageFolder } from './small-load.js';
 import { Stage } from './stage.js';
 
 type SnowflakeBench = AnyBench<SnowflakeSession>;
 
 interface StagedProbe extends Scratch {
-  from: string;
   put(content: string | Buffer): Promise<void>;
   copy(fields?: string[]): Promise<CommandRow>;
 }
@@ -52,7 +51,6 @@ async function withFile<T>(
     const copy = { table: scratch.sql, from, files: [{ name: SMALL_FILE }], format: fileFormat(CANONICAL) };
     return work({
       ...scratch,
-      from,
       put: (content) => put(typeof content === 'string' ? gzipSync(content) : content),
       copy: async (fields) => (await session.records(copyInto({ ...copy, fields })))[0] ?? {},
     });

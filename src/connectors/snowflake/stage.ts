@@ -13,7 +13,7 @@ import { CANONICAL, copyInto, fileFormat, inCopies, putFile, readStageUrl, stage
 import type { SnowflakeSession } from './session.js';
 import { fieldsOf } from './values.js';
 
-export interface StagedFile {
+interface StagedFile {
   name: string;
   rows: number;
 }

@@ -11,7 +11,7 @@ import type { TableName } from '../../spi/plan.js';
 const needsFiller = (columns: Column[]) => columns.length === 1;
 
 /** How one COPY from the client is sent and shown. */
-export interface CopyStream {
+interface CopyStream {
   gzip?: boolean | undefined;
   /** Its name in `v_monitor.load_streams`. */
   stream?: string;

@@ -4,7 +4,7 @@ import { nameList, quoteName } from '../../database/sql/quoting.js';
 import { withSpareScale } from '../../values/widening.js';
 import { laidOutBy, layOut } from './design/arrangement.js';
 import { formOf } from './design/definition.js';
-import { declare, needsExtent, parseType } from './types.js';
+import { declare, MAX_VARCHAR, needsExtent, parseType } from './types.js';
 import { canWiden, widths } from './widths.js';
 
 const SOME_VALUE: Partial<Record<ColumnType['kind'], string>> = {
@@ -59,7 +59,7 @@ export const dialectUnder = (locale: () => string | undefined): TargetDialect =>
   ...dialect,
   hashBucket(keys, buckets) {
     const isLoose = ({ type }: Column) =>
-      locale() !== undefined && type.kind === 'text' && Number(type.maxBytes) <= 65_000;
+      locale() !== undefined && type.kind === 'text' && Number(type.maxBytes) <= MAX_VARCHAR;
     const collated = keys.map((key) => (isLoose(key.column) ? { ...key, sql: `COLLATION(${key.sql})` } : key));
     return dialect.hashBucket(collated, buckets);
   },

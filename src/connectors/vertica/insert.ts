@@ -5,12 +5,10 @@ import { nameList, quoteTable, quoteText } from '../../database/sql/quoting.js';
 import type { Attempt, Batch } from '../../spi/batch.js';
 import type { TableName } from '../../spi/plan.js';
 import type { ServerError } from './messages.js';
-
-/** A literal is a VARCHAR. */
-const MAX_LITERAL_BYTES = 65_000;
+import { MAX_VARCHAR } from './types.js';
 
 /** How a statement spells its rows, and how many it takes. */
-export interface InsertForm {
+interface InsertForm {
   rows: number;
   /** Whether a bare NULL takes the type of its column. */
   typesNull: boolean;
@@ -24,11 +22,11 @@ const SELECTS: InsertForm = { rows: 25, typesNull: false, join: (rows) => `SELEC
 /** Up to version 10 at least, VALUES takes one row. */
 export const insertForm = (version: string) => (Number.parseInt(version, 10) < 12 ? SELECTS : VALUES);
 
-/** A NUL would end the statement's text. */
+/** A literal is a VARCHAR, and a NUL would end the statement's text. */
 export function fitsLiterals({ bytes }: Batch): boolean {
   if (bytes.includes(0)) return false;
   for (const field = new FieldCursor(bytes); field.next(); ) {
-    if (field.end - field.start > MAX_LITERAL_BYTES) return false;
+    if (field.end - field.start > MAX_VARCHAR) return false;
   }
   return true;
 }

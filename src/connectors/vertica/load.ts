@@ -101,7 +101,7 @@ export async function loadStaging(
 }
 
 /** One gzip member, since nothing says that the server reads past the first. */
-export async function* gzipped(pieces: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+async function* gzipped(pieces: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   const compressor = new Compressor();
   const framing = gzipFraming(await compressor.block({ bytes: Buffer.alloc(0), rows: 0 }));
   async function* batches() {

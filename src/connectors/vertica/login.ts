@@ -28,7 +28,7 @@ export interface Node {
   certified?: string;
 }
 
-export interface Login {
+interface Login {
   nodes: Node[];
   user: string;
   password: string;

@@ -1,7 +1,7 @@
-import { BulkhaulError } from '../../core/errors.js';
 import { snapshotLost } from '../../core/guards.js';
 import { type Moment, queryValue, type SourceDatabase, withSession } from '../../database/database.js';
 import { listRelations, type Relation, readsOthers, relationsOf } from '../../database/source/relations.js';
+import { ifRefused } from '../../database/source/row-security.js';
 import type { Connect, Instance, MomentRequest, Part, Pinned, PinRequest } from '../../database/source/snapshot.js';
 import { quoteTable, sqlFile } from '../../database/sql/quoting.js';
 import type { QualifiedName } from '../../spi/plan.js';
@@ -15,11 +15,6 @@ export async function identify(session: Session): Promise<Instance> {
 
 const countAt = (session: Session, epoch: number, table: string) =>
   queryValue(session, `AT EPOCH ${epoch} SELECT COUNT(*) FROM ${table}`);
-
-function unlessRefused(error: unknown): undefined {
-  if (!(error instanceof BulkhaulError) || error.retryable) throw error;
-  return undefined;
-}
 
 /**
  * One epoch for all tables. TRUNCATE and partition moves change past epochs too, so each table is counted at the
@@ -38,8 +33,7 @@ class SharedEpoch implements Moment {
   async count(session: Session, parts: Part[]): Promise<void> {
     for (const part of parts) {
       for (const table of await this.tablesOf(session, part)) {
-        if (!this.counts.has(table))
-          this.counts.set(table, await countAt(session, this.epoch, table).catch(unlessRefused));
+        if (!this.counts.has(table)) this.counts.set(table, await countAt(session, this.epoch, table).catch(ifRefused));
       }
     }
   }
@@ -96,8 +90,8 @@ class SharedEpoch implements Moment {
   private async isUnchanged(session: Session, tables: string[], from: number, to: number, recount = false) {
     for (const table of tables) {
       const sql = `AT EPOCH ${to} SELECT COUNT(*), MAX(epoch) FROM ${table}`;
-      const [[rows, newest] = []] = (await session.query(sql).catch(unlessRefused)) ?? [];
-      const before = recount ? await countAt(session, from, table).catch(unlessRefused) : this.counts.get(table);
+      const [[rows, newest] = []] = (await session.query(sql).catch(ifRefused)) ?? [];
+      const before = recount ? await countAt(session, from, table).catch(ifRefused) : this.counts.get(table);
       if (before === undefined || rows !== before || Number(newest) > from) return false;
     }
     return true;

@@ -6,6 +6,7 @@ import { queryValue } from '../../database/database.js';
 import { ifRefused } from '../../database/source/row-security.js';
 import { namespaceOf, quoteTable, sqlFile } from '../../database/sql/quoting.js';
 import type { Table } from '../../database/table.js';
+import { isRefusal } from '../../database/wire/server-errors.js';
 import type { QualifiedName, TableName } from '../../spi/plan.js';
 import type { Row, Session } from '../../spi/session.js';
 import type { VerticaSession } from './session.js';
@@ -26,7 +27,7 @@ export async function denied(session: VerticaSession, table: TableName): Promise
   try {
     await session.query(`SELECT 1 FROM ${quoteTable(await inNamespace(session, table))} LIMIT 0`);
   } catch (error) {
-    if (!(error instanceof BulkhaulError) || error.retryable) throw error;
+    if (!isRefusal(error)) throw error;
     if (codeOf(error) === 'permission_denied') return /for schema/i.test(error.problem) ? 'schema' : 'table';
   }
   return undefined;

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { BulkhaulError } from '../../core/errors.js';
 import { optionalRow, queryValue } from '../../database/database.js';
 import { quoteText, sqlFile } from '../../database/sql/quoting.js';
+import { isRefusal } from '../../database/wire/server-errors.js';
 import { claims } from './claims.js';
 import type { Node } from './login.js';
 import type { VerticaSession } from './session.js';
@@ -54,7 +54,7 @@ export class Nodes {
       const usable = nodes.filter((_, at) => ours[at]);
       if (usable.length > 1) this.found = [...usable.splice(first % usable.length), ...usable];
     } catch (error) {
-      if (!(error instanceof BulkhaulError) || error.retryable) throw error;
+      if (!isRefusal(error)) throw error;
     } finally {
       await session.close();
     }
@@ -77,7 +77,7 @@ async function sees(mark: string, node: Node, open: Open, signal: AbortSignal): 
 }
 
 /** In Eon Mode a statement runs on the subcluster of the node that it was sent to, which is how workloads are kept apart. */
-export interface Subcluster {
+interface Subcluster {
   /** Those that are up. */
   nodes: { name: string; address: string }[];
   /** Absent where the database has no other. */
@@ -114,6 +114,6 @@ export async function capacityQuery(session: VerticaSession): Promise<string> {
 export function readCapacity(session: VerticaSession): Promise<(number | undefined)[]> {
   return capacityQuery(session).then(
     (sql) => optionalRow(session, sql),
-    (error) => (error instanceof BulkhaulError && !error.retryable ? [] : Promise.reject(error)),
+    (error) => (isRefusal(error) ? [] : Promise.reject(error)),
   );
 }

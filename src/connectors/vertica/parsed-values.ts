@@ -11,6 +11,7 @@ import type { Session } from '../../spi/session.js';
 import { faultFinder, PAST_MICROSECONDS, TEXT } from '../../values/documents.js';
 import { streamRows } from './read.js';
 import type { VerticaSession } from './session.js';
+import { MAX_VARCHAR } from './types.js';
 
 /** A session whose results need not fit in memory. */
 export interface Streaming extends Session {
@@ -25,10 +26,9 @@ export const streaming = (session: VerticaSession): Streaming => ({
 });
 
 /** What the parser was given for a real column. */
-export const givenText = ({ name }: Column) => `MAPLOOKUP(__raw__, ${quoteText(name)})`;
+const givenText = ({ name }: Column) => `MAPLOOKUP(__raw__, ${quoteText(name)})`;
 
 const DAY = String.raw`\d{4}-\d\d-\d\d`;
-const MOST_VARCHAR = 65_000;
 /** A file's text lands in a column that is this much wider than the target's. */
 export const WIDENING = 4;
 
@@ -60,7 +60,7 @@ function doubtful({ type }: Column, text: string): string | undefined {
       return has(PAST_MICROSECONDS.source);
     case 'text': {
       // The vendor does not say that ISUTF8 takes a LONG VARCHAR, so we look at those ourselves.
-      const odd = type.padded ? ' $' : Number(type.maxBytes) > MOST_VARCHAR - WIDENING && String.raw`[\x80-\xff]`;
+      const odd = type.padded ? ' $' : Number(type.maxBytes) > MAX_VARCHAR - WIDENING && String.raw`[\x80-\xff]`;
       return `OCTET_LENGTH(${text}) > ${type.maxBytes}${odd ? ` OR ${has(odd)}` : ''}`;
     }
     default:

@@ -13,7 +13,7 @@ const STRICTNESS: Record<TlsMode, number> = { disable: 0, prefer: 0, require: 1,
 export const LINK_MODES = ['PREFER', 'REQUIRE', 'VERIFY_CA', 'VERIFY_FULL'];
 
 /** As much as `peer_tlsmode` asks, or else as our own connections to the two must have. */
-export function linkStrictness(addresses: ServerAddress[]): number {
+function linkStrictness(addresses: ServerAddress[]): number {
   const names = { ...TLS_NAMES, mode: 'peer_tlsmode' };
   const given = addresses.flatMap(({ settings }) => parseTls(names, settings.peer_tlsmode, {}).mode ?? []);
   const own = addresses.map((address) => modeInForce(parseLogin(address).tls, isLocal(address.host || 'localhost')));

@@ -19,7 +19,7 @@ import { HASH_ARGUMENTS } from './types.js';
 const EPOCHS_TRIED = 20;
 
 /** `caller` is the cluster that runs CONNECT, and `peer` the one that it reaches. */
-export interface Pairing {
+interface Pairing {
   caller: ServerAddress;
   peer: ServerAddress;
   node: Node;

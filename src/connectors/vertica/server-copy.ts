@@ -16,7 +16,7 @@ import type { VerticaOptions } from './options.js';
 import { checkEmptyStrings, checkParsed, nullEmptyStrings, type Streaming, WIDENING } from './parsed-values.js';
 import { safeguards } from './safeguards.js';
 import { executeSecretly } from './session.js';
-import { parseType } from './types.js';
+import { MAX_LONG, MAX_PRECISION, MAX_VARCHAR, parseType } from './types.js';
 
 const SPARE_DIGITS = 18;
 
@@ -46,14 +46,14 @@ function widerType({ name, type, declared, growsTo }: Column): string {
     case 'integer':
     case 'decimal': {
       const { precision = 0, scale = 0 } = standardSize(type) ?? {};
-      const spare = Math.min(SPARE_DIGITS, 1024 - precision);
+      const spare = Math.min(SPARE_DIGITS, MAX_PRECISION - precision);
       return `numeric(${precision + spare},${scale + spare})`;
     }
     case 'text': {
       // Room for one more character of any width, or for all that the column could grow to hold.
-      const bytes = Math.max(Number(type.maxBytes) + WIDENING, growsTo ? 65_000 : 0);
-      if (type.padded) return `char(${Math.min(bytes, 65_000)})`;
-      return bytes > 65_000 ? `long varchar(${Math.min(bytes, 32e6)})` : `varchar(${bytes})`;
+      const bytes = Math.max(Number(type.maxBytes) + WIDENING, growsTo ? MAX_VARCHAR : 0);
+      if (type.padded) return `char(${Math.min(bytes, MAX_VARCHAR)})`;
+      return bytes > MAX_VARCHAR ? `long varchar(${Math.min(bytes, MAX_LONG)})` : `varchar(${bytes})`;
     }
     case 'date':
       return 'timestamp';
@@ -139,7 +139,7 @@ const badFile = (problem: string, remedy: string) => sourceError('bad_file', pro
 
 /** COPY stores any bytes as text. */
 async function checkEncoding(session: Session, table: QualifiedName, { columns }: Plan): Promise<void> {
-  const texts = columns.filter(({ type }) => type.kind === 'text' && Number(type.maxBytes) <= 65_000);
+  const texts = columns.filter(({ type }) => type.kind === 'text' && Number(type.maxBytes) <= MAX_VARCHAR);
   if (texts.length === 0) return;
   const counts = texts.map(({ name }) => `COUNT(CASE WHEN NOT ISUTF8(${quoteName(name)}) THEN 1 END)`);
   const [found = []] = await session.query(`SELECT ${counts.join(', ')} FROM ${quoteTable(table)}`);

@@ -32,7 +32,7 @@ export interface SessionDefaults {
   searchPath: string;
 }
 
-export interface VerticaResult {
+interface VerticaResult {
   fields: Field[];
   rows: Row[];
 }

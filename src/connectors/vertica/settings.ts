@@ -3,7 +3,7 @@
 import { quoteText } from '../../database/sql/quoting.js';
 import type { Session } from '../../spi/session.js';
 
-export const BINARY_LOCALE = 'en_US@collation=binary';
+const BINARY_LOCALE = 'en_US@collation=binary';
 
 export async function show(session: Session, setting: string): Promise<string> {
   return (await session.query(`SHOW ${setting}`))[0]?.[1] ?? '';

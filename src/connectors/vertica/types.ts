@@ -15,7 +15,7 @@ export const MAX_LONG = 32_000_000;
 /** The most that HASH takes. */
 export const HASH_ARGUMENTS = 32;
 const LEAST_WIDTH = 32;
-const MAX_PRECISION = 1024;
+export const MAX_PRECISION = 1024;
 /** A type modifier has eight bits for the scale. */
 const MAX_SCALE = 255;
 

@@ -2,7 +2,7 @@ import { quoteName, sqlFile } from '../../../database/sql/quoting.js';
 import type { QualifiedName } from '../../../spi/plan.js';
 import type { Session } from '../../../spi/session.js';
 
-export interface Grant {
+interface Grant {
   grantee: string;
   rights: string[];
   /** The statement that gives the same rights, or some of them, on another object. */

@@ -9,10 +9,7 @@ import type { Projection } from '../../../spi/plan.js';
 import type { SqlPart, TableDefinition } from '../../../spi/source.js';
 import { partsOf } from '../layout.js';
 
-export type Scripted = Pick<
-  TableDefinition,
-  'keyName' | 'projections' | 'defaults' | 'constraints' | 'references' | 'left'
->;
+type Scripted = Pick<TableDefinition, 'keyName' | 'projections' | 'defaults' | 'constraints' | 'references' | 'left'>;
 
 const NAME = '(?:"(?:[^"]|"")*"|[^\\s"(),.]+)';
 const PATH = `${NAME}(?:\\.${NAME})*`;
