@@ -117,7 +117,7 @@ export async function openReport(path: string, address: Address, subject: Subjec
     });
   const earlier = await readFile(path, 'latin1').catch(() => '');
   if (earlier && !/^bulkhaul \S+ doctor,/.test(earlier))
-    throw usageError(`${path} exists, and is not a report of doctor's`, 'Give --report another name');
+    throw usageError(`${path} exists, and is not an earlier doctor report`, 'Give --report another name');
   await write('');
   const transcript = new Transcript();
   return { transcript, write: () => write(transcript.render(givenNames(address, subject), address.shown)) };

@@ -208,7 +208,9 @@ tables:
       { signal: stop.signal, onEvent: ({ type }) => type === 'chunk' && stop.abort() },
     );
     await (changed ? write() : twoTables(vertica));
-    expect((await resume({ run: stopped.run })).tables[0].warnings.join()).toMatch(changed ? /one moment/ : /^$/);
+    expect((await resume({ run: stopped.run })).tables[0].warnings.join()).toMatch(
+      changed ? /do not match the snapshot of the remaining tables/ : /^$/,
+    );
     expect([first, last].map(idsIn)).toEqual(Array(2).fill(changed ? [1, 2, 3] : [1, 2]));
   },
 );

@@ -68,7 +68,7 @@ export const catalogueProbes: Probe<Bench<SnowflakeSession>>[] = [
   {
     id: 'rename',
     title: 'A table keeps the time of its creation through a rename, and SHOW gives all of its digits',
-    consequence: 'A load into a new table is not known to be published, so its cursor is lost',
+    consequence: 'Later runs cannot tell that a load into a new table was published, so its cursor is lost',
     async run(bench) {
       const { table, sql } = await createScratch(bench, ONE_COLUMN);
       const before = await bench.value(`SELECT TO_VARCHAR(CONVERT_TIMEZONE('UTC', created), 'YYYY-MM-DD HH24:MI:SS.FF9')
@@ -93,7 +93,8 @@ export const catalogueProbes: Probe<Bench<SnowflakeSession>>[] = [
       const later = `SELECT COUNT(*) FROM information_schema.tables WHERE table_schema = ${quoteString(table.schema)}
         AND table_name = ${quoteString(table.name)} AND last_altered > created`;
       if ((await bench.value(later)) !== '1') throw new Contradicted('LAST_ALTERED stayed as it was');
-      if (!Number.isFinite(await silentMs(session, table))) throw new Contradicted('Its age cannot be read');
+      if (!Number.isFinite(await silentMs(session, table)))
+        throw new Contradicted('The time since the table was altered cannot be read');
     },
   },
 ];

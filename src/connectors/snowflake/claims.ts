@@ -6,7 +6,7 @@ import type { SnowflakeSession } from './session.js';
 
 const held = new Set<string>();
 
-/** A hold counts only within this process. A lease tells the others. */
+/** A hold keeps out only this process's other runs. A `Lease` keeps out those of other processes. */
 export function claims(database: string): Claims<SnowflakeSession> {
   return {
     takeNumber,

@@ -66,7 +66,7 @@ export function openDatabase(
     storage: async () => ({ pruning: [] }),
     commits,
     holders: 0,
-    pin: async () => "Snowflake's statements each see a moment of their own",
+    pin: async () => 'Snowflake gives each statement its own snapshot',
 
     home: async () => ({ schema: home }),
 

@@ -27,7 +27,7 @@ export function snowflakeError(error: unknown, server: Server): BulkhaulError {
     return statementError(new Error(messageOf(error)), server);
   switch (number) {
     case '000606':
-      return explain('no_warehouse', 'Name one that the role may use, with --warehouse or ?warehouse=');
+      return explain('no_warehouse', 'Name a warehouse that the role may use, with --warehouse or ?warehouse=');
     case '000625':
       return explain('lock_timeout', 'SHOW LOCKS names the transaction, and SYSTEM$ABORT_TRANSACTION ends it', true);
     case '002003':

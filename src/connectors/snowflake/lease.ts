@@ -25,7 +25,7 @@ interface Rival extends z.infer<typeof holderSchema> {
   name: string;
 }
 
-/** SHOW does not say when a table was altered. A lease that has gone is silent for ever. */
+/** SHOW does not say when a table was altered. Gives Infinity for a lease that has been dropped. */
 export async function silentMs(session: SnowflakeSession, { schema, name }: QualifiedName): Promise<number> {
   return Number(
     (await queryValue(session, sqlFile('snowflake/silence.sql', { schema, name }, quoteString))) ?? Infinity,

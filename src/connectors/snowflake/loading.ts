@@ -82,10 +82,7 @@ FILE_FORMAT = (${format})
 ON_ERROR = ABORT_STATEMENT`;
 }
 
-/**
- * Snowflake's URL of an external stage says which cloud it is in. Ours leaves that to the store's site.
- * A region of each partition of AWS that has a scheme of its own.
- */
+/** Snowflake has a URL scheme for each of these partitions of AWS. Our URLs do not, so a region stands for each. */
 const REGIONS: Record<string, string> = { s3gov: 'us-gov-west-1', s3china: 'cn-north-1' };
 /** No other host may be sent this machine's Azure token. */
 const AZURE_HOST = /^(\w+)\.blob\.core\.(windows\.net|usgovcloudapi\.net|chinacloudapi\.cn)$/;

@@ -40,7 +40,11 @@ export function connectionOptions(address: ServerAddress, warehouse: string | un
   const [database, schema, ...rest] = address.database.replace(/\/$/, '').split('/');
   if (!user || !host || !database || rest.length > 0)
     throw usageError(`${shown} does not name a user, an account and a database`, FORM);
-  if (port) throw usageError(`${shown} has a port, which an account does not`, 'Give the URL as access_url');
+  if (port)
+    throw usageError(
+      `${shown} has a port, but a Snowflake account name takes none`,
+      'Remove the port, or give the full URL as ?access_url=',
+    );
   const authenticator = authenticatorOf(address, settings);
   const caches = INTERACTIVE.includes(authenticator) || !!settings.passcode;
   const options = {

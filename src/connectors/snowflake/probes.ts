@@ -147,7 +147,8 @@ const ASSUMPTIONS: Probe<SnowflakeBench>[] = [
   {
     id: 'binary-cast',
     title: 'A binary value loads through the select list of a COPY',
-    consequence: "A table of one binary column cannot be loaded, nor by an export's script one that also has a float",
+    consequence:
+      "A table of one binary column cannot be loaded, and an export's script fails on a table with both binary and float columns",
     async run(bench) {
       const scratch = await createScratch(bench, { bytes: 'BINARY' });
       await fill(bench, scratch, [['00ff']]);
@@ -197,7 +198,7 @@ const ASSUMPTIONS: Probe<SnowflakeBench>[] = [
   },
   {
     id: 'control-row',
-    title: 'Of two transactions that take the same number in the log, one fails',
+    title: 'Of two transactions that add the same entry to bulkhaul_log, one fails',
     consequence: 'Two runs on one table at the same time may both publish',
     async run(bench) {
       const texts = { TARGET: 'VARCHAR', LOAD_ID: 'VARCHAR', RUN: 'VARCHAR', EVENT: 'VARCHAR' };
@@ -242,7 +243,7 @@ export const probes: Probe<SnowflakeBench>[] = [
     consequence: 'Nothing can be read or loaded. Name one with ?warehouse=, on which the role has USAGE',
     async run(bench) {
       const warehouse = await bench.value('SELECT CURRENT_WAREHOUSE()');
-      if (!warehouse) throw new Contradicted('It has none');
+      if (!warehouse) throw new Contradicted('The session has no warehouse');
       return warehouse;
     },
   },

@@ -39,7 +39,8 @@ export const safeguards: Safeguards<SnowflakeSession> = {
     const names = (await asLastSeen(session, table)).flatMap(({ column, hasSequence }) =>
       hasSequence ? column.name : [],
     );
-    const advance = async () => 'Snowflake cannot advance it: give the column a sequence that starts past them';
+    const advance = async () =>
+      'Snowflake cannot advance it: give the column a sequence that starts past the loaded values';
     return among.filter(({ name }) => names.includes(name)).map((column) => ({ column, advance }));
   },
 

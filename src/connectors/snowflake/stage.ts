@@ -53,8 +53,8 @@ export class Stage {
     if (!place)
       throw targetError(
         'stage_refused',
-        `The stage ${given} is at ${listed}`,
-        'Name one that is internal, or on S3 or Azure',
+        `The stage ${given} is at ${listed}, where bulkhaul cannot upload files`,
+        'Give --snowflake-stage a stage that is internal, or on S3 or Azure',
       );
     const { url, site } = place;
     const store = await objectStoreFor(url, 'target', site);

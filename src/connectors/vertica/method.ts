@@ -40,7 +40,7 @@ export function chooseMethod(
     reasons.push(
       hasWos(version)
         ? `Vertica ${version} gets the ${copyKeyword(method, version)} keyword`
-        : `Vertica ${version} has no WOS, so the keyword is left out`,
+        : `Vertica ${version} has no WOS, so COPY needs no AUTO, TRICKLE or DIRECT keyword`,
     );
   const oneStream =
     natural === 'copy-direct' ? undefined : 'a small load makes fewest storage containers on one stream';

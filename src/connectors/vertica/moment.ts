@@ -44,7 +44,9 @@ class SharedEpoch implements Moment {
       const tables = await this.tablesOf(session, request);
       const epoch = await this.readableEpoch(session, tables);
       if (saved && !(await this.isUnchanged(session, tables, Number(saved.id), epoch, true)))
-        throw snapshotLost('the table has changed, and the tables that are left must be of one moment');
+        throw snapshotLost(
+          'the table has changed, so its loaded chunks do not match the snapshot of the remaining tables',
+        );
       return { tables, epoch: saved ? Number(saved.id) : epoch };
     });
     const pinned = await database.pin({ ...request, saved: { kind: 'epoch', id: String(epoch), reason: '' } });

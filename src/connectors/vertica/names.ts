@@ -53,7 +53,7 @@ export async function findOnPath(
   throw new BulkhaulError(`On the search path of ${shown}, ${name} is a table that the user has no right to`, {
     code: 'permission_denied',
     side,
-    remedy: 'Grant the user that right, or write the name with its schema',
+    remedy: 'Grant the user SELECT on it, or write the name with its schema',
   });
 }
 

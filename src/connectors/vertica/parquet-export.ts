@@ -19,7 +19,7 @@ function harmTo({ type }: Column): string | undefined {
     return Number(type.size?.precision) > MAX_PRECISION ? `Parquet holds ${MAX_PRECISION} digits` : undefined;
   if (type.kind === 'timestamptz') return 'the file would not say that its times are in UTC';
   const isKept = ['integer', 'float', 'boolean', 'text', 'binary', 'date', 'timestamp'].includes(type.kind);
-  return isKept ? undefined : 'the server has no form for it that every version writes and every reader knows';
+  return isKept ? undefined : 'not every Vertica version writes this type in a form that every Parquet reader knows';
 }
 
 /** The condition for a value that readers of the file would refuse, or take for another. */

@@ -32,7 +32,7 @@ const DAY = String.raw`\d{4}-\d\d-\d\d`;
 /** A file's text lands in a column that is this much wider than the target's. */
 export const WIDENING = 4;
 
-/** The condition for a text that needs a closer look. Nearly all others are spared the way to us. */
+/** The condition for a text that needs a closer look. The rest, which is nearly all, need not be fetched. */
 function doubtful({ type }: Column, text: string): string | undefined {
   const has = (pattern: string) => `REGEXP_LIKE(${text}, ${quoteText(pattern)}, 'b')`;
   const unlike = (pattern: string) => `NOT ${has(`^(${pattern})$`)}`;
@@ -94,14 +94,13 @@ function refusal({ name, declared }: Column, problem: string): BulkhaulError {
   return targetError(
     'bad_value',
     `Column "${name}" (${declared}): ${problem}`,
-    "Correct the value or the column's type, or leave --method out for more ways to read it",
+    "Correct the value or the column's type, or leave --method out so that bulkhaul parses the files itself",
   );
 }
 
-/**
- * FCSVPARSER may load "" as NULL, and keeps no trace of the quotes. Only the files' own lines tell the two apart.
- * Room for the parser's largest record, were it all doubled quotes.
- */
+// FCSVPARSER may load "" as NULL, and keeps no trace of the quotes. Only the files' own lines tell the two apart.
+
+/** Room for the parser's largest record, were it all doubled quotes. */
 const LINE = 'LONG VARCHAR(300000)';
 /** The first is there to sort and segment by, which the second cannot. */
 const LINE_COLUMNS = [

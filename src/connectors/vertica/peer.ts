@@ -28,7 +28,10 @@ interface Pairing {
 export function pair(offer: OfferedRows, target: ServerAddress, { method, peerAddress }: VerticaOptions): Pairing {
   const source = offer.address as ServerAddress;
   if (source.kind !== 'vertica')
-    throw usageError(`Under --method ${method}, Vertica can fetch rows only from another Vertica`, 'Leave it out');
+    throw usageError(
+      `Under --method ${method}, Vertica can fetch rows only from another Vertica`,
+      'Leave --method out',
+    );
   const [caller, peer] = method === 'server' ? [source, target] : [target, source];
   if (!peer.database)
     throw usageError(`CONNECT needs the name of the database of ${peer.shown}`, 'Add it to the address');
@@ -48,7 +51,9 @@ export function choosePeer(offer: OfferedRows, target: ServerAddress, options: V
   const at = `${node.host}:${node.port}`;
   const warnings: string[] = [];
   if (!options.peerAddress && /^(localhost|127\.|::1$)/.test(node.host))
-    warnings.push(`To ${caller.shown}, ${node.host} is its own machine. Give --peer-address unless both run there.`);
+    warnings.push(
+      `${caller.shown} will connect to ${node.host}, which is its own machine. Give --peer-address unless both clusters run there.`,
+    );
   return {
     method: options.method,
     pull: pushed ? 'export' : 'import',
@@ -142,7 +147,7 @@ export async function importRows(
   const had = Number(expected[0]);
   throw targetError(
     'count_mismatch',
-    `The target fetched ${formatCount(loaded)} rows where the source had ${had === loaded ? 'as many others' : formatCount(had)}`,
+    `The target fetched ${formatCount(loaded)} rows where the source had ${had === loaded ? 'as many, but with different values' : formatCount(had)}`,
     'Nothing was published: check --peer-address, or use --method server for a table that is being written to',
   );
 }

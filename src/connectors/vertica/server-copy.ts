@@ -22,7 +22,7 @@ const SPARE_DIGITS = 18;
 
 export function chooseServerCopy({ path }: OfferedFiles, address: ServerAddress, options: VerticaOptions): Method {
   if (options.method !== 'server')
-    throw usageError('--method server-pull reads another cluster', 'Use --method server');
+    throw usageError('--method server-pull reads another cluster, and cannot read files', 'Use --method server');
   // FCSVPARSER has no mark for NULL, and no way to keep a blank line.
   const unknown = { null: options.null !== '""' && options.null, emptyRows: options.emptyRows === 'keep' };
   const [idle] =
@@ -30,7 +30,11 @@ export function chooseServerCopy({ path }: OfferedFiles, address: ServerAddress,
       ([, value]) => value || value === '',
     ) ?? [];
   if (idle) throw noEffect(flagName(idle), 'on files that the server reads', 'Leave --method out');
-  if (options.onNewColumn === 'add') throw usageError("bulkhaul cannot see the files' new columns", 'Add them first');
+  if (options.onNewColumn === 'add')
+    throw usageError(
+      "--on-new-column add cannot see the files' new columns when the server reads them",
+      'Add them to the table first, or leave --method out',
+    );
   if (path.startsWith('s3://')) s3Parameters(address);
   return {
     method: 'server',
@@ -183,7 +187,7 @@ async function checkFields(session: Session, table: QualifiedName, rows: number,
   );
   if (!unknown) return;
   throw badFile(
-    `${formatCount(unknown.rows)} of the files' ${formatCount(rows)} rows have a field "${unknown.name}", which is no column`,
-    'Correct them, or use --on-new-column ignore for a column that every file has',
+    `${formatCount(unknown.rows)} of the files' ${formatCount(rows)} rows have a field "${unknown.name}", which is not a column of the table`,
+    'Correct those rows, or use --on-new-column ignore for a column that every file has',
   );
 }

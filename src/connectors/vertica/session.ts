@@ -45,7 +45,7 @@ export class VerticaSession implements Reusable {
   busy = false;
   /** Known once it is set up. */
   defaults: SessionDefaults | undefined;
-  /** Its label, where that is not its login's, and the table that gave it. One that `holds` must go at once after use. */
+  /** The label that replaced its login's, and who set it. A label that `holds` a table is cleared before any reuse. */
   task: { label: string; server: Server; holds: boolean } | undefined;
   private spent = false;
   private inTransaction = false;
@@ -179,7 +179,7 @@ export class VerticaSession implements Reusable {
 
   refuseFiles(): never {
     this.link.socket.destroy();
-    throw new BulkhaulError(`${this.server.shown} asked for a local file that we did not offer`, {
+    throw new BulkhaulError(`${this.server.shown} asked for a local file that bulkhaul did not name`, {
       code: 'protocol_violation',
       side: this.server.side,
       remedy: 'Check that the address is that of your server',

@@ -64,8 +64,8 @@ export async function pinEpoch(
       if (forever || bytes / BYTES_PER_SECOND <= safeSeconds) return [];
       return [
         `The server keeps ${Math.max(keptSeconds, 0)} s of history, so epoch ${epoch} may expire before the copy ends ` +
-          'and restart it. Raise HistoryRetentionTime, use no more --chunks than --parallel, or use --snapshot none ' +
-          'for a table at rest.',
+          'and make it start again. Raise HistoryRetentionTime, use no more --chunks than --parallel, or use --snapshot none ' +
+          'if nothing writes to the table.',
       ];
     },
     read: (sql, columns, chunkSignal) => readOnce({ connect, stream }, sql, columns, chunkSignal),

@@ -49,13 +49,16 @@ export async function afterPublish(
     }
   } catch (error) {
     if (!(error instanceof BulkhaulError)) throw error;
-    throw new BulkhaulError(`The rows are published, but the upkeep after them failed: ${error.problem}`, {
-      code: 'upkeep_failed',
-      side: 'target',
-      remedy: `As the table's owner, run ${calls.join('; ')}`,
-      retryable: error.retryable,
-      cause: error,
-    });
+    throw new BulkhaulError(
+      `The rows are published, but refreshing the table's statistics or flex view failed: ${error.problem}`,
+      {
+        code: 'upkeep_failed',
+        side: 'target',
+        remedy: `As the table's owner, run ${calls.join('; ')}`,
+        retryable: error.retryable,
+        cause: error,
+      },
+    );
   } finally {
     await session?.close();
   }

@@ -68,7 +68,7 @@ const probe = (id: string, title: string, what: string, example: Case): Probe<Be
 
 const privacy: Probe<Bench> = {
   id: 'private-staging',
-  title: 'A work table can be kept from the rights that its schema gives',
+  title: 'A work table can be made without the rights that its schema gives',
   consequence: 'Every load into a table that exists fails as it starts',
   async run(bench) {
     const target = await createScratch(bench, { id: wholeNumber(bench) });

@@ -103,7 +103,7 @@ export const rightsProbes = (lacksUsage?: LacksUsage): Probe<Bench>[] => [
     async run(bench) {
       const log = { ...(await workPlace(bench)), name: 'bulkhaul_log' };
       if (await exists(bench, log)) return demandRights(bench, log, ['SELECT', 'INSERT']);
-      throw new Skipped('The user sees none yet. The first load creates it');
+      throw new Skipped('The user sees no bulkhaul_log yet. The first load creates it');
     },
   },
   {

@@ -105,7 +105,9 @@ test('a pull that reaches another cluster than the source publishes nothing', as
     const job = { ...between(), table, into: west.qualify('misled'), peerAddress: `127.0.0.1:${twin.port}` };
     expect((await refused({ ...job, method: 'server-pull' })).code).toBe('count_mismatch');
     await copied({ source: east.url, target: twin.url, sql: 'SELECT 3 AS id', into: table, mode: 'append' });
-    expect((await refused({ ...job, method: 'server-pull' })).message).toMatch(/2 rows .* as many others/);
+    expect((await refused({ ...job, method: 'server-pull' })).message).toMatch(
+      /2 rows .* as many, but with different values/,
+    );
   } finally {
     await twin.close();
   }

@@ -63,7 +63,8 @@ async function planGrants(
     const [shown, isInheriting] = [showTable(from), await inherits(source, from).catch(ifRefused)];
     const alter = (how: string) => `ALTER ${type} ${quoteTable(to)} ${how} SCHEMA PRIVILEGES`;
     if (isInheriting) granting.push({ what: `the rights that ${shown} inherits`, sql: alter('INCLUDE') });
-    else if (created) closing.push({ what: `the privacy of ${shown}`, sql: alter('EXCLUDE'), needed: true });
+    else if (created)
+      closing.push({ what: `the EXCLUDE SCHEMA PRIVILEGES setting of ${shown}`, sql: alter('EXCLUDE'), needed: true });
     if (isInheriting || created) alike.add(keyOf(to));
     for (const { grantee, on } of await grantsOn(source, from, type))
       granting.push({ what: `the rights of ${grantee} on ${shown}`, sql: on(quoteTable(to)) });

@@ -57,7 +57,7 @@ class ScriptReader {
     const [, projection, rest] = CREATE_PROJECTION.exec(sql) ?? [];
     if (created) {
       if (!this.isOwn(created)) return;
-      if (flex) this.found.left.push('its being a flex table');
+      if (flex) this.found.left.push('the flex table type');
       for (const item of splitList(String(splitAtFirstBrackets(sql)[1])))
         /^CONSTRAINT\s/i.test(item) ? this.constraint(item) : this.column(item);
     } else if (altered) {

@@ -35,7 +35,8 @@ export const handOver: HandOvers<VerticaSession> = {
   async prepare(session, parcel) {
     const { publishing, existing, columns } = parcel;
     // The twin would have NULL in it, and not its default.
-    if (existing.columns.length !== columns.length) return 'the table has got another column meanwhile';
+    if (existing.columns.length !== columns.length)
+      return "the table's columns have changed since the load was planned";
     if (publishing.by === 'rename') return renameTwin(session, parcel);
     if (publishing.by === 'swap-partitions') return swapPartitions(session, parcel);
     return (publishing.by === 'copy-table' ? copyTable : movePartitions)(session, parcel);
@@ -48,7 +49,7 @@ export const handOver: HandOvers<VerticaSession> = {
           'target',
           'publish_unknown',
           `The session "${label.trim()}" may still be publishing, and does not end`,
-          'Resume this run once it has',
+          'Resume this run once that session has ended',
         );
       await sleep(Math.min(10 * 2 ** looks, PAUSE_MS));
     }

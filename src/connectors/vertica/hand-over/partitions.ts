@@ -15,7 +15,7 @@ export async function rangeOf(session: Session, key: string, ...froms: string[])
   return typeof min === 'string' && typeof max === 'string' ? [min, max] : undefined;
 }
 
-/** It goes by the text of the bounds, as the functions do. */
+/** The bounds are given as text, as they are to Vertica's partition functions. */
 export const within = (key: string, [min, max]: PartitionRange) =>
   `${key} BETWEEN ${quoteText(min)} AND ${quoteText(max)}`;
 

@@ -27,13 +27,13 @@ export function isSmall({ rows, bytes }: Volume): boolean {
   return bytes !== undefined && bytes < LARGE.bytes && (rows ?? 0) < LARGE.rows;
 }
 
-const SMALL = `a load of under ${formatCount(LARGE.rows)} rows and ${formatBytes(LARGE.bytes)} is cheap to write again`;
+const SMALL = `a load of under ${formatCount(LARGE.rows)} rows and ${formatBytes(LARGE.bytes)} is cheap to copy from the staging table`;
 
 const REASONS = {
-  'copy-table': 'COPY_TABLE gives the table the storage of staging, so each row is written once',
-  'move-partitions': 'MOVE_PARTITIONS_TO_TABLE gives the table the storage of staging, so each row is written once',
+  'copy-table': "COPY_TABLE gives the table the staging table's storage, so each row is written once",
+  'move-partitions': 'MOVE_PARTITIONS_TO_TABLE moves the staged partitions into the table, so each row is written once',
   'swap-partitions': 'SWAP_PARTITIONS_BETWEEN_TABLES writes each row once, and leaves no delete marker',
-  rename: "staging takes the table's name, grants and constraints",
+  rename: "the staging table takes the table's name, grants and constraints",
 };
 
 function planMerge({ known, columns }: Table): Publishing {
@@ -106,7 +106,7 @@ export async function planPublishing(session: VerticaSession, arrival: Arrival) 
   if (publish === 'dml') return byDml('--publish dml was given');
   if (!asked && !isLarge) return byDml(SMALL);
   if (!asked && description.lesson?.crowded && isAsked(arrival.options))
-    return byDml('chunks in the shape of the table would make too many containers');
+    return byDml('loading these chunks into a partitioned staging table would make too many containers');
   if (publish === 'rename' && key) return byDml('it is partitioned, so --publish partitions replaces it as cheaply');
   if (publish !== 'rename' && mode.replaces && !key)
     return byDml(

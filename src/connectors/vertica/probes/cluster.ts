@@ -42,7 +42,7 @@ export const clusterProbes = (address: ServerAddress): VerticaProbe[] => [
     optional: true,
     async run(bench) {
       const { name, nodes } = await subclusterOf(await bench.session());
-      if (name === undefined) throw new Skipped('The database does not have several');
+      if (name === undefined) throw new Skipped('The database does not have several subclusters');
       if (nodes.length === 0) throw new Contradicted("It does not list the session's own node");
       return `${name}, with ${nodes.length} up`;
     },
@@ -57,7 +57,7 @@ export const clusterProbes = (address: ServerAddress): VerticaProbe[] => [
       const up = (await subclusterOf(await bench.session())).nodes.length;
       if (up < 2) throw new Skipped('Only one node is up');
       if (/false|0/i.test(address.settings.connection_load_balance ?? ''))
-        throw new Skipped('The address turns it off');
+        throw new Skipped('The address turns connection_load_balance off');
       await bench.database.discoverNodes?.(bench.signal);
       const reached = new Set<string>();
       for (let turn = 0; turn < up; turn++)
@@ -78,7 +78,7 @@ export const clusterProbes = (address: ServerAddress): VerticaProbe[] => [
   {
     id: 'history',
     title: 'How long epochs are kept can be read',
-    consequence: 'A plan takes it that none is, and may warn without cause',
+    consequence: 'A plan assumes that no history is kept, and may warn needlessly that its epoch could expire',
     optional: true,
     async run(bench) {
       const [seconds, epochs] = await numbers(bench, sqlFile('vertica/history.sql'));
@@ -92,7 +92,7 @@ export const clusterProbes = (address: ServerAddress): VerticaProbe[] => [
     async run(bench) {
       const name = scratchName();
       const holds = [await claims.hold(await bench.session(), name), await claims.hold(await bench.connect(), name)];
-      expectSame('Two sessions got the claim', holds, [true, false]);
+      expectSame('Whether each of two sessions could reserve one table', holds, [true, false]);
     },
   },
   {

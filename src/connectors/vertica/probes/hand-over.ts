@@ -49,12 +49,20 @@ const working = (by: Way): VerticaProbe => ({
   consequence: 'A large load is written twice, or its resume misjudges the publish: give --publish dml',
   async run(bench) {
     const { sql, evidence, session, target, twin } = await staged(bench, by);
-    expectSame('Landed beforehand', await handOver.hasLanded(session, evidence, target.table), false);
+    expectSame(
+      'Seen as published before the statement',
+      await handOver.hasLanded(session, evidence, target.table),
+      false,
+    );
     await bench.define(sql);
     await bench.query('COMMIT');
     expectSame('The table holds', await words(bench, target), by === 'swap-partitions' ? ['new'] : ['new', 'old']);
     if (by === 'swap-partitions') expectSame('Staging holds', await words(bench, twin), ['old']);
-    expectSame('Landed', await handOver.hasLanded(session, evidence, target.table), true);
+    expectSame(
+      'Seen as published after the statement',
+      await handOver.hasLanded(session, evidence, target.table),
+      true,
+    );
   },
 });
 
@@ -115,7 +123,7 @@ export const handOverProbes: VerticaProbe[] = [
   {
     id: 'ddl-commits',
     title: 'CREATE TABLE commits the open transaction',
-    consequence: "A load's claim on its table is lost, so the load fails",
+    consequence: "A load's record in bulkhaul_log is not committed, so the load fails",
     async run(bench) {
       const scratch = await createScratch(bench, PAIR);
       await bench.query(`INSERT INTO ${scratch.sql} VALUES (1, 'a')`);

@@ -175,7 +175,8 @@ export const loadingProbes: VerticaProbe[] = [
     title: 'COPY takes AUTO and TRICKLE, and INSERT the direct hint',
     consequence: 'Loads by those methods fail: try --method insert',
     async run(bench) {
-      if (!hasWos(await versionOf(bench))) throw new Skipped('They are not sent to this version');
+      if (!hasWos(await versionOf(bench)))
+        throw new Skipped('This version has no WOS, so bulkhaul does not send those keywords');
       const scratch = await createScratch(bench, PAIR);
       for (const method of ['copy-auto', 'copy-trickle']) await fill(bench, scratch, [['1', 'a']], method);
       const session = await bench.session();

@@ -36,9 +36,9 @@ const deniedSchemaProbe: VerticaProbe = {
       if (denial === 'schema') return;
       const granted = `SELECT HAS_TABLE_PRIVILEGE(${quoteText(quoteTable(table))}, 'SELECT')`;
       if (denial && (await orError(bench.value(granted), 'permission_denied')) !== 'f')
-        throw new Contradicted('It is worded otherwise');
+        throw new Contradicted('The server refuses a schema in words that bulkhaul does not recognise');
     }
-    throw new Skipped('The user sees no table in a schema there that they may not use');
+    throw new Skipped('The search path has no schema that the user may not use but whose tables they can list');
   },
 };
 
@@ -76,7 +76,8 @@ export const nameProbes: VerticaProbe[] = [
   {
     id: 'external-tables',
     title: 'The catalogue tells an external table from others',
-    consequence: "A load into one fails late, in the server's words, and chunks of one are not of one moment",
+    consequence:
+      "A load into one fails late, in the server's words, and the chunks of a read from one do not share a snapshot",
     optional: true,
     async run(bench) {
       const table = bench.reserve(await workPlace(bench));

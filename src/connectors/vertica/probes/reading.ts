@@ -13,7 +13,7 @@ import { isExpiry } from '../snapshot.js';
 import { PAIR, type VerticaBench, type VerticaProbe } from './bench.js';
 
 const BUCKETS = 4;
-const MIXED = 'Chunks can see different moments of a table that is being written: use --split none';
+const MIXED = 'Chunks can see different snapshots of a table that is being written: use --split none';
 
 /** Pins the epoch at which a table holds the row 1, and then puts the row 2 in its place. */
 export async function pinAndChange(bench: VerticaBench): Promise<{ scratch: Scratch; pinned: Pinned }> {
@@ -89,7 +89,9 @@ export const policyProbe: VerticaProbe = {
   consequence: 'Unless a superuser reads it, a source with a policy is copied as this user sees it, without a refusal',
   async run(bench) {
     if (!(await exportsPolicies(await bench.session())))
-      throw new Skipped('It is documented from version 11. Here a read warns, unless its user may list the policies');
+      throw new Skipped(
+        'Vertica exports policies only from version 11. On this version a read warns, unless its user may list the policies',
+      );
     const { table, sql } = await createScratch(bench, PAIR);
     const columns = async () =>
       (await exportedPolicies(await bench.session(), table)).map(({ column }) => column ?? 'rows');

@@ -46,7 +46,7 @@ async function pullWithin(bench: VerticaBench, from: Scratch, declared: string, 
 const atEpoch = (id: string, title: string, declared: string): VerticaProbe => ({
   id,
   title,
-  consequence: `The chunks of a --sql load within this database see different moments: ${THROUGH_CLIENT}`,
+  consequence: `The chunks of a --sql load within this database see different snapshots: ${THROUGH_CLIENT}`,
   async run(bench) {
     const { scratch, pinned } = await pinAndChange(bench);
     const staging = await orError(pullWithin(bench, scratch, declared, pinned), STALE_PLAN);

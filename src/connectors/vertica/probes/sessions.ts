@@ -39,7 +39,7 @@ export const sessionProbes: VerticaProbe[] = [
   {
     id: 'idle-timeout',
     title: 'The idle timeout can be read',
-    consequence: 'A session that waits speaks every 5 s, so a shorter timeout ends it',
+    consequence: 'An idle session sends a keep-alive every 5 s, so a shorter timeout ends it',
     optional: true,
     async run(bench) {
       const shown = await show(await bench.session(), 'IDLESESSIONTIMEOUT');

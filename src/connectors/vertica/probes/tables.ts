@@ -84,7 +84,7 @@ export const tableProbes: VerticaProbe[] = [
   {
     id: 'rename',
     title: 'A renamed table keeps its id and its rows',
-    consequence: 'After a new table is published, its cursor is lost and a resume cannot tell that it was',
+    consequence: 'After a new table is published, its cursor is lost and a resume cannot tell that it was published',
     async run(bench) {
       const scratch = await createScratch(bench, PAIR);
       await fill(bench, scratch, [['1', 'a']]);
