@@ -82,6 +82,7 @@ export interface SourceDatabase<S extends Session = Session> extends Database<S>
   identify?(session: S): Promise<Instance>;
 }
 
+/** A snapshot that the tables of a run share. */
 export interface Moment {
   /** How many connections it keeps open. */
   sessions: number;
@@ -267,7 +268,7 @@ export async function optionalRow(session: Pick<Session, 'query'>, sql: string):
 }
 
 /** A target's sessions compare text by its bytes. What the user wrote for a source runs there under the source's locale. */
-export interface Locales<S extends Session = Session> {
+interface Locales<S extends Session = Session> {
   /** That of our sessions, unless they compare bytes. It is known once one has been opened. */
   own(): string | undefined;
   /** Without a locale, the session compares bytes. */

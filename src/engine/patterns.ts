@@ -5,7 +5,7 @@ import { sourceError, usageError } from '../core/errors.js';
 import { fillTokens, isPattern } from '../core/variables.js';
 import { openDatabaseAt } from '../database/connector.js';
 import { withSession } from '../database/database.js';
-import { isExcluded } from '../database/source/relations.js';
+import { isExcluded } from '../database/source/exclusion.js';
 import { parseTableName, quoteName, schemaParts, showTable, sqlFile } from '../database/sql/quoting.js';
 import type { JobFile } from '../job/file.js';
 import { type Address, identityOf } from '../spi/address.js';

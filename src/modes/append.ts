@@ -1,6 +1,6 @@
 import { type Column, isDated } from '../core/columns.js';
-import { excerpt, targetError } from '../core/errors.js';
-import { reconcile } from '../core/guards.js';
+import { targetError } from '../core/errors.js';
+import { reconcile, showRow } from '../core/guards.js';
 import { differingRows, equalRows, newRows, type Sides } from '../database/sql/appending.js';
 import {
   contentOf,
@@ -20,7 +20,7 @@ import {
   type Publication,
   type TableMode,
 } from '../database/target/publish/publication.js';
-import { checkUnique } from '../database/target/publish/reach.js';
+import { checkNoHiddenRepeats } from '../database/target/publish/reach.js';
 import { noEffect, pick } from '../spi/option.js';
 import { sharedOptions } from '../spi/options.js';
 import { NO_CHANGES } from '../spi/report.js';
@@ -39,7 +39,7 @@ export const append = {
     const { tables, key, columns, rows } = publish;
     if (tables.cursor === undefined) return insertAll(publish);
     const { inserted, updated } = await new IncrementalAppend(publish, rows).run();
-    if (inserted > 0) await checkUnique(publish, key.length > 0 ? key : contentOf(columns));
+    if (inserted > 0) await checkNoHiddenRepeats(publish, key.length > 0 ? key : contentOf(columns));
     return { ...NO_CHANGES, rowsInserted: inserted, rowsUpdated: updated };
   },
 } as const satisfies TableMode;
@@ -131,9 +131,7 @@ class IncrementalAppend {
     const differing = differingRows(sides, compared, identity, database.dialect);
     const [values] = await session.query(`SELECT ${nameList(identity)} FROM ${differing}${doubt} LIMIT 1`);
     if (!values) return;
-    const row = values
-      .map((value, at) => `${identity[at]?.name} = ${value === null ? 'NULL' : excerpt(value)}`)
-      .join(', ');
+    const row = showRow(identity, values);
     if (reused && !isDated(cursor.type))
       throw targetError(
         'cursor_went_back',

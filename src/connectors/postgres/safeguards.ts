@@ -89,7 +89,7 @@ async function cascade(session: Session, own: string, key: Row, { rows, values }
   return `the key ${name} is ON ${values ? 'UPDATE' : 'DELETE'} ${action}, and would change ${which}`;
 }
 
-export async function ties(session: Session, table: QualifiedName): Promise<Ties> {
+async function ties(session: Session, table: QualifiedName): Promise<Ties> {
   const [quoted, own] = [quoteTable(table), quoteName(table.name)];
   const id = `${quoteText(quoted)}::regclass`;
   const keys = await session.query(sqlFile('postgres/ties.sql', { table: quoted }));

@@ -13,7 +13,7 @@ import { filtered, isFiltered } from './row-security.js';
 
 type PostgresResult = pg.QueryArrayResult<Row>;
 
-export interface Sending {
+interface Sending {
   /** Without the preamble, for a statement that cannot share its message. */
   bare?: boolean;
   /** The session ends after it, in a new transaction. A pooler then closes the server connection, and lends it no more. */

@@ -53,7 +53,7 @@ export interface Host {
   tls: TlsSettings;
 }
 
-export interface Connecting {
+interface Connecting {
   hosts: Host[];
   /** The kind of server, as `target_session_attrs` names it. */
   wanted: string;

@@ -4,6 +4,7 @@ import { quoteTable, sqlFile } from '../../database/sql/quoting.js';
 import type { Descent, Table } from '../../database/table.js';
 import type { Session } from '../../spi/session.js';
 import type { PostgresSession } from './session.js';
+import { FOREIGN } from './snapshot.js';
 
 /** Below this, a range of an index jumps between pages, and a range of pages is far cheaper. */
 const CORRELATED = 0.8;
@@ -21,7 +22,7 @@ export async function storage(session: PostgresSession, table: Table): Promise<S
   const keys = await session.query(sqlFile('postgres/keys.sql', values));
   const ordered = keys.filter(([, correlation]) => byPage !== 't' || Number(correlation ?? 1) >= CORRELATED);
   const names = (rows: typeof keys) => [...new Set(rows.map(([name]) => String(name)))];
-  if (foreign === 't') return { pruning: [], unpinnable: 'a snapshot does not cover a foreign table' };
+  if (foreign === 't') return { pruning: [], unpinnable: FOREIGN };
   return {
     pruning: names(ordered),
     indexed: names(keys),

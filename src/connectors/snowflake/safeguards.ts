@@ -1,9 +1,9 @@
 import { unquote } from '../../core/column-names.js';
 import { targetError } from '../../core/errors.js';
 import type { Findings, RowSecurity, Safeguards } from '../../database/safeguards.js';
-import { ifRefused } from '../../database/source/row-security.js';
 import { mayRead, tablesIn } from '../../database/sql/mentions.js';
 import { quoteName, quoteTable, showTable } from '../../database/sql/quoting.js';
+import { ifRefused } from '../../database/wire/server-errors.js';
 import type { QualifiedName } from '../../spi/plan.js';
 import { asLastSeen } from './catalogue.js';
 import { dialect } from './dialect.js';

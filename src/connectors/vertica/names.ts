@@ -3,10 +3,9 @@
 import { splitAtCommas, unquote } from '../../core/column-names.js';
 import { BulkhaulError, codeOf } from '../../core/errors.js';
 import { queryValue } from '../../database/database.js';
-import { ifRefused } from '../../database/source/row-security.js';
 import { namespaceOf, quoteTable, sqlFile } from '../../database/sql/quoting.js';
 import type { Table } from '../../database/table.js';
-import { isRefusal } from '../../database/wire/server-errors.js';
+import { ifRefused, isRefusal } from '../../database/wire/server-errors.js';
 import type { QualifiedName, TableName } from '../../spi/plan.js';
 import type { Row, Session } from '../../spi/session.js';
 import type { VerticaSession } from './session.js';

@@ -4,11 +4,11 @@ import { unquote } from '../../core/column-names.js';
 import { findTable } from '../../database/catalogue.js';
 import { type Database, queryValue } from '../../database/database.js';
 import type { Findings, Policy } from '../../database/safeguards.js';
-import { ifRefused } from '../../database/source/row-security.js';
 import { mayRead, tablesIn } from '../../database/sql/mentions.js';
 import { quoteTable, quoteText, showTable, sqlFile } from '../../database/sql/quoting.js';
 import { tokenize } from '../../database/sql/user-sql.js';
 import type { Table } from '../../database/table.js';
+import { ifRefused } from '../../database/wire/server-errors.js';
 import type { QualifiedName, TableName } from '../../spi/plan.js';
 import type { Session } from '../../spi/session.js';
 

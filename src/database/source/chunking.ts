@@ -8,11 +8,11 @@ import type { Reader } from './reader.js';
 import { listRelations, readsOthers, relationsOf } from './relations.js';
 import type { Resolved } from './resolve.js';
 import type { Pinned } from './snapshot.js';
+import { ONE_STATEMENT } from './snapshot.js';
 import { planSplit, splitWarnings } from './split/split.js';
 import { chooseStrategies, isAsked, type Situation, staysWhole, unstableIn } from './split/strategy.js';
 import type { Survey } from './split/survey.js';
 
-const ONE_STATEMENT = 'one statement sees one moment';
 const DECLINED = '--snapshot none was given';
 
 function noSnapshot(who: string, why: string, remedy: string): BulkhaulError {

@@ -1,7 +1,6 @@
 // What the catalogue says of tables that bears on how to load them.
 
 import type { Column } from '../../core/columns.js';
-import { BulkhaulError } from '../../core/errors.js';
 import type { QualifiedName } from '../../spi/plan.js';
 import type { Row, Session } from '../../spi/session.js';
 import type { SourceKey } from '../../spi/source.js';
@@ -9,6 +8,7 @@ import { findTable } from '../catalogue.js';
 import type { SourceDatabase } from '../database.js';
 import { quoteTable, sqlFile } from '../sql/quoting.js';
 import type { Table } from '../table.js';
+import { isRefusal } from '../wire/server-errors.js';
 
 export interface Outline {
   columns: Column[];
@@ -43,7 +43,7 @@ async function whyUnreadable({ dialect }: SourceDatabase, session: Session, tabl
     await session.query(`SELECT * FROM ${quoteTable(table, dialect.quote)} LIMIT 0`);
     return undefined;
   } catch (error) {
-    if (error instanceof BulkhaulError && !error.retryable) return error.message;
+    if (isRefusal(error)) return error.message;
     throw error;
   }
 }

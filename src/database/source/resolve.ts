@@ -15,8 +15,8 @@ import { parseTableName, quoteTable, showTable } from '../sql/quoting.js';
 import { type Selection, select, subquery } from '../sql/selection.js';
 import { fragment, hasClause, plainTable } from '../sql/user-sql.js';
 import type { Table } from '../table.js';
+import { withoutChildren } from './exclusion.js';
 import { type Reader, sortedRows } from './reader.js';
-import { withoutChildren } from './relations.js';
 import { onlyKey, parseKeys, type SplitKey } from './split/survey.js';
 import { checkValueKey, collectValues, isAmong } from './split/values.js';
 

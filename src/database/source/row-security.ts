@@ -1,6 +1,6 @@
 // A policy that hides rows or masks values makes a part of a source look like all of it, to a load and to `verify`.
 
-import { BulkhaulError, sourceError } from '../../core/errors.js';
+import { type BulkhaulError, sourceError } from '../../core/errors.js';
 import type { Options } from '../../spi/options.js';
 import { type SourceDatabase, withSession } from '../database.js';
 
@@ -8,11 +8,6 @@ import { type SourceDatabase, withSession } from '../database.js';
 export function rowSecurityError(problem: string, otherwise?: string, cause?: unknown): BulkhaulError {
   const remedy = `${otherwise ? `${otherwise}, or add` : 'Add'} --enable-row-security to take what this user is shown`;
   return sourceError('row_security', problem, remedy, cause);
-}
-
-/** For `.catch` around a look at a catalogue that may be closed to the user. */
-export function ifRefused(error: unknown): undefined {
-  if (!(error instanceof BulkhaulError) || error.retryable) throw error;
 }
 
 /** Throws where a policy bears on the queries, unless that was accepted. Gives warnings. */

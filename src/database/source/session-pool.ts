@@ -9,7 +9,7 @@ import { closeAll, type Pinned, type Stream } from './snapshot.js';
 
 const ENDED = 'a session that held it has ended';
 
-export interface Pooling<S> {
+interface Pooling<S> {
   stream: Stream<S>;
   /** Whether a session still holds its snapshot after a statement failed so. */
   survives?(error: unknown): boolean;
@@ -28,10 +28,6 @@ export class SessionPool<S extends Session> {
     private readonly pooling: Pooling<S>,
   ) {
     this.live = new Set(sessions);
-  }
-
-  get size(): number {
-    return this.live.size;
   }
 
   /** Waits until a session is free, or the `only` one that will do, and lends up to `streams`. */

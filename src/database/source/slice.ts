@@ -1,6 +1,8 @@
 // The slice of `replace-slice` or `--delete-missing` is written for the source, and must select the same rows in the target.
+
 import type { Column } from '../../core/columns.js';
-import { excerpt, sourceError, usageError } from '../../core/errors.js';
+import { sourceError, usageError } from '../../core/errors.js';
+import { showRow } from '../../core/guards.js';
 import type { Options } from '../../spi/options.js';
 import type { Slice, SqlPart } from '../../spi/source.js';
 import { type Database, type SourceDatabase, withSession } from '../database.js';
@@ -90,10 +92,13 @@ export async function checkUnreadSpellings(
   const sql = `${select({ ...selection, where: unread, filter: undefined }, [...texts].join(', '))} LIMIT 1`;
   const [values] = await withSession(database, signal, (session) => session.query(sql));
   if (!values) return;
-  const row = [...texts].map((name, at) => `${name} = ${values[at] === null ? 'NULL' : excerpt(String(values[at]))}`);
+  const row = showRow(
+    [...texts].map((name) => ({ name })),
+    values,
+  );
   throw sourceError(
     'slice_mismatch',
-    `The source's collation keeps its row with ${row.join(', ')} out of --where, and the target would delete that row`,
+    `The source's collation keeps its row with ${row} out of --where, and the target would delete that row`,
     'Name that spelling in the condition too',
   );
 }

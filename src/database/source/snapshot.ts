@@ -5,6 +5,9 @@ import type { Session } from '../../spi/session.js';
 import type { Selection } from '../sql/selection.js';
 import type { Table } from '../table.js';
 
+/** The plan's reason for a read that pins no snapshot. */
+export const ONE_STATEMENT = 'one statement sees one moment';
+
 export interface PinRequest {
   selection: Selection;
   /** The table or view that is read, if it is known. */
@@ -58,10 +61,7 @@ export async function closeAll(sessions: Session[]): Promise<void> {
   await Promise.all(sessions.map((session) => session.close()));
 }
 
-/**
- * A snapshot that the tables of a run share.
- * What one table of a run reads.
- */
+/** What one table of a run reads. */
 export type Part = Pick<PinRequest, 'selection' | 'table'>;
 
 export interface MomentRequest {

@@ -57,7 +57,7 @@ export function safeNames(names: string[]): string[] {
 }
 
 /** Names as the raw table spells them. `meta` are those of RAW_COLUMNS, in their order. */
-export interface RawTable {
+interface RawTable {
   quoted: string;
   columns: string[];
   key: string[];

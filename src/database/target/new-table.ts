@@ -8,7 +8,7 @@ import type { Incoming } from '../../spi/target.js';
 import type { TargetDialect } from '../sql/dialect.js';
 import { quoteName } from '../sql/quoting.js';
 
-export interface TableDesign {
+interface TableDesign {
   description: Incoming;
   dialect: TargetDialect;
   options: Options;

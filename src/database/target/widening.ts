@@ -1,4 +1,5 @@
 // A column is widened only once a value needs it, since an ALTER can be refused, and can rewrite a whole table.
+// This plans wider types. Strings that cost their declared width are sized in widths.ts.
 
 import { type Column, type ColumnType, isUntyped } from '../../core/columns.js';
 import { BulkhaulError, type Lesson } from '../../core/errors.js';
@@ -66,7 +67,7 @@ export const setDataType = (table: QualifiedName, name: string, declared: string
 const needsOf = (lesson: Lesson | undefined, { name }: Column) =>
   (lesson?.needs ?? []).flatMap(([column, type]) => (column === name ? [type] : []));
 
-export interface Following extends Altering {
+interface Following extends Altering {
   description: Incoming;
   history: History;
   options: TableOptions;
@@ -120,7 +121,7 @@ export async function followValues(
   return { columns, resized };
 }
 
-/** Gives the error for a value that does not fit the statement that would make it fit. */
+/** Adds to the error of a value that does not fit its column the ALTER that would make room for it. */
 export async function withAlter(
   error: BulkhaulError,
   altering: Altering,

@@ -18,7 +18,7 @@ export function withRoom(table: Table, sized: string[], dialect: TargetDialect):
   return { ...table, columns };
 }
 
-export interface Sizing {
+interface Sizing {
   description: Incoming;
   existing: Table | undefined;
   dialect: TargetDialect;

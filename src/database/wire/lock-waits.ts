@@ -9,7 +9,7 @@ import type { Server } from './server-errors.js';
 const ASK_AT = [3, 15];
 const PATIENCE_MS = 5000;
 
-export interface Watched extends Session {
+interface Watched extends Session {
   readonly channel: { socket: Socket };
   /** Whether a statement is running. */
   readonly busy: boolean;

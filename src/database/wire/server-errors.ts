@@ -32,6 +32,14 @@ export const ROW_REFUSED = 'row_refused';
 /** The server has answered, and will not do it however often it is asked. */
 export const isRefusal = (error: unknown): error is BulkhaulError => error instanceof BulkhaulError && !error.retryable;
 
+/** For `.catch` around a look at a catalogue that may be closed to the user. */
+export function ifRefused(error: unknown): undefined {
+  if (!isRefusal(error)) throw error;
+}
+
+/** The server gave no answer, so the statement may or may not have taken effect. */
+export const isUnanswered = ({ code }: BulkhaulError) => code === 'connection_lost' || code === 'timeout';
+
 export const stateOf = (error: unknown) => (error as { sqlState?: string } | undefined)?.sqlState ?? codeOf(error);
 
 /** Explains why a connection could not be opened. */

@@ -1,10 +1,10 @@
 // A table's whole definition, and what a copy of it in another Vertica keeps.
 
 import { findNamed } from '../../../core/columns.js';
-import { ifRefused } from '../../../database/source/row-security.js';
 import type { Copied } from '../../../database/sql/dialect.js';
 import { quoteName, quoteTable, quoteText, sqlFile } from '../../../database/sql/quoting.js';
 import type { Table } from '../../../database/table.js';
+import { ifRefused } from '../../../database/wire/server-errors.js';
 import type { Comment, Projection, TableForm, Warned } from '../../../spi/plan.js';
 import type { SqlPart, TableDefinition } from '../../../spi/source.js';
 import { readLayout, spelled } from '../layout.js';

@@ -1,6 +1,6 @@
 import type { CopiedTable, SchemaObjects, SchemaPlan, SchemaStatement } from '../../../database/schema-objects.js';
-import { ifRefused } from '../../../database/source/row-security.js';
 import { quoteName, quoteSchema, quoteTable, showTable, sqlFile } from '../../../database/sql/quoting.js';
+import { ifRefused } from '../../../database/wire/server-errors.js';
 import type { Session } from '../../../spi/session.js';
 import { findTables, inheritingIn, inherits } from '../catalogue.js';
 import { policiesOn } from '../row-security.js';

@@ -3,8 +3,8 @@
 import type { Column } from '../../../core/columns.js';
 import type { LandingEvidence } from '../../../database/column-store.js';
 import { queryValue } from '../../../database/database.js';
-import { ifRefused } from '../../../database/source/row-security.js';
 import { quoteName, quoteTable, sqlFile } from '../../../database/sql/quoting.js';
+import { ifRefused } from '../../../database/wire/server-errors.js';
 import type { QualifiedName } from '../../../spi/plan.js';
 import type { Session } from '../../../spi/session.js';
 import { findTables, tableId } from '../catalogue.js';

@@ -53,7 +53,6 @@ export function floorOfOverlap(loads: StoredCursor[], column: Column, quiet: boo
   return settled(lowestOf(hour, (beforeLast ?? last).cursor), loads, column);
 }
 
-/** When clocks go back, a timestamp without a zone runs through an hour twice. Nothing says in which zone it was written. */
 const DAY_MS = 86_400_000;
 /** No zone has lately changed its clocks between these hours. */
 const DAYTIME = /^\S+ (0[5-9]|1\d|2[01]):/;
@@ -70,7 +69,10 @@ function offsetsIn(timeZone: string): (at: number) => number {
 
 let zones: ((at: number) => number)[] | undefined;
 
-/** The lowest value that can be written after this one: itself, unless some zone's clocks show it twice. */
+/**
+ * The lowest value that can be written after this one. When clocks go back, a timestamp without a zone runs through an
+ * hour twice, and nothing says in which zone it was written, so every zone is tried.
+ */
 export function beforeRepeatedHour(timestamp: string): string {
   const wall = Date.parse(`${timestamp.slice(0, 19).replace(' ', 'T')}Z`);
   if (DAYTIME.test(timestamp) || !(wall > 0)) return timestamp;

@@ -2,7 +2,7 @@
 import type { Origin, StoredCursor } from '../../../spi/cursor.js';
 import { highestOf } from './values.js';
 
-export interface CursorOwner {
+interface CursorOwner {
   cursorKey: string;
   origin: Origin;
 }

@@ -29,6 +29,7 @@ import { Ledger } from '../../target/ledger.js';
 import { estimateVolume } from '../estimate.js';
 import { Reader } from '../reader.js';
 import { checkRowSecurity } from '../row-security.js';
+import { ONE_STATEMENT } from '../snapshot.js';
 import { mayBeRespelled } from './key-spellings.js';
 
 interface RawRows {
@@ -94,7 +95,7 @@ export class RawSource implements Source {
   async split(): Promise<Warned<Chunking>> {
     const { table } = await this.find();
     const warnings = await checkRowSecurity(this.database, [`SELECT * FROM ${table}`], this.options, this.signal);
-    const snapshot = { kind: 'statement', reason: 'one statement sees one moment' } as const;
+    const snapshot = { kind: 'statement', reason: ONE_STATEMENT } as const;
     const split = oneChunk("a key's rows must be ranked together");
     return { split, snapshot, parallel: 1, precedence: this.precedence, warnings };
   }

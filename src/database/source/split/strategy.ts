@@ -58,10 +58,8 @@ function whyNotUnasked({ selection, storage, volume, demand }: Situation): strin
 }
 
 /** Any columns spread rows well enough, if there are several and they are cheap to hash. */
-function hashColumns({ columns }: Selection, storage: Storage | undefined): Column[] {
-  const key = (storage?.hashKey ?? storage?.pruning.slice(0, 1) ?? []).flatMap(
-    (name) => findNamed(columns, name) ?? [],
-  );
+function hashColumns({ columns }: Selection, storage: Storage): Column[] {
+  const key = (storage.hashKey ?? storage.pruning.slice(0, 1)).flatMap((name) => findNamed(columns, name) ?? []);
   const cheap = columns.filter(
     ({ type }) => type.kind !== 'unsupported' && !('maxBytes' in type && Number(type.maxBytes) > 65_000),
   );
@@ -73,7 +71,7 @@ function ownStrategies({ selection, storage, demand, options }: Situation): Stra
   if (!storage) throw usageError('We choose no key for a view, or a query that computes', 'Name one with --split-by');
   const keyOf = (column: Column) => columnKey(column, selection);
   const shown = selection.columns.filter(({ name }) => !demand.concealed?.includes(name));
-  const ranges = (storage?.pruning ?? [])
+  const ranges = storage.pruning
     .flatMap((name) => findNamed(shown, name) ?? [])
     .filter((column) => isRangeable(column) && column.type.kind !== 'float')
     .map(
@@ -115,7 +113,7 @@ function ownStrategies({ selection, storage, demand, options }: Situation): Stra
     );
   }
   const hash: Strategy = { kind: 'hash', keys, reason: 'no key prunes evenly, so each chunk scans the table' };
-  return storage?.hashKey || isAsked(options) ? [...ranges, hash] : ranges;
+  return storage.hashKey || isAsked(options) ? [...ranges, hash] : ranges;
 }
 
 function keyedStrategy(keys: SplitKey[], { storage, selection, demand, options: { split } }: Situation): Strategy {

@@ -1,8 +1,8 @@
 // What must hold of the target and of the staged rows before a publish.
 
 import type { Column } from '../../../core/columns.js';
-import { excerpt, targetError } from '../../../core/errors.js';
-import { reconcile, stalePlan, totalRows } from '../../../core/guards.js';
+import { targetError } from '../../../core/errors.js';
+import { reconcile, showRow, stalePlan, totalRows } from '../../../core/guards.js';
 import type { Receipt } from '../../../spi/batch.js';
 import type { QualifiedName } from '../../../spi/plan.js';
 import type { Session } from '../../../spi/session.js';
@@ -91,7 +91,10 @@ async function checkSpellings(publication: Publication, slice: string): Promise<
   const values = await firstInDoubt(target);
   // A source that gave such a row compares as the target does.
   if (!values || (await firstInDoubt(quoteTable(tables.staging)))) return;
-  const row = values.map((value, at) => `${loose[at]} = ${value === null ? 'NULL' : excerpt(value)}`).join(', ');
+  const row = showRow(
+    loose.map((name) => ({ name })),
+    values,
+  );
   throw targetError(
     'slice_mismatch',
     `${plan.write.into} has a row with ${row}, which its collation takes for a value of the slice ${slice}`,
@@ -103,7 +106,7 @@ const mayHaveCollation = ({ type }: Column) => type.kind === 'text' || type.kind
 
 export async function firstRepeated(session: Session, rows: string, key: Collated[]): Promise<string | undefined> {
   const [values] = await session.query(`${repeatedKeys(rows, key)} LIMIT 1`);
-  return values?.map((value, at) => `${key[at]?.name} = ${value === null ? 'NULL' : excerpt(value)}`).join(', ');
+  return values && showRow(key, values);
 }
 
 /** The `count` staged rows, with a repeated key resolved to its highest cursor. */

@@ -1,7 +1,7 @@
 // A new table is published by a rename, of staging itself where that can become it.
 
 import { mostBytes } from '../../../core/columns.js';
-import { BulkhaulError, type Warn } from '../../../core/errors.js';
+import type { Warn } from '../../../core/errors.js';
 import { reconcile } from '../../../core/guards.js';
 import { formatCount } from '../../../core/units.js';
 import type { NewKey, QualifiedName } from '../../../spi/plan.js';
@@ -19,7 +19,7 @@ import { addPlaceholder } from './changes.js';
 import { firstRepeated } from './checks.js';
 import { insertRows, type Prepared, type Publication, type Staged } from './publication.js';
 import { checkUniqueIn } from './quality.js';
-import { logSized } from './widths.js';
+import { logSized } from './widen-columns.js';
 
 /** The entries of an index are limited to some 2,700 bytes. */
 const SAFE_KEY_BYTES = 2000;
@@ -61,7 +61,7 @@ async function addKey(publication: Publication, table: QualifiedName, key: NewKe
   if (!database.committingDdl && bytes <= SAFE_KEY_BYTES) return void (await add());
   if (!database.committingDdl) await session.execute('SAVEPOINT keyless');
   await add().catch(async (error) => {
-    if (!(error instanceof BulkhaulError) || error.retryable) throw error;
+    if (!isRefusal(error)) throw error;
     if (!database.committingDdl) await session.execute('ROLLBACK TO SAVEPOINT keyless');
     // An earlier go at the publish has added it.
     if (!/already exists|multiple primary/i.test(error.problem))

@@ -8,6 +8,7 @@ import { NO_CHANGES } from '../../../spi/report.js';
 import type { Session } from '../../../spi/session.js';
 import { type HandOver, type HandOvers, sliceDigest } from '../../column-store.js';
 import { nameList, quoteTable } from '../../sql/quoting.js';
+import { isUnanswered } from '../../wire/server-errors.js';
 import { logPublish } from '../filled.js';
 import type { Intent, Published } from '../log-entries.js';
 import { intentLabel, workTables } from '../staging/work-tables.js';
@@ -15,7 +16,7 @@ import { advanceSequences, countReplaced, rowsIn } from './changes.js';
 import { countOf, type Publish } from './publication.js';
 import { checkUniqueIn } from './quality.js';
 import { checkAllSeen } from './reach.js';
-import { logSized } from './widths.js';
+import { logSized } from './widen-columns.js';
 
 const outside = (slice: string) => `CASE WHEN ${slice} THEN 0 ELSE 1 END = 1`;
 
@@ -77,10 +78,7 @@ async function act(publish: Publish, ways: HandOvers<Session>, { sql, evidence }
   const { session, plan, tables, log } = publish;
   const refusal = await session.query(sql).then(
     () => undefined,
-    (error) =>
-      error instanceof BulkhaulError && !['connection_lost', 'timeout'].includes(error.code)
-        ? error
-        : Promise.reject(error),
+    (error) => (error instanceof BulkhaulError && !isUnanswered(error) ? error : Promise.reject(error)),
   );
   try {
     // A refusal takes the statement back, unless it came after the commit.

@@ -37,7 +37,7 @@ export const inStaging = ({ name }: Column) => `bulkhaul_staged.${quoteName(name
 export const carried = ({ columns, key, collations }: Keyed) =>
   columns.filter((column) => !column.audit && (!key.includes(column) || collations.has(column.name)));
 
-/** A database has the latest word on its rows. A file may be older than what the target has. */
+/** The condition for a staged row that is no older than the target's. Only a file can be older, never a database. */
 export function notOlder(keyed: Keyed): string | undefined {
   const cursor = keyed.plan.increment ? undefined : keyed.columns[keyed.tables.cursor ?? -1];
   return cursor && `(${inTarget(keyed, cursor)} IS NULL OR ${inStaging(cursor)} >= ${inTarget(keyed, cursor)})`;

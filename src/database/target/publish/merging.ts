@@ -13,7 +13,7 @@ import { firstRepeated } from './checks.js';
 import { countOlder, joinedOn, type Keyed, matchByKey } from './keyed.js';
 import { mergeAtOnce } from './one-merge.js';
 import { amongCurrent, countOf, insertRows, matchOn, type Publish } from './publication.js';
-import { checkAllSeen, checkUnique, removeRowsWhere } from './reach.js';
+import { checkAllSeen, checkNoHiddenRepeats, removeRowsWhere } from './reach.js';
 
 /** What became of the changed rows. */
 export interface Revised {
@@ -36,7 +36,7 @@ export async function mergeRows(publish: Publish, revise: (keyed: Keyed) => Prom
   const { rowsUpdated, closed } = await revise(keyed);
   const rowsInserted = await countOf(session, unmatched);
   if (rowsInserted > 0) {
-    await checkUnique(keyed, keyed.key);
+    await checkNoHiddenRepeats(keyed, keyed.key);
     const took = await insertRows(keyed, `SELECT ${nameList(columns)} FROM ${unmatched}`);
     reconcile(rowsInserted, took, `${plan.write.into} took`);
   }

@@ -15,7 +15,7 @@ import { handOver } from './hand-over.js';
 import { highestIn, type Prepared, type Publication, type Publish } from './publication.js';
 import { checkRows, checkUniqueIn, withinGrowth } from './quality.js';
 import { findHiding } from './reach.js';
-import { prepareWidths, widen } from './widths.js';
+import { prepareWidths, widen } from './widen-columns.js';
 
 /**
  * Moves staged rows into the target as the mode says. A new table is published by a rename. An existing one is

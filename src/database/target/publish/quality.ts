@@ -2,7 +2,7 @@
 
 import { positionsOf } from '../../../core/column-names.js';
 import type { Column } from '../../../core/columns.js';
-import { BulkhaulError, codeOf, targetError } from '../../../core/errors.js';
+import { codeOf, targetError } from '../../../core/errors.js';
 import { checkFailed, checkGrowth, showRows } from '../../../core/guards.js';
 import { plural } from '../../../core/units.js';
 import type { QualifiedName } from '../../../spi/plan.js';
@@ -13,6 +13,7 @@ import { contentOf } from '../../sql/keyed.js';
 import { mayRead } from '../../sql/mentions.js';
 import { nameList, quoteName } from '../../sql/quoting.js';
 import { fragment } from '../../sql/user-sql.js';
+import { isRefusal } from '../../wire/server-errors.js';
 import { storedColumns } from '../staging/work-tables.js';
 import { rowsIn } from './changes.js';
 import { amongCurrent, countOf, type Publication, type Staged } from './publication.js';
@@ -81,7 +82,7 @@ export async function planChecks({
       .catch((error) => {
         // In a dry run, the entries before this one have not made their tables.
         if (options.dryRun && codeOf(error) === 'table_not_found') return;
-        if (!(error instanceof BulkhaulError) || error.retryable) throw error;
+        if (!isRefusal(error)) throw error;
         throw targetError(
           error.code,
           `${shown}: ${error.problem}`,

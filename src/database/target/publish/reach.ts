@@ -36,7 +36,7 @@ export async function checkAllSeen(publication: Publication, unmatched?: string)
 }
 
 /** A row that a policy hides looks like a new one. Only a unique key among `known` then keeps it from being doubled. */
-export async function checkUnique(publication: Publication, known: Column[]): Promise<void> {
+export async function checkNoHiddenRepeats(publication: Publication, known: Column[]): Promise<void> {
   const { database, session, plan, tables, hiding } = publication;
   if (!hiding) return;
   for (const [, list, parent] of (await database.constraints?.keys(session, tables.target)) ?? []) {

@@ -1,4 +1,5 @@
 import { BulkhaulError, passingError } from '../../../core/errors.js';
+import { isUnanswered } from '../../wire/server-errors.js';
 
 /** Passes an interrupt on, except during a statement that publishes: we would not know whether that took effect. */
 export class Shield {
@@ -32,7 +33,7 @@ export class Shield {
   private readonly forward = () => this.cancel.abort(this.interrupt.reason);
 
   private uncertain(error: unknown): unknown {
-    if (!(error instanceof BulkhaulError) || !['connection_lost', 'timeout'].includes(error.code)) return error;
+    if (!(error instanceof BulkhaulError) || !isUnanswered(error)) return error;
     return passingError(
       'target',
       'publish_unknown',

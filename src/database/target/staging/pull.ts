@@ -13,7 +13,7 @@ import { insertSelect } from '../publish/publication.js';
 import { mayChange } from '../pull-method.js';
 import { createPrivateAs, storedColumns } from './work-tables.js';
 
-export interface Pull {
+interface Pull {
   database: TargetDatabase;
   session: Session;
   plan: Plan;

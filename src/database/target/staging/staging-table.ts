@@ -7,6 +7,7 @@ import { type Chunk, handsOver, type Plan, type QualifiedName } from '../../../s
 import type { Offer, Session } from '../../../spi/session.js';
 import type { ChunkStaging } from '../../../spi/target.js';
 import { type FileStage, type StagedFiles, type TargetDatabase, withSession } from '../../database.js';
+import { isUnanswered } from '../../wire/server-errors.js';
 import { loadBisecting } from './bisect-rejects.js';
 import { pullRows } from './pull.js';
 import { asStaged, stagedBatches } from './ranked-rows.js';
@@ -148,5 +149,5 @@ export async function dropWorkTables(
 
 /** Lets a server's refusal pass. A session that is lost can do nothing more. */
 export function unlessRefused(error: unknown): void {
-  if (!(error instanceof BulkhaulError) || ['connection_lost', 'timeout'].includes(error.code)) throw error;
+  if (!(error instanceof BulkhaulError) || isUnanswered(error)) throw error;
 }

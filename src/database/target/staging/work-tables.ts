@@ -133,8 +133,7 @@ export function labelOf(load: string, task = ''): string {
 /** That of the one session which may act on the intent with this number. */
 export const intentLabel = (load: string, seq: number) => labelOf(load, `intent ${seq}`);
 
-/** A schema can give rights on each new table to roles that the target denies. */
-export interface Creating<S extends Session> {
+interface Creating<S extends Session> {
   database: Safeguards<S>;
   session: S;
   plan: Plan;
@@ -155,7 +154,7 @@ function shortLived<S extends Session>({ database, plan }: Creating<S>, table: Q
   return database.shortLived && !mayBecomeTarget ? sql.replace(/^CREATE /, `CREATE ${database.shortLived} `) : sql;
 }
 
-/** Runs the CREATE TABLE of a work table that has its columns listed. */
+/** Runs the CREATE TABLE of a work table, without the rights that its schema gives to roles which the target may deny. */
 export async function createPrivate<S extends Session>(
   creating: Creating<S>,
   table: QualifiedName,

@@ -1,9 +1,10 @@
 // The part of a publish that widens columns, and that notes which ones a later publish may widen.
 
 import { type Column, mostBytes } from '../../../core/columns.js';
-import { BulkhaulError, targetError } from '../../../core/errors.js';
+import { targetError } from '../../../core/errors.js';
 import { findTable } from '../../catalogue.js';
 import { optionalRow } from '../../database.js';
+import { isRefusal } from '../../wire/server-errors.js';
 import { inEntries } from '../log-entries.js';
 import { setDataType } from '../widening.js';
 import { WIDE_KEY } from '../widths.js';
@@ -43,7 +44,7 @@ export async function widen({ database, session, plan, tables, columns }: Public
     const sql =
       tables.resized?.find((each) => each.name === name)?.sql ?? setDataType(tables.target, name, String(declared));
     await session.execute(sql).catch((error) => {
-      if (!(error instanceof BulkhaulError) || error.retryable) throw error;
+      if (!isRefusal(error)) throw error;
       const how = error.code === 'permission_denied' ? "As the table's owner," : 'Remove what is in the way, and';
       throw targetError(
         error.code,
