@@ -21,7 +21,8 @@ const inValueChunks: OptionRules = {
 const listingValues: OptionRules = {
   ...inValueChunks,
   check({ cursor }) {
-    const problem = 'With a list of values, --cursor would skip the older rows of a value that joins it';
+    const problem =
+      '--cursor cannot be used with a list of values: it would skip the older rows of a value that is added to the list later';
     if (cursor) throw usageError(problem, 'Use one of them');
   },
 };

@@ -84,7 +84,7 @@ class IncrementalAppend {
     if (inserted === 0) return { inserted, updated };
     reconcile(inserted, await insertRows(publication, unseen), `${plan.write.into} took`);
     if ((await this.count(this.key.length === 0 && plan.increment ? await this.absent([this.cursor]) : unseen)) > 0) {
-      const problem = `${plan.write.into} changes the values by which its rows are known, so the next load would add them again`;
+      const problem = `${plan.write.into} changes the values that identify its rows as they are inserted, so the next load would add them again`;
       throw targetError('rows_ambiguous', problem, `${GIVE_KEY}, from among those that no trigger changes`);
     }
     return { inserted, updated };
@@ -135,7 +135,7 @@ class IncrementalAppend {
     if (reused && !isDated(cursor.type))
       throw targetError(
         'cursor_went_back',
-        `The source has gone back, and its row with ${row} is not the one that ${plan.write.into} has`,
+        `The source's cursor has gone back to lower values, and its row with ${row} is not the one that ${plan.write.into} has`,
         'Nothing was published: load another table with --into, overwrite such rows with --mode merge, or leave them out with --key and --cursor-from',
       );
     const problem = `With ${row}, the source and ${plan.write.into} have different rows, and nothing tells a changed row from a new one`;
@@ -169,7 +169,7 @@ class IncrementalAppend {
     if ((await session.query(`${repeatedKeys(distinctRows(rows, columns, database.dialect), old)} LIMIT 1`)).length > 0)
       throw targetError(
         'duplicate_key',
-        'Only the new columns tell some rows apart, so it is unclear which the target has',
+        'Only the new columns tell some rows apart, so it is unclear which of them the target already has',
         GIVE_KEY,
       );
     const equal = await this.update(

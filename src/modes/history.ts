@@ -36,7 +36,10 @@ export const history = {
   checkColumns({ from, to, key }, { track = [] }: HistoryOptions) {
     const idle = positionsOf(track, from, to, '--track').find((at) => key.includes(at) || from[at]?.audit);
     if (idle !== undefined)
-      throw usageError(`--track names "${to[idle]?.name}", which never makes a version`, 'Leave it out');
+      throw usageError(
+        `--track names "${to[idle]?.name}", a key or audit column, which never starts a new version`,
+        'Leave it out',
+      );
   },
 
   async publish(given) {
@@ -70,8 +73,8 @@ async function nextMoment(publish: Publish): Promise<number> {
     const time = Date.parse(latest.replace(' ', 'T').replace(/(\+00)?$/, 'Z'));
     if (!(time < publish.moment + DAY_MS))
       throw columnRefused(
-        `Column "${column.name}" of ${publish.plan.write.into} holds ${latest}, which is yet to come`,
-        'Nothing was published: a current version has NULL as its end, and no time lies ahead',
+        `Column "${column.name}" of ${publish.plan.write.into} holds ${latest}, which is in the future`,
+        'Nothing was published: set _valid_to to NULL in current versions, and correct any other time that is in the future',
       );
     moment = Math.max(moment, time + 1);
   }

@@ -153,8 +153,8 @@ describe('a history', () => {
     const endless = await createTable(postgres, fresh(), `${definition}, _valid_from TIMESTAMP, _valid_to TIMESTAMP`, [
       "1, 'a', 'a', now(), '9999-12-31'",
     ]);
-    expect((await refused({ ...history(endless), source })).message).toContain('is yet to come');
-    expect((await refused({ ...history(), source, track: 'id' })).message).toContain('never makes a version');
+    expect((await refused({ ...history(endless), source })).message).toContain('is in the future');
+    expect((await refused({ ...history(), source, track: 'id' })).message).toContain('never starts a new version');
   });
 
   test('guards its current rows against a source that was cut short', async () => {

@@ -65,7 +65,7 @@ test.each([postgres, vertica])(
     expect(total((await interrupted(database, table, move)).target)).toBe(100 * ACCOUNTS);
     const mixed = await interrupted(database, table, move, { snapshot: 'none' });
     expect(total(mixed.target)).not.toBe(100 * ACCOUNTS);
-    expect(mixed.reasons.snapshot).toContain('different moments');
+    expect(mixed.reasons.snapshot).toContain('at different times');
   },
 );
 

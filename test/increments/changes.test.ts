@@ -129,7 +129,7 @@ test('where no stamp can tell, every row is read and the reason is given', async
       'rows of DuckDB do not show',
     ],
     [{ table: undefined, sql: `SELECT * FROM ${table}`, key: 'id' }, 'a view or a query'],
-    [{ where: "now() > '2000-01-01'" }, '--where may come to select'],
+    [{ where: "now() > '2000-01-01'" }, '--where may later select'],
     [{ derive: 'v=(SELECT 1)::text' }, '--derive depends on more than the row'],
     [{ where: 'id > 0' }, 'another --where'],
   ];

@@ -237,7 +237,7 @@ tables:
 test('where a source has no snapshots, a dry run says so', async () => {
   const { a } = await twoTables(snowflake);
   const options = { source: snowflake.url, table: `${a.slice(0, -1)}?`, target: 'unwritten/{table}.csv', dryRun: true };
-  expect((await copy(options)).tables[1].reasons.snapshot).toContain("the run's other tables see others");
+  expect((await copy(options)).tables[1].reasons.snapshot).toContain("the run's other tables are read at other times");
   expect((await copy({ ...options, snapshot: 'required' })).error.code).toBe('no_snapshot');
 });
 

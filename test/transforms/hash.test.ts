@@ -93,7 +93,7 @@ test('a load needs the key, and the one that its table and its first chunks have
   const load = { source, target: duckdb.url, into: fresh(), mode: 'merge', key: 'id', hash: 'email' };
   await copied(load);
   expect((await refused({ ...load, hash: undefined })).message).toContain('holds hashes, and this load has no --hash');
-  expect((await refused({ ...load, hash: 'id,email' })).message).toContain('holds clear values');
+  expect((await refused({ ...load, hash: 'id,email' })).message).toContain('holds unhashed values');
 
   const [state, stop] = [scratchPath(), new AbortController()];
   const onEvent = ({ type, chunk }) => type === 'chunk' && chunk === 1 && stop.abort();

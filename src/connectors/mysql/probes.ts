@@ -38,7 +38,7 @@ export const probes: Probe<SourceBench>[] = [
   {
     id: 'login-key',
     title: 'The login does not depend on the server remembering the password',
-    consequence: `Once the server has restarted, an account of the default kind cannot log in. ${KEY_REMEDY}`,
+    consequence: `Once the server has restarted, a caching_sha2_password account cannot log in. ${KEY_REMEDY}`,
     optional: true,
     async run(bench) {
       const { channel, config } = (await bench.session()) as MysqlSession;
@@ -57,7 +57,7 @@ export const probes: Probe<SourceBench>[] = [
     async run(bench) {
       const [[seen, closed] = []] = await bench.query(sqlFile('mysql/readable.sql'));
       if (seen === '0') throw new Skipped('The address names no database in which the user sees a table');
-      if (closed === '0') return `All ${seen} that it sees`;
+      if (closed === '0') return `It may read all ${seen} that it can see`;
       throw new Contradicted(`The user lacks SELECT on ${closed} of ${seen}`, [await grant(bench, 'SELECT')]);
     },
   },
@@ -120,7 +120,8 @@ export const probes: Probe<SourceBench>[] = [
     optional: true,
     async run(bench) {
       const sql = 'SELECT n FROM (SELECT 1 AS n UNION ALL SELECT 2 UNION ALL SELECT 3) AS three';
-      if (!(await bench.database.estimateRows?.(await bench.session(), sql))) throw new Contradicted('It expects none');
+      if (!(await bench.database.estimateRows?.(await bench.session(), sql)))
+        throw new Contradicted('EXPLAIN gives no row estimate');
     },
   },
   {

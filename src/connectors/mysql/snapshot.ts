@@ -38,7 +38,7 @@ function survives(error: unknown): boolean {
 
 /** Why a lock on its table would not hold a part still. */
 function whyUnlockable({ table, selection }: Part): string | undefined {
-  if (!table) return "we cannot tell which tables to lock for the query's sessions to start together";
+  if (!table) return 'sessions can share a snapshot only by locking the tables, and those of a query are not known';
   return /\bselect\b/i.test(selection.where ?? '') ? '--where reads other tables, which we cannot lock' : undefined;
 }
 
@@ -68,7 +68,7 @@ async function whyUnpinnable(session: MysqlSession, { table }: Part): Promise<st
 const reasonOf = (obstacle: string | undefined) =>
   obstacle
     ? `one transaction reads it all, because ${obstacle}`
-    : 'every chunk is read by a transaction that began at one moment';
+    : 'every chunk is read by a transaction that has the same snapshot';
 
 /**
  * A snapshot cannot pass between sessions, so each takes its own while a lock holds the tables still.

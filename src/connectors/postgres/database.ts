@@ -170,7 +170,7 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
       throw targetError(
         'target_referenced',
         `${showTable(table)} cannot be replaced, because ${child[0]} ${child[1]}`,
-        'Use --mode merge, or remove that tie for the load',
+        'Use --mode merge, or remove that foreign key or inheritance for the load',
       );
     },
   };

@@ -36,7 +36,7 @@ export async function logIn(client: pg.Client, { binding, methods }: Demands, se
   let state: 'unasked' | 'proving' | 'asked' = 'unasked';
 
   function refuse(problem: string, setting: string): void {
-    const remedy = `Change the server's way of logging in, or leave ${setting} out`;
+    const remedy = `Change the server's authentication method, or leave ${setting} out`;
     refusal ??= new BulkhaulError(`${shown} ${problem}`, { code: 'login_refused', side, remedy });
     connection.stream.destroy();
   }

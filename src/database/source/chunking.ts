@@ -38,7 +38,7 @@ class ReadingPlanner {
     const [asked, declined] = [isAsked(options), options.snapshot === 'none'];
     let streams = budget.streams();
     if (streams === 0 && asked) throw budget.tooFew();
-    if (streams < 2 && !asked) return this.unsplit('there is room for one stream only');
+    if (streams < 2 && !asked) return this.unsplit('only one stream can run at a time');
     const pin = declined ? DECLINED : await this.pin(streams);
     const pinned = typeof pin === 'string' ? undefined : pin;
     if (!pinned && options.snapshot === 'required') throw noSnapshot('The chunks', String(pin), 'Use --split none');
@@ -51,7 +51,7 @@ class ReadingPlanner {
 
     const survey = await this.survey(pinned, undisturbed);
     const { split, strategy, skew } = await planSplit(strategies, survey, situation, streams);
-    if (!asked && skew > 2 && skew >= 0.8 * streams) return this.unsplit('no key spreads the rows');
+    if (!asked && skew > 2 && skew >= 0.8 * streams) return this.unsplit('no key spreads the rows evenly');
     split.exactRows ??= survey.counted;
     // A shared snapshot has its own check, and may well be older than the table's first rows.
     if (pinned?.needsCount && !this.reader.seat && split.exactRows === 0 && situation.volume.rows)
@@ -60,7 +60,7 @@ class ReadingPlanner {
     const parallel = Math.min(streams, split.chunks.length);
     const snapshot: Snapshot = pinned
       ? this.described(pinned.snapshot)
-      : { kind: 'none', resumable: declined, reason: `none, so chunks may see different moments: ${pin}` };
+      : { kind: 'none', resumable: declined, reason: `none, so chunks may see the source at different times: ${pin}` };
     const warnings = [
       ...splitWarnings(split, strategy, skew, situation),
       ...budget.warnings(parallel),
@@ -72,7 +72,7 @@ class ReadingPlanner {
   private async pin(streams: number): Promise<Pinned | string> {
     const { selection, table } = this.resolved;
     const { storage, demand } = this.situation;
-    if (demand.pull === 'import') return 'the target fetches the table as it is then';
+    if (demand.pull === 'import') return 'the target fetches the table itself, outside any snapshot';
     return (
       demand.unpinnable ?? storage?.unpinnable ?? this.reader.pin({ selection, table, streams, pulled: !!demand.pull })
     );
@@ -96,7 +96,7 @@ class ReadingPlanner {
     if (!reader.seat && !keyed)
       return { split, snapshot: { kind: 'statement', reason: ONE_STATEMENT }, parallel: 1, warnings };
 
-    const pin = reader.seat || budget.streams() > 0 ? await this.pin(1) : 'there is no session to hold one';
+    const pin = reader.seat || budget.streams() > 0 ? await this.pin(1) : 'no session is free to hold a snapshot';
     if (typeof pin !== 'string') {
       warnings.push(...(pin.warnings?.(split, 1, volume) ?? []));
       return { split, snapshot: this.described({ ...pin.snapshot, resumable: false }), parallel: 1, warnings };
@@ -107,8 +107,13 @@ class ReadingPlanner {
       throw noSnapshot(`The rows and ${others}`, pin, remedy);
     }
     if (demand.unpinnable)
-      warnings.push(`The rows are not of one moment with ${others}: ${pin}. Leave --method out for one moment.`);
-    const snapshot = { kind: 'statement', reason: `${ONE_STATEMENT}, and ${others} see others: ${pin}` } as const;
+      warnings.push(
+        `The rows are not read in the same snapshot as ${others}: ${pin}. Leave --method out to read them in one snapshot.`,
+      );
+    const snapshot = {
+      kind: 'statement',
+      reason: `${ONE_STATEMENT}, but ${others} are read at other times: ${pin}`,
+    } as const;
     return { split, snapshot, parallel: 1, warnings };
   }
 

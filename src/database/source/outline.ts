@@ -68,7 +68,9 @@ export async function outlinesOf(database: SourceDatabase, session: Session, kin
       columns: table?.columns ?? [],
       key: table && (await sourceKeyOf(database, session, table, primary)),
       parents: own(foreign).map(([, within, parent]) => ({ schema: String(within), name: String(parent) })),
-      unreadable: table ? await whyUnreadable(database, session, table) : 'The catalogue shows no column of it.',
+      unreadable: table
+        ? await whyUnreadable(database, session, table)
+        : 'The catalogue shows this user none of its columns.',
     });
   }
   return outlines;

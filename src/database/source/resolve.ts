@@ -64,7 +64,8 @@ export function selectionResolver(database: SourceDatabase, options: TableOption
       return { table, selection: { dialect, where, own, from: quoteTable(table, dialect.quote), columns } };
     };
   }
-  if (!options.sql) throw usageError(`Nothing says what to read from ${database.shown}`, 'Give --table or --sql');
+  if (!options.sql)
+    throw usageError(`No table or query was given to read from ${database.shown}`, 'Give --table or --sql');
   const query = fragment(options.sql, '--sql', dialect);
   const from = subquery(dialect.keepOrder && hasClause(query, 'order', dialect) ? dialect.keepOrder(query) : query);
   return async (session: Session): Promise<Pick<Resolved, 'selection' | 'table'>> => {
@@ -133,7 +134,7 @@ export async function resolveSelection(reader: Reader, options: TableOptions): P
   const [odd] = values.find(([value]) => column.invalid && value && !exists(value, column.type)) ?? [];
   if (odd)
     throw usageError(
-      `The list of values holds ${odd}, which does not exist and so matches no row`,
+      `The list of values holds ${odd}, which is not a valid date or time and so matches no row`,
       'Use --split range',
     );
   const filter = isAmong(onlyKey(resolved.keys ?? [], 'values'), values, column, dialect);

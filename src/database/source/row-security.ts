@@ -6,7 +6,7 @@ import { type SourceDatabase, withSession } from '../database.js';
 
 /** `otherwise` is the way to read everything, if there is one. */
 export function rowSecurityError(problem: string, otherwise?: string, cause?: unknown): BulkhaulError {
-  const remedy = `${otherwise ? `${otherwise}, or add` : 'Add'} --enable-row-security to take what this user is shown`;
+  const remedy = `${otherwise ? `${otherwise}, or add` : 'Add'} --enable-row-security to copy only what this user can see`;
   return sourceError('row_security', problem, remedy, cause);
 }
 
@@ -28,6 +28,6 @@ export async function checkRowSecurity(
   }
   if (unseen.length === 0) return [];
   return [
-    `This user cannot see whether an access policy filters ${unseen.join(', ')}. --enable-row-security accepts that.`,
+    `This user cannot see whether an access policy filters ${unseen.join(', ')}. Add --enable-row-security to accept that risk.`,
   ];
 }

@@ -6,7 +6,7 @@ import type { Selection } from '../sql/selection.js';
 import type { Table } from '../table.js';
 
 /** The plan's reason for a read that pins no snapshot. */
-export const ONE_STATEMENT = 'one statement sees one moment';
+export const ONE_STATEMENT = 'a single statement reads one consistent snapshot';
 
 export interface PinRequest {
   selection: Selection;

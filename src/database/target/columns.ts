@@ -93,7 +93,10 @@ export async function newColumns(
     const folded = dialect.ignoresCase ? name.replace(/[A-Z]/g, (letter) => letter.toLowerCase()) : name;
     const twin = seen.get(folded);
     if (twin)
-      throw columnRefused(`"${twin}" and "${name}" are one name to ${dialect.name}`, 'Change one with --rename');
+      throw columnRefused(
+        `"${twin}" and "${name}" are the same column name in ${dialect.name}`,
+        'Change one with --rename',
+      );
     seen.set(folded, name);
   }
   const kept = ({ declared, custom, intended }: Column) =>
@@ -130,7 +133,7 @@ export async function newColumns(
     const column = { name, nullable: from.nullable, declared, type: dialect.parseType(declared) };
     if (!isUntyped(from) && from.intended?.kind === 'decimal' && column.type.kind === 'text')
       throw columnRefused(
-        `${dialect.name} has no decimal for all that "${from.name}" could hold`,
+        `${dialect.name} has no decimal type wide enough for every value that "${from.name}" could hold`,
         'Give its size in --type, such as decimal(18,2)',
       );
     // A width that is taken over grows too, since the source's may.

@@ -129,7 +129,7 @@ export function checkHashedAlike(table: Table, { loads }: History, to: Column[],
         ? 'hashes of another BULKHAUL_HASH_KEY'
         : was
           ? 'hashes, and this load has no --hash for it'
-          : 'clear values';
+          : 'unhashed values';
     throw columnRefused(
       `Column "${name}" of ${showTable(table)} holds ${held}`,
       'Keep --hash and its key as they were, or load every row anew: with --mode replace, or into an empty table',

@@ -165,5 +165,11 @@ export function asLostRace(error: unknown): never {
 }
 
 function lostRace(cause?: unknown): BulkhaulError {
-  return passingError('target', 'lost_race', 'Another session got there first', undefined, cause);
+  return passingError(
+    'target',
+    'lost_race',
+    'Another session recorded the same step of the load first',
+    undefined,
+    cause,
+  );
 }

@@ -59,7 +59,7 @@ export function choosePull(
   if (!method)
     throw usageError(
       `--method ${options.method} needs a target that fetches rows by itself, or one address as both source and target`,
-      'Leave it out',
+      'Leave --method out',
     );
   const unlike = unlikeCast(columns.from, columns.to);
   if (!unlike) return method;

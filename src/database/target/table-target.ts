@@ -48,8 +48,8 @@ const MANY_PARTITIONS = 'each chunk would make a storage container in each of ma
 function obstacleOf(table: TablePlan, options: TableOptions): string | undefined {
   if (table.cursor !== undefined) return 'rows that the cursor reads again must be left out';
   if (table.added.length > 0 || table.resized?.length) return "the load changes the table's columns";
-  if (table.sliceLocale !== undefined) return 'the slice is meant under a locale';
-  if (table.kind) return 'the table holds documents';
+  if (table.sliceLocale !== undefined) return "the slice must be selected under the source's locale";
+  if (table.kind) return 'the target is a flex table';
   return 'unknownMember' in options && options.unknownMember ? '--unknown-member adds a row' : undefined;
 }
 

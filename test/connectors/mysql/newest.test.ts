@@ -37,7 +37,7 @@ beforeAll(async () => {
 test('hash chunks are even, and hold each row once in one snapshot', async () => {
   const target = scratchPath('/');
   const { reasons } = await copied({ source: mysql.url, target, ...HASHED, verify: true });
-  expect(reasons.snapshot).toContain('began at one moment');
+  expect(reasons.snapshot).toContain('has the same snapshot');
   expect(new Set(readRecords(target).map(([id]) => id)).size).toBe(ROWS + 1);
   for (const { predicate } of (await plan({ source: mysql.url, target: 'unwritten/', ...HASHED })).split.chunks) {
     expect(Number(await mysql.value(`SELECT COUNT(*) FROM orders WHERE ${predicate}`))).toBeGreaterThan(200);

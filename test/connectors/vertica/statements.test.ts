@@ -137,7 +137,7 @@ describe('a server-side load whose AT EPOCH is refused', () => {
     const { error, tables } = await running;
     expect([error, await rowsOf(streamed), await rowsOf(forced)]).toEqual([null, ['1'], ['1', '2']]);
     expect(tables[0].reasons.method).toMatch(/leave their database.*AT EPOCH/);
-    expect(tables[1].reasons.snapshot).toMatch(/other tables see others.*AT EPOCH/);
-    expect(tables[1].warnings.at(-1)).toContain('not of one moment');
+    expect(tables[1].reasons.snapshot).toMatch(/other tables are read at other times.*AT EPOCH/);
+    expect(tables[1].warnings.at(-1)).toContain('not read in the same snapshot');
   });
 });

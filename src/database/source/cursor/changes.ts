@@ -86,10 +86,10 @@ export class ChangeSource {
         );
       return other
         ? everything(`the last load does not count: ${other}`, true)
-        : everything('no load has had all of its rows yet', false);
+        : everything('there is no complete earlier load to continue from', false);
     }
     if (publishes.slice(publishes.indexOf(whole)).some((load) => !own.includes(load) && rewrites(load)))
-      return everything("another load has changed the target's rows since the last", true);
+      return everything("another load has changed the target's rows since the last --changes load", true);
     const found = await this.since(last, mark);
     if (typeof found !== 'string') return everything(found.doubt, true);
     const reason = `the rows whose ${this.database.commits.stamps?.name} shows a commit since the last load`;
@@ -107,10 +107,10 @@ export class ChangeSource {
     if (!commits.stamps) return `rows of ${dialect.name} do not show when they were committed`;
     if (!table) return 'the rows of a view or a query do not show when they were committed';
     if (!stamp) return `the ${commits.stamps.name} of this table's rows cannot be read`;
-    if (options.enableRowSecurity) return 'a policy may come to show rows that have not changed';
+    if (options.enableRowSecurity) return 'a row security policy may later show rows that have not changed';
     const drifts = (sql: string) =>
       unstableWord(sql, dialect) || tokenize(sql, dialect).some(({ text }) => /^(select|table)$/i.test(text));
-    if (drifts(where)) return '--where may come to select rows that have not changed';
+    if (drifts(where)) return '--where may later select rows that have not changed';
     return [...derived.values()].some(drifts) ? '--derive depends on more than the row' : undefined;
   }
 

@@ -59,7 +59,7 @@ export class CursorSource {
     if (canBeCursor(this.column)) return;
     throw usageError(
       `The cursor "${this.column.name}" is not a whole number, decimal, date or timestamp`,
-      'Name a column that is',
+      'Give --cursor a column of one of those types',
     );
   }
 
@@ -212,7 +212,7 @@ export class CursorSource {
 function endless({ name }: Column, value: string): BulkhaulError {
   return sourceError(
     'bad_cursor',
-    `The cursor "${name}" holds ${value}, which no later row could pass`,
+    `The cursor "${name}" holds ${value}, so no later row could have a higher value`,
     'Correct that row, or leave it out with --where',
   );
 }

@@ -75,9 +75,9 @@ async function continuing(context: Context, loads: StoredCursor[], stored: strin
   const { mark: last, retry } = loads.at(-1) as StoredCursor;
   const anew = (why: string, reused?: boolean) => ({ ...everything(why, stored), mark: { opening: {}, reused } });
   const since = readCursor(stored, column);
-  if (since === undefined) return anew(`it is no value of "${column.name}" as that is now`);
+  if (since === undefined) return anew(`it does not fit the present type of "${column.name}"`);
   const latest = position.mark.at + (column.type.kind === 'timestamptz' ? 0 : LATEST_ZONE_MS);
-  if (!isNumeric(column) && isBelow(timeAt(latest, column), since)) return anew("it is past the source's clock");
+  if (!isNumeric(column) && isBelow(timeAt(latest, column), since)) return anew("it is later than the source's clock");
 
   const stamps = await stampsSince(context, last);
   const back = await wentBack(context, last, since);

@@ -62,7 +62,9 @@ export function splitWarnings(
     );
   if (chunks.length > MANY_CHUNKS) {
     const remedy = options.valuesPerChunk ? 'Raise --values-per-chunk' : 'Lower --chunks';
-    warnings.push(`${formatCount(chunks.length)} chunks are as many queries and loads. ${remedy}.`);
+    warnings.push(
+      `${formatCount(chunks.length)} chunks will be slow, since each takes its own query and load. ${remedy}.`,
+    );
   }
   const { type } = key.column;
   if (kind === 'values' && type.kind === 'text' && (type.maxChars ?? mostBytes(type)) > LONG_TEXT)

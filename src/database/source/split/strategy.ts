@@ -52,7 +52,7 @@ function whyNotUnasked({ selection, storage, volume, demand }: Situation): strin
   const word = unstableIn(selection);
   if (word) return `with ${word}, two executions could give different rows`;
   if (isSmall(volume)) return `${plural(Number(volume.rows), 'row')} of ${formatBytes(Number(volume.bytes))} is small`;
-  if (demand.ordered) return 'one file takes one chunk after another';
+  if (demand.ordered) return 'a single output file cannot be written in parallel';
   if (!storage) return 'a view, or a query that does more than pick from a table, would run in full for each chunk';
   return demand.oneStream ?? storage.unpinnable;
 }
@@ -68,7 +68,11 @@ function hashColumns({ columns }: Selection, storage: Storage): Column[] {
 
 function ownStrategies({ selection, storage, demand, options }: Situation): Strategy[] {
   // A computed column, such as a sum of floats, may differ between executions. Only the user knows which do not.
-  if (!storage) throw usageError('We choose no key for a view, or a query that computes', 'Name one with --split-by');
+  if (!storage)
+    throw usageError(
+      'A split key cannot be chosen automatically for a view, or a query that does more than pick from a table',
+      'Name one with --split-by',
+    );
   const keyOf = (column: Column) => columnKey(column, selection);
   const shown = selection.columns.filter(({ name }) => !demand.concealed?.includes(name));
   const ranges = storage.pruning
@@ -93,7 +97,7 @@ function ownStrategies({ selection, storage, demand, options }: Situation): Stra
     const byPosition: Strategy = {
       kind: 'range',
       keys: [keyOf(storage.position)],
-      reason: 'no key serves better than the order of storage',
+      reason: 'no key splits the table better than the physical position of its rows',
     };
     ranges.splice(
       storage.positionIsCheapest && !selection.where && !selection.filter ? 0 : ranges.length,
@@ -112,7 +116,11 @@ function ownStrategies({ selection, storage, demand, options }: Situation): Stra
       'Give an expression with --split-by, or use --split hash',
     );
   }
-  const hash: Strategy = { kind: 'hash', keys, reason: 'no key prunes evenly, so each chunk scans the table' };
+  const hash: Strategy = {
+    kind: 'hash',
+    keys,
+    reason: 'no key gives even ranges that read only their own rows, so each chunk scans the table',
+  };
   return storage.hashKey || isAsked(options) ? [...ranges, hash] : ranges;
 }
 

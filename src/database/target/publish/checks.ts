@@ -125,7 +125,7 @@ export async function onePerKey(publication: Publication, count: number): Promis
     throw targetError(
       'duplicate_key',
       `The source has several rows with the key ${repeated}`,
-      'Widen --key, or give a --cursor whose highest value wins',
+      'Add columns to --key, or give --cursor to keep the row with its highest value',
     );
   const tied = await firstRepeated(
     session,
@@ -136,7 +136,7 @@ export async function onePerKey(publication: Publication, count: number): Promis
     throw targetError(
       'duplicate_key',
       `The source has different rows with the key ${tied} and the same "${cursor.name}"`,
-      'Widen --key, or pick one in --sql',
+      'Add columns to --key, or pick one of the rows in --sql',
     );
   const latest = latestRows(rows, columns, key, cursor, 'ROW_NUMBER');
   return { rows: latest, count: await countOf(session, staged(latest)), collations };

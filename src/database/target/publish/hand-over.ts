@@ -89,7 +89,13 @@ async function act(publish: Publish, ways: HandOvers<Session>, { sql, evidence }
     return landed ? undefined : refusal;
   } catch (error) {
     const problem = `${plan.write.into} may have been published, but that could not be recorded: ${(error as BulkhaulError).problem ?? error}`;
-    throw passingError('target', 'publish_unknown', problem, 'Resume this run, which finds out', error);
+    throw passingError(
+      'target',
+      'publish_unknown',
+      problem,
+      'Resume this run, which finds out whether the rows were published',
+      error,
+    );
   }
 }
 
@@ -119,7 +125,8 @@ export async function handOver(publish: Publish, given: Published, bytes: number
   const refusal = await publish.shielded(() => act(publish, ways, prepared));
   // DML needs a weaker lock and makes fewer containers, so it stands in after a passing refusal too.
   if (refusal?.retryable && publishing.asked) throw refusal;
-  if (refusal) return byDml(`the server refused to take their storage: ${refusal.problem}`, refusal.code);
+  if (refusal)
+    return byDml(`the server refused to move the staged data into the table: ${refusal.problem}`, refusal.code);
   for (const message of behind) warn(message);
   return published;
 }

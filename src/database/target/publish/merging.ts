@@ -84,6 +84,6 @@ async function checkEachOnce(keyed: Keyed): Promise<void> {
   throw targetError(
     'duplicate_key',
     `${plan.write.into} would have several rows with the key ${repeated}`,
-    'Widen --key, or remove the repeats from the target. --mode update changes every row that has a key',
+    'Add columns to --key, or remove the repeats from the target. --mode update changes every row that has a key',
   );
 }

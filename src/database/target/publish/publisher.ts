@@ -35,7 +35,7 @@ export async function preparePublish(publication: Publication, ofRows: Receipt[]
     throw targetError(
       'too_many_rejects',
       `Every row was rejected, so ${plan.write.into} was left as it is`,
-      'Correct them',
+      'Correct the rejected rows, and run the load again',
     );
   const given = await onePerKey(publication, totalRows(ofRows));
   await checkRows(publication, given);

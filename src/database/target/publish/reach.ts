@@ -20,7 +20,7 @@ export async function findHiding({
 }: Publication): Promise<string | undefined> {
   if (options.mode.appends && tables.cursor === undefined && !options.unique) return undefined;
   if (await database.hidesRows?.(session, tables.target))
-    return "Load as the table's owner, or as a role that its policies show every row";
+    return "Load as the table's owner, or as a role that may see every row under its policies";
   // The other databases show that there is a policy, but not whom it exempts.
   const query = `SELECT ${nameList(key) || 1} FROM ${target}`;
   const found = options.enableRowSecurity ? undefined : await database.rowSecurity?.find?.(session, [query]);
@@ -56,8 +56,8 @@ export async function checkReach({ plan }: Publication, ties: Ties | undefined, 
   if (!how) return;
   throw targetError(
     'target_referenced',
-    `${touch.values ? 'Updating' : 'Deleting from'} ${plan.write.into} would reach outside the load: ${how}`,
-    'Change or remove those rows first, or remove that tie for the load',
+    `${touch.values ? 'Updating' : 'Deleting from'} ${plan.write.into} would change rows outside the load: ${how}`,
+    'Change or remove those rows first, or remove that foreign key or inheritance for the load',
   );
 }
 

@@ -40,7 +40,9 @@ function ifCrowded(error: unknown, plan: Plan): unknown {
   const isPartitioned = form?.clause ? stagingHasForm(plan) : handsOver(publishing) && !!publishing.partitionKey;
   const isPushback = error instanceof BulkhaulError && /\bROS containers\b/.test(error.problem);
   if (!isPartitioned || !isPushback || plan.split.chunks.length < 2) return error;
-  return stalePlan('The chunks make too many storage containers, one each in every partition', { crowded: true });
+  return stalePlan('The chunks make too many storage containers, since each chunk makes one in every partition', {
+    crowded: true,
+  });
 }
 
 /** Takes chunks. Their rows and receipts are committed together, and the receipts' key lets only one attempt do so. */
