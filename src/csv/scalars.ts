@@ -42,7 +42,7 @@ export function offsetText(seconds: number): string {
 }
 
 /** A day of the proleptic Gregorian calendar, counted from 2000-01-01, as 512 times its year, 32 times its month and its day. */
-export function civilDate(days: number): number {
+function civilDate(days: number): number {
   // Years that start on 1 March end with their leap day, and repeat every 400.
   const sinceMarch = days - 60;
   const cycle = Math.floor(sinceMarch / 146_097);

@@ -6,11 +6,11 @@ import { CsvError } from '../csv/errors.js';
 import { CsvParser } from '../csv/parser.js';
 import { BATCH_BYTES, type Batch } from '../spi/batch.js';
 import { ByteQueue } from './codecs/byte-queue.js';
+import { gunzip, isGzip } from './codecs/gunzip.js';
 import { codecOf, unpackWith } from './codecs/index.js';
 import { badFile, fileError } from './disk.js';
 import type { WrittenStyle } from './staging/manifest.js';
 import { splitMember } from './stores/archive-store.js';
-import { gunzip, isGzip } from './stores/gunzip.js';
 import { localStore } from './stores/local.js';
 import type { Store, StoredFile } from './stores/store.js';
 
@@ -128,7 +128,7 @@ export class InputFile {
 /** For a file that we have just written, whose size and stamp do not matter. */
 export const localFile = (path: string) => new InputFile(localStore, { name: path, size: Infinity, stamp: '' }, path);
 
-const REMEDY = 'The file is not as bulkhaul wrote it: export it again';
+export const EXPORT_AGAIN = 'The file is not as bulkhaul wrote it: export it again';
 
 /** Reads one plain or gzip CSV that we wrote, whose records have `width` fields. It guesses nothing. */
 export async function* readWrittenCsv(
@@ -155,9 +155,9 @@ export async function* readWrittenCsv(
     const odd = widths.findIndex((fields) => (fields || 1) !== width);
     if (odd >= 0) {
       const problem = `the record has ${plural(widths[odd] || 1, 'field')} instead of ${width}`;
-      throw new CsvError(lines[odd] as number, problem, REMEDY);
+      throw new CsvError(lines[odd] as number, problem, EXPORT_AGAIN);
     }
-    if (!isUtf8(bytes)) throw new CsvError(lines[0] as number, 'the text from here on is not all UTF-8', REMEDY);
+    if (!isUtf8(bytes)) throw new CsvError(lines[0] as number, 'the text from here on is not all UTF-8', EXPORT_AGAIN);
     if (lines.length > 0) yield { bytes, rows: lines.length, origin: { file: file.shown, lines } };
   }
 
@@ -172,8 +172,8 @@ export async function* readWrittenCsv(
       wanted = Math.max(BATCH_BYTES, 2 * heldBytes);
     }
     yield* parseHeld();
-    if (heldBytes > 0) throw new CsvError(parser.line, 'the file ends in the middle of a record', REMEDY);
+    if (heldBytes > 0) throw new CsvError(parser.line, 'the file ends in the middle of a record', EXPORT_AGAIN);
   } catch (error) {
-    throw file.explain(error instanceof CsvError ? new CsvError(error.line, error.message, REMEDY) : error);
+    throw file.explain(error instanceof CsvError ? new CsvError(error.line, error.message, EXPORT_AGAIN) : error);
   }
 }

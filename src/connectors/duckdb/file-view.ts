@@ -1,5 +1,6 @@
 // What the readers of Parquet and of JSON Lines have in common.
 import type { Column } from '../../core/columns.js';
+import { MAX_COLUMNS } from '../../csv/errors.js';
 import { quoteText } from '../../database/sql/quoting.js';
 import { badFile } from '../../files/disk.js';
 import type { FileOptions } from '../../files/options.js';
@@ -39,8 +40,6 @@ export interface ViewSetting {
 }
 
 export type MakeView = (files: DataFile[], setting: ViewSetting) => Promise<FilesView>;
-
-const MAX_COLUMNS = 1600;
 
 /** DuckDB takes every path for a glob. */
 export const literalPath = (path: string) => quoteText(path.replace(/[*?[]/g, '[$&]'));

@@ -11,9 +11,8 @@ import { InputFile } from '../../files/input-file.js';
 import type { OutputOptions } from '../../files/options.js';
 import { MANIFEST_NAME, type Manifest, parseManifest } from '../../files/staging/manifest.js';
 import { outputFor } from '../../files/staging/outputs.js';
-import { inFolder, storeFor } from '../../files/stores/index.js';
+import { findMarker, inFolder, storeFor } from '../../files/stores/index.js';
 import { type Store, sha256Of } from '../../files/stores/store.js';
-import { isStorePath } from '../../spi/address.js';
 import type { Batch } from '../../spi/batch.js';
 import type { SegmentEntry } from '../../spi/format.js';
 
@@ -24,12 +23,7 @@ export interface SegmentFolder extends Manifest {
 }
 
 export async function isSegmentFolder(path: string): Promise<boolean> {
-  if (path === '-') return false;
-  const finding = (await storeFor(path)).find(inFolder(path, MANIFEST_NAME));
-  // A passing failure of a store must not make segments look like plain files.
-  return !!(await finding.catch((error) => {
-    if (isStorePath(path) && error.code !== 'permission_denied') throw error;
-  }));
+  return path !== '-' && !!(await findMarker(await storeFor(path), path, MANIFEST_NAME));
 }
 
 function damaged(problem: string): BulkhaulError {

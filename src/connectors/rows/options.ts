@@ -4,7 +4,7 @@ import type { FileOptions } from '../../files/options.js';
 import type { Parsed } from '../../spi/option.js';
 import { option } from '../../spi/option-kinds.js';
 
-export type RowObjects = Iterable<object> | AsyncIterable<object>;
+type RowObjects = Iterable<object> | AsyncIterable<object>;
 
 /** Behind a function, so that the run's history, which is JSON, stores none of them. */
 export const rowOptions = {

@@ -25,7 +25,7 @@ export interface DigestFile extends Piece {
 }
 
 /** Never falls as the cursor rises, but close values may share one. JSON has no infinities. */
-export function ordinalOf(text: string, { type: { kind } }: Column): number {
+function ordinalOf(text: string, { type: { kind } }: Column): number {
   const most = Number.MAX_VALUE;
   if (kind === 'integer' || kind === 'decimal')
     return text === 'NaN' ? most : Math.min(Math.max(Number(text), -most), most);

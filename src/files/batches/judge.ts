@@ -23,7 +23,7 @@ import { type Piece, readPiece } from './spool.js';
 const RECORD_BYTES = DIGEST_BYTES + 1;
 const [HELD, MATCHED, UNKNOWN, UNREAD, NO_CURSOR] = [1, 2, 4, 8, 16];
 
-export interface Judging extends Pick<Sorting, 'places' | 'isBelow'> {
+interface Judging extends Pick<Sorting, 'places' | 'isBelow'> {
   root: string;
   columns: Column[];
   identity: Identity;

@@ -4,15 +4,14 @@ import { randomUUID } from 'node:crypto';
 import { text } from 'node:stream/consumers';
 import * as z from 'zod';
 import { BulkhaulError, checkVersion, type Side } from '../../core/errors.js';
-import { isStorePath } from '../../spi/address.js';
 import type { StoredCursor } from '../../spi/cursor.js';
 import { reading } from '../disk.js';
-import { inFolder, storeFor } from '../stores/index.js';
+import { findMarker, inFolder, storeFor } from '../stores/index.js';
 import type { WritableStore } from '../stores/store.js';
 import type { DigestFile, Identity } from './digests.js';
 
 const VERSION = 1;
-export const LOG_NAME = '.bulkhaul-log.json';
+const LOG_NAME = '.bulkhaul-log.json';
 
 export interface BatchEntry extends StoredCursor {
   /** Of its folder. Only a load that has `rows` has made one. */
@@ -67,10 +66,7 @@ export function writeLog(store: WritableStore, root: string, { loads, stamp }: B
 export async function loadsIn(root: string, signal: AbortSignal = new AbortController().signal): Promise<BatchEntry[]> {
   if (root === '-') return [];
   const [store, path] = [await storeFor(root), inFolder(root, LOG_NAME)];
-  // A passing failure of a store must not make batches look like plain files.
-  const found = await store.find(path).catch((error) => {
-    if (isStorePath(root) && error.code !== 'permission_denied') throw error;
-  });
+  const found = await findMarker(store, root, LOG_NAME);
   if (!found) return [];
   return parseLog(await reading(path, async () => text(await store.read(found, { start: 0 }, signal))), path, 'source');
 }

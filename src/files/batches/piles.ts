@@ -69,4 +69,4 @@ export class Piles {
 }
 
 /** `between` is awaited after each block of records. */
-export type PileScan = (visit: (bytes: Buffer, at: number) => void, between?: () => Promise<void>) => Promise<void>;
+type PileScan = (visit: (bytes: Buffer, at: number) => void, between?: () => Promise<void>) => Promise<void>;

@@ -9,7 +9,7 @@ export const [PART_BYTES, PARTS_AT_ONCE] = [8 << 20, 4];
 export const ABORT_MS = 10_000;
 
 /** What is known of a failed request. */
-export interface StoreFailure {
+interface StoreFailure {
   status: number | undefined;
   /** The service's, the SDK's or the system's name for it. */
   code: string;

@@ -24,7 +24,7 @@ export interface Closing {
   db2?: boolean;
 }
 
-export interface ClosingRules {
+interface ClosingRules {
   lineEnd: string;
   /** Whether to look for a count. */
   counts: boolean;

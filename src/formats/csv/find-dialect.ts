@@ -18,7 +18,7 @@ export type DialectOptions = Parsed<typeof dialectOptions> & {
   closing?: Closing | undefined;
 };
 
-export interface FileStart {
+interface FileStart {
   bytes: Buffer;
   /** They are all of the file. */
   whole: boolean;
@@ -27,7 +27,7 @@ export interface FileStart {
   lineEnd: CsvDialect['lineEnd'];
 }
 
-export interface FoundDialect extends Escaping {
+interface FoundDialect extends Escaping {
   printed?: Printed | undefined;
 }
 

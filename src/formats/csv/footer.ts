@@ -35,7 +35,7 @@ function checkLastRow({ bytes, lines }: Records): void {
 /** Enough to tell whether the last row stands out. */
 const NEAR_ROWS = 200;
 
-export interface FooterRules {
+interface FooterRules {
   /** Of `--skip-footer`. */
   count: number | undefined;
   wholeFile: boolean;
@@ -105,7 +105,7 @@ const FEW_VALUES = 10;
 const PROBLEM = 'the file seems to be cut off: it has no last line end, and';
 
 /** For the last records of a file that has no last line end. */
-export function checkUnendedRecord(ending: Records[]): void {
+function checkUnendedRecord(ending: Records[]): void {
   const last = ending.at(-1) as Records;
   const misfit = last.misfits.at(-1);
   if (misfit?.short && misfit.error.line === last.unended) {

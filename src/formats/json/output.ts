@@ -1,7 +1,7 @@
 import type { Column } from '../../core/columns.js';
 import { ByteSink, COMMA, LF, writeText } from '../../csv/bytes.js';
 import { CsvError } from '../../csv/errors.js';
-import type { InputFile } from '../../files/input-file.js';
+import { EXPORT_AGAIN, type InputFile } from '../../files/input-file.js';
 import { segmentOptions } from '../../files/options.js';
 import { checkNames, inferredColumns } from '../../files/staging/output-columns.js';
 import { compressorFor, countLines, textEncoder } from '../../files/staging/text-encoder.js';
@@ -11,12 +11,10 @@ import type { SourceDescription } from '../../spi/source.js';
 import { jsonFormatter } from './lines.js';
 import { DocumentScanner, type JsonDocument, membersOf, syntaxFault } from './scanner.js';
 
-const REMEDY = 'The file is not as bulkhaul wrote it: export it again';
-
 function writeRecord(sink: ByteSink, document: JsonDocument, keys: string[]): void {
   const members = syntaxFault(document) ? [] : membersOf(document.bytes.toString());
   if (members.length !== keys.length || members.some(([key], at) => key !== keys[at]))
-    throw new CsvError(document.line, 'the line is not an object of the expected keys', REMEDY);
+    throw new CsvError(document.line, 'the line is not an object of the expected keys', EXPORT_AGAIN);
   for (const [at, [, json]] of members.entries()) {
     if (json !== 'null') writeText(sink, json.startsWith('"') ? JSON.parse(json) : json);
     sink.byte(at === keys.length - 1 ? LF : COMMA);

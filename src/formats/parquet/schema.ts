@@ -23,7 +23,7 @@ export interface ParquetColumn {
   asBytes?: boolean;
 }
 
-export interface ParquetFile {
+interface ParquetFile {
   /** The file itself, or a copy of it that shows more digits. */
   path: string;
   columns: ParquetColumn[];

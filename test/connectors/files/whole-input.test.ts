@@ -5,7 +5,7 @@ import { buffer } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { copy } from '../../../src/app/index.js';
-import { gunzip } from '../../../src/files/stores/gunzip.js';
+import { gunzip } from '../../../src/files/codecs/gunzip.js';
 import { localStore } from '../../../src/files/stores/local.js';
 import { cli, exported, refused } from '../../support/run.js';
 import { scratchFile, scratchPath } from '../../support/scratch.js';
