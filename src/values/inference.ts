@@ -117,8 +117,8 @@ export function checkSettledInEach(evidence: Evidence, type: ColumnType): void {
   const [reading, option] = isDated(type)
     ? [`the ${dayFirst ? 'day' : 'month'} first`, `--date-format ${dayFirst ? 'DD/MM' : 'MM/DD'}/YYYY`]
     : [`"${commoner(numbers)}" before the decimals`, `--decimal-separator ${commoner(numbers)}`];
-  const doubt = `has two readings, and only other files show ${reading}`;
-  throw ambiguity(evidence, example, doubt, `Load the files apart if they differ. Otherwise give ${option}`);
+  const doubt = `can be read in two ways, and only other files show ${reading}`;
+  throw ambiguity(evidence, example, doubt, `Load the files separately if they differ. Otherwise give ${option}`);
 }
 
 /** For a column that is text although most of its values are not. */

@@ -20,7 +20,7 @@ export function toText(from: ColumnType, to: TextType): Mapping {
       const text = to.padded && source?.padded ? given.replace(/ +$/, '') : given;
       const bytes = Buffer.byteLength(text);
       const chars = text.length - (text.match(/[\uD800-\uDBFF]/g)?.length ?? 0);
-      if (checkNul && text.includes('\0')) throw new BadValue('holds a NUL character, which the column cannot');
+      if (checkNul && text.includes('\0')) throw new BadValue('holds a NUL character, which the column cannot store');
       if (bytes > maxBytes) throw new BadValue(`takes ${plural(bytes, 'byte')}, and the column holds ${maxBytes}`);
       if (chars > maxChars) throw new BadValue(`has ${plural(chars, 'character')}, and the column holds ${maxChars}`);
       if (checkPadding && text.endsWith(' ') && bytes < maxBytes && chars < maxChars)

@@ -51,7 +51,7 @@ export class VersionSigns {
     const isNamed = VERSION_NAME.test(name);
     if (!isNamed && AMOUNT_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, '_'))) return undefined;
     if (this.twins) return `it has both ${this.twins} and ${this.twins}0, as versions do`;
-    if (isNamed) return 'it is named like versions';
+    if (isNamed) return 'its name suggests version numbers';
     return this.long && !this.likeAmount
       ? `${this.short} beside ${this.long} may be a version, and would become ${this.short}0`
       : undefined;

@@ -71,7 +71,7 @@ test.each([
   [[{ v: { n: Number.NaN } }], 'JSON has no form for'],
   [[{ v: [new Set()] }], 'JSON has no form for'],
   [[{ v: '\ud800' }], 'half of a surrogate pair'],
-  [[{ v: 'ff' }, { v: Buffer.from([255]) }], 'is binary where others are not'],
+  [[{ v: 'ff' }, { v: Buffer.from([255]) }], 'mixes binary and other values'],
   [[['a']], 'Row 1 is not an object'],
   [[new Map([['v', 1]])], 'Row 1 is not an object'],
   [[{ v: [undefined] }], 'JSON has no form for'],
@@ -130,6 +130,8 @@ test.each([
 test('a generator that a preview has read is not loaded without its first rows', async () => {
   const source = later([{ a: 1 }, { a: 2 }]);
   await preview({ source, columns: 'a' });
-  expect((await refused({ source, columns: 'a', target: scratchPath('.csv') })).message).toContain('can be read once');
+  expect((await refused({ source, columns: 'a', target: scratchPath('.csv') })).message).toContain(
+    'can be read only once',
+  );
   await expect(preview()).rejects.toMatchObject({ code: 'usage' });
 });

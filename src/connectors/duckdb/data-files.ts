@@ -149,7 +149,8 @@ export class ViewSource implements Source {
   }
 
   private get reader() {
-    if (!this.opened) throw snapshotLost('the files were chosen by the run that read them');
+    if (!this.opened)
+      throw snapshotLost('Parquet and JSON files can be read only by the process that planned their load');
     return this.opened;
   }
 

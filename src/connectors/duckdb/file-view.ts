@@ -55,7 +55,8 @@ export class ColumnNames {
     const twin = this.byFolded.get(name.toLowerCase());
     if (twin === name) return;
     if (twin) throw badFile(place, `"${name}" and "${twin}" differ only in case`, 'Rename one of them');
-    if (name === '' || name.includes('\0')) throw badFile(place, 'a name is empty or holds NUL', 'Rename it');
+    if (name === '' || name.includes('\0'))
+      throw badFile(place, "a column's name is empty or holds NUL", 'Rename that column');
     if (this.byFolded.size === MAX_COLUMNS)
       throw badFile(place, 'there are more than 1,600 columns', 'Nest some of them, or leave them out of the file');
     this.byFolded.set(name.toLowerCase(), name);

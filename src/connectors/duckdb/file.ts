@@ -47,7 +47,8 @@ export class DuckFile {
 
   async instance(): Promise<DuckDBInstance> {
     const { shared, path } = this;
-    if (inMemory(path) && this.side === 'target') throw this.error('it would vanish with the run', 'Name a file');
+    if (inMemory(path) && this.side === 'target')
+      throw this.error('an in-memory database would vanish with the run', 'Name a file');
     if (this.side === 'source' && !inMemory(path) && !existsSync(path))
       throw this.error('there is no such file', 'Check the path');
     if (!shared.open) {
@@ -62,7 +63,8 @@ export class DuckFile {
           : DuckDBInstance.create(':memory:', settings);
       shared.open = { instance, writable };
     }
-    if (this.writes && !shared.open.writable) throw this.error('another copy is reading it', 'Wait for that one');
+    if (this.writes && !shared.open.writable)
+      throw this.error('another copy is reading it', 'Run this copy again when that one has finished');
     return shared.open.instance.catch((error) => {
       const locked = /lock/i.test(messageOf(error));
       throw this.error(messageOf(error), locked ? 'Close the other program that has it open' : 'Check the address');

@@ -23,7 +23,7 @@ function sequenceOf(session: Session, column: Column, [, call, ...numbers]: Row)
       if (greatest < lowest || least > highest) return undefined;
       const steps = stepsPast(next, step, least, greatest);
       if (steps > MOST_STEPS || (step > 0n ? greatest >= highest : least <= lowest))
-        return 'It is too far behind to be advanced: give the column a new one';
+        return 'It is too far behind to be advanced: give the column a new sequence';
       if (steps > 0n) await session.query(`SELECT max(${call}) FROM range(${steps})`);
       return undefined;
     },

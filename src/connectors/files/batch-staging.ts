@@ -173,7 +173,7 @@ export class BatchStaging implements Staging {
       'target',
       'publish_unknown',
       `${error instanceof BulkhaulError ? error.problem : messageOf(error)}, so the batch may be published and lack its manifest`,
-      'Run bulkhaul resume or the next load, which finds out and finishes it',
+      'Run bulkhaul resume or the next load: either checks whether the batch was published, and finishes it',
       error,
     );
   }
@@ -191,7 +191,7 @@ export class BatchStaging implements Staging {
     const ofChunks = receipts.map(withoutHeld);
     const judged = ofChunks.map(({ attempt }) => attempt).join();
     if (this.survivors && this.survivors.judged !== judged)
-      throw stalePlan('Some chunks were read again after their rows were judged');
+      throw stalePlan('Some chunks were read again after their rows had been compared with earlier batches');
     const judging = { ...batch, root: folder.root, columns: plan.write.columns, places: this.places(signal), isBelow };
     this.judge ??= await new Judge(
       { ...judging, sameness: plan.increment?.sameness ?? {} },
@@ -220,7 +220,7 @@ export class BatchStaging implements Staging {
     const { folder, plan, receipts } = this;
     const { name, id, identity } = this.batch;
     const [rows, digests] = [totalRows(receipts), receipts.flatMap(({ sorted }) => sorted.digests)];
-    reconcile(rows, totalRows(digests), 'The digests stand for');
+    reconcile(rows, totalRows(digests), "The batch's row hashes cover");
     if (folder.store.disk) for (const path of [folder.digests, folder.folderOf(name)]) await syncFolder(path);
     // Read before the claim is checked, so that a run which takes the claim afterwards makes the write fail.
     const { loads, stamp } = await this.unchangedLog();

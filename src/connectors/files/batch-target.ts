@@ -44,7 +44,7 @@ export class BatchTarget implements Target {
     const { place, options, signal } = this;
     const { root } = this.folder;
     if (!incoming.increment)
-      throw usageError('Only a database can be exported by --cursor', 'Leave it out, and the source is written whole');
+      throw usageError('Only a database can be exported by --cursor', 'Leave --cursor out to export the whole source');
     if ((await currentExport(place)).manifest)
       throw targetError('target_not_empty', `${root} holds an export that is not incremental`, 'Use another folder');
     const { loads } = await this.log();
@@ -52,7 +52,7 @@ export class BatchTarget implements Target {
     const followed = loads.findLast((load) => load.identity)?.identity?.cursor ?? identity.cursor;
     if (followed !== identity.cursor)
       throw usageError(
-        `The batches of ${root} follow the cursor "${followed}", and know their rows by it`,
+        `The batches of ${root} follow the cursor "${followed}", which is how rows that were already exported are recognised`,
         'Keep that cursor and its name, or use another folder',
       );
     // The batch's own folder is new, so nothing that lies in the root is in its way.
@@ -71,7 +71,7 @@ export class BatchTarget implements Target {
     );
     return {
       ...segments,
-      reason: `${segments.reason}, as one batch of the rows that it has not had`,
+      reason: `${segments.reason}, as one batch of the rows that were not exported before`,
       lastPublishId: loads.at(-1)?.id ?? '',
       batch: { name, id: randomBytes(8).toString('hex'), identity, keyGiven: !!options.key, exported, added },
     };

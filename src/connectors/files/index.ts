@@ -75,19 +75,23 @@ const target = {
     if (options.cursor) {
       if (!isFolder) throw usageError('One file has no place to keep a cursor', 'End the target in / to get batches');
       if (!mode.appends)
-        throw usageError(`A folder takes increments as batches, and not by --mode ${mode.name}`, 'Leave --mode out');
+        throw usageError(
+          `With --cursor each load adds a batch to the folder, so --mode ${mode.name} cannot be used`,
+          'Leave --mode out',
+        );
       return (await import('./batch-target.js')).BatchTarget.open(path, run, options, signal);
     }
     if (!mode.whole)
       throw usageError(
-        `A file target is written whole, which --mode ${mode.name} is not`,
+        `A file target is written whole, so --mode ${mode.name} cannot be used`,
         'Use --mode replace or a new target, or add batches to a folder with --cursor',
       );
     if (isFolder) {
       await (await import('./batch-target.js')).refuseBatches(path, options);
       return (await import('./segment-target.js')).SegmentTarget.open(path, options, signal);
     }
-    if (isStorePath(path)) throw usageError(`${path} is not a folder, and a store takes only segments`, 'End it in /');
+    if (isStorePath(path))
+      throw usageError(`${path} is not a folder, and S3 and Azure take only a folder of segments`, 'End it in /');
     return (await import('./file-target.js')).FileTarget.open(path, options, signal);
   },
 };
@@ -112,7 +116,10 @@ export const objectStores = Object.entries(STORES).map(
     parse(text, side) {
       const path = kind + text.slice(kind.length);
       if (!root.test(path) || SIGNED.test(path))
-        throw usageError(`The ${side} address is not in the form ${form}`, 'Keep credentials out of it');
+        throw usageError(
+          `The ${side} address is not in the form ${form}`,
+          'Write it in that form, with no credentials in it',
+        );
       // On the way to the store, a URL loses these.
       if (/\/\.\.?(\/|$)/.test(path))
         throw usageError(`The ${side} address has . or .. as a folder`, 'Spell the path out');

@@ -91,7 +91,7 @@ export class SegmentSource implements Source {
   }
 
   private replaced(): Error {
-    return snapshotLost(`${this.folder} holds another export`);
+    return snapshotLost(`${this.folder} now holds another export than the one that this load began with`);
   }
 
   private manifest(): Promise<SegmentFolder> {

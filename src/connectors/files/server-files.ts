@@ -8,7 +8,10 @@ import type { Source } from '../../spi/source.js';
 /** Files that the target's server reads by itself. We never see them, so the target says what their columns are. */
 export function serverFiles(path: string): Source {
   if (!path.startsWith('s3://') && !posix.isAbsolute(path))
-    throw usageError('Under --method server the path is one on the cluster', 'Write it from the root, or use s3://');
+    throw usageError(
+      'Under --method server the cluster reads the files, so the path cannot be relative',
+      "Give the absolute path on the cluster's nodes, or use s3://",
+    );
   const offer: OfferedFiles = { kind: 'files', path };
   const table = /[*?[]/.test(posix.basename(path)) ? undefined : { name: tableNameOf(path) };
   const split = oneChunk('the server shares the files out among its nodes');

@@ -25,7 +25,10 @@ const started = new WeakSet<object>();
 /** A generator or a stream would give what is left of its rows to a second reader, as if that were all. */
 function start(rows: RowObjects): RowObjects {
   if (started.has(rows))
-    throw usageError('These rows can be read once, and have been', 'Make a new generator or stream');
+    throw usageError(
+      'This generator or stream of rows has already been read, and can be read only once',
+      'Make a new generator or stream',
+    );
   if ('next' in rows || 'pipe' in rows || 'getReader' in rows) started.add(rows);
   return rows;
 }

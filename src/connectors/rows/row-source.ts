@@ -32,7 +32,10 @@ export class RowSource implements Source {
   ) {
     if (!options.rows) throw usageError('Only a program can give rows as the source', 'Name a file or a database');
     if (!options.columns)
-      throw usageError('Rows have no columns of their own', 'List the properties to load in columns');
+      throw usageError(
+        'The columns option is needed when the source is rows',
+        'List the properties to load in columns',
+      );
     this.names = splitNames(options.columns, []);
   }
 
@@ -95,7 +98,7 @@ export class RowSource implements Source {
       try {
         const [kind, text] = cellOf(value);
         const seen = kinds[at]?.add(kind) as Set<CellKind>;
-        if (seen.size > 1 && seen.has('binary')) throw new BadValue('is binary where others are not, or the reverse');
+        if (seen.size > 1 && seen.has('binary')) throw new BadValue('mixes binary and other values in one column');
         return text;
       } catch (error) {
         const problem = `Row ${formatCount(rows)}, column "${name}": the value ${messageOf(error)}`;

@@ -214,7 +214,7 @@ export class Judge {
     if (lost !== undefined)
       throw targetError(
         'rows_ambiguous',
-        `${root} knows its rows by "${lost}", which this load lacks`,
+        `${root} recognises exported rows by the column "${lost}", which this load lacks`,
         'Nothing was published: export that column too, or use another folder',
       );
     const [row, sink] = [new RowDigester(columns, identity), new ByteSink(RECORD_BYTES)];
@@ -271,12 +271,12 @@ export class Judge {
     if (sameness.reused && !isDated((columns.find(({ name }) => name === cursor) as Column).type))
       return targetError(
         'cursor_went_back',
-        `The source has gone back, and its row with ${row} is not the one that ${root} was given`,
+        `The cursor of the source has gone back, as after a restore, and its row with ${row} is not the one that ${root} was given`,
         remedy,
       );
     const problem =
       doubt === 'columns'
-        ? `With ${row}, the source has more rows than ${root} was given, and only new columns could tell which`
+        ? `With ${row}, the source has more rows than ${root} was given, and the columns exported then do not show which of them are new`
         : `With ${row}, the source has other rows than ${root} was given, and nothing tells a changed row from a new one`;
     return targetError('rows_ambiguous', problem, remedy);
   }

@@ -31,6 +31,10 @@ export async function* unpack(input: ByteQueue, shown: string): AsyncGenerator<U
     yield* new (ownDecoder())(packed).values({ preventCancel: true });
   } catch (error) {
     if (!UNSUPPORTED.test(messageOf(error))) throw error;
-    throw unreadable(shown, 'it has a SHA-256 check, or a filter that cannot be read', 'Unpack it');
+    throw unreadable(
+      shown,
+      'it has a SHA-256 check, or a filter that cannot be read',
+      'Unpack it with xz, and load the unpacked file',
+    );
   }
 }

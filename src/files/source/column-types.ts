@@ -122,7 +122,7 @@ export class ColumnTypes {
       const { local } = profile.numbers;
       if (notation && 'decimal' in notation && !given.decimal && local && !this.fields.semicolons) {
         this.warnings.push(
-          `Column "${column.name}" is read as numbers with "${notation.decimal}" before the decimals, from values such as ${excerpt(local.text)}. --decimal-separator or --type says otherwise.`,
+          `Column "${column.name}" is read as numbers with "${notation.decimal}" before the decimals, from values such as ${excerpt(local.text)}. If that is wrong, give --decimal-separator or --type.`,
         );
       }
       return notation ? { ...column, notation } : column;

@@ -28,12 +28,16 @@ export function windowOf(path: string, options: FileOptions): DayWindow | undefi
   }
   const rest = path.replace(PLACEHOLDER, '');
   if (/\{(yyyy|MM|dd)\}/i.test(rest) || !path.includes('{yyyy}') || (path.includes('{dd}') && !path.includes('{MM}')))
-    throw usageError('The date in the path is incomplete', 'Write {yyyy}, {MM} and {dd}, in just that case');
+    throw usageError(
+      'The date in the path is incomplete',
+      'Write {yyyy}, {MM} and {dd}, with exactly those upper-case and lower-case letters',
+    );
   if (options.deleteMissing && !options.rawTable)
     throw noEffect('--delete-missing', 'on dated folders, of which only new files are read', 'Add --raw-table');
   const last = runDate ?? dayAt(Date.now(), timezone);
   const first = filesSince ?? (filesDays && addDays(last, 1 - filesDays));
-  if (!first) throw usageError('A dated path needs a window', 'Give --files-days or --files-since');
+  if (!first)
+    throw usageError('A path with {yyyy} in it needs a range of days to read', 'Give --files-days or --files-since');
   if (first > last) throw usageError(`--files-since ${first} is after today, ${last}`, 'Check it, and --timezone');
   if (first < '1900') throw usageError(`--files-since ${first} is too long ago`, 'Give a later date');
   return { first, last };
@@ -68,7 +72,10 @@ function checkOneDayEach(files: DatedFile[]): void {
   const days = new Map<string, string | undefined>();
   for (const { name, day } of files) {
     if (days.has(name))
-      throw usageError(`${name} matches both ${days.get(name)} and ${day}`, 'Spell out the text around the date');
+      throw usageError(
+        `${name} matches both ${days.get(name)} and ${day}`,
+        'Replace the wildcards around the date with the exact text',
+      );
     days.set(name, day);
   }
 }

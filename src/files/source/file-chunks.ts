@@ -24,7 +24,7 @@ const sizeOf = ({ size, range }: FilePart) => (range?.end ?? size) - (range?.sta
 
 function whyOne(bytes: number, demand: Demand, options: Options): string | undefined {
   if (options.split === 'none') return '--split none was given';
-  if (demand.ordered) return 'one file takes one chunk after another';
+  if (demand.ordered) return 'the target is one file, which is written in order';
   if (options.chunks) return undefined;
   return bytes < SMALL_BYTES ? `${formatBytes(bytes)} is small` : demand.oneStream;
 }

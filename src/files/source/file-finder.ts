@@ -93,7 +93,7 @@ export class FileFinder {
     if (unread)
       throw sourceError(
         'bad_file',
-        `${this.show(unread.name)} may hold rows, but its name does not say that it can be read`,
+        `${this.show(unread.name)} may hold rows, but its extension is not that of a known format`,
         `Name the files to load with a quoted glob, such as '${within(unread)}*.csv' to leave it out or '${within(unread)}*' to take it`,
       );
     if (others[0]) {

@@ -189,7 +189,7 @@ export class FileSet {
     const chosen = !!this.options.filesSince;
     if (!chosen) this.found = inOrder([...unlisted, ...this.found]);
     if (!missed[0]) return;
-    const gap = `${plural(missed.length, 'file')} from before this window, such as ${this.finder.show(missed[0].name)}`;
+    const gap = `${plural(missed.length, 'file')} from before the first day to read, such as ${this.finder.show(missed[0].name)}`;
     this.warnings.push(
       chosen
         ? `Never loaded: ${gap}. Run once with --files-since ${missed[0].day}.`

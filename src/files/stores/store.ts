@@ -21,7 +21,8 @@ export function unreadable(path: string, problem: string, remedy: string): Bulkh
   return sourceError('file_failed', `Cannot read ${path}: ${problem}`, remedy);
 }
 
-export const isAFolder = (path: string) => unreadable(path, 'it is a folder', 'Match the files within it');
+export const isAFolder = (path: string) =>
+  unreadable(path, 'it is a folder', 'Name the files within it with a quoted glob');
 
 /** Spark writes a folder of parts under the name of a file. Unlike an `archive` beside the files, it is input. */
 export const isNamedAsData = (folder: string) =>

@@ -20,7 +20,7 @@ import type { CsvOptions } from './options.js';
 import { type Records, readRecords } from './reader.js';
 
 const REPEAT_REMEDY =
-  'Give joined files apart, by a glob, or leave such rows out with --max-rejects; if it is data, give --header-rows 1';
+  'If several files were joined into this one, load the originals with a glob, or leave such rows out with --max-rejects; if it is data, give --header-rows 1';
 
 /** What shows only once a file has been read. */
 interface Ending {
@@ -161,7 +161,7 @@ export class CsvFile {
       throw badFile(
         input.shown,
         'it ends as the output of psql and vsql does, whose quotes are ordinary text',
-        `Give --quote none, or else --quote '"'`,
+        `Give --quote none, or else --quote '"' if the quotes do enclose values`,
       );
     if (closing?.rows === undefined || closing.rows === rows) return;
     throw badFile(

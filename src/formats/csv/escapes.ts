@@ -225,7 +225,7 @@ export function checkSettled(
   if (plain && found.plain >= 0)
     throw asked(
       found.plain,
-      `the file seemed to have escapes, but the backslash in ${around(found.plain)} is none`,
+      `the file seemed to have escapes, but the backslash in ${around(found.plain)} escapes nothing`,
       ESCAPE_REMEDY,
     );
   if (escapes && found.plain < 0 && found.escape >= 0 && (dialect.null === '\\N' || !needsBackslashes(text)))

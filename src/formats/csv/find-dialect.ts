@@ -77,7 +77,7 @@ function printedTable(lines: string[], firstLine: number, options: DialectOption
   if (options.headerRows !== undefined || options.header === false) return undefined;
   throw new CsvError(
     firstLine + printed.preamble + 1,
-    'this row of dashes could be a rule under the names, or data',
+    'this row of dashes could be a line under the column names, or data',
     'Use --header-rows 2 to skip it, or --header-rows 1 if it is data',
   );
 }

@@ -69,7 +69,10 @@ export const rawTable = {
     if (!key) throw usageError('--raw-table needs a key for the merge that follows', 'Name its columns with --key');
     if (mode === 'create' || mode === 'merge') return { mode: 'merge' };
     if (mode === 'history') return {};
-    throw usageError(`With --raw-table the typed table is merged, which --mode ${mode} is not`, 'Leave --mode out');
+    throw usageError(
+      `With --raw-table the typed table is merged, so --mode ${mode} cannot be used`,
+      'Leave --mode out',
+    );
   },
 } satisfies Option;
 

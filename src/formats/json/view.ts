@@ -108,7 +108,7 @@ export async function jsonView(files: DataFile[], { folder, options, signal }: V
   });
   const shown = files[0]?.shown ?? '';
   if (transcriber.records === 0) {
-    const remedy = 'Check that the file is whole, and if it is, name them with --columns';
+    const remedy = 'Check that the file is whole, and if it is, name the columns with --columns';
     if (!options.columns) throw sourceError('column_refused', `${shown} has no rows, so it has no columns`, remedy);
     for (const name of options.columns) transcriber.keyOf(JSON.stringify(name), shown);
   }

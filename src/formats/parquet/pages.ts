@@ -54,7 +54,7 @@ export async function checkPages({ path, shown }: DataFile, signal: AbortSignal)
     for (const chunk of chunks.flatMap((each) => each.struct(CHUNK.metadata) ?? [])) {
       const damaged = await findDamage(file, chunk, signal);
       if (damaged === undefined) continue;
-      const problem = `the page at byte ${formatCount(damaged)} does not match its checksum or has no sound header`;
+      const problem = `the page at byte ${formatCount(damaged)} does not match its checksum or has a damaged header`;
       throw badFile(`Cannot read ${shown}`, problem, 'The file is damaged: get it again');
     }
   } finally {

@@ -119,7 +119,7 @@ describe('JSON Lines', () => {
   test.each([
     ['{"a":1,"\\u0061":2}', 'the key "a" is repeated'],
     ['{"A":1}', '"A" and "a" differ only in case'],
-    ['{"":1}', 'a name is empty'],
+    ['{"":1}', "a column's name is empty"],
     ['[{"a":1}]', 'there is something other than a JSON object'],
     ['7', 'there is something other than a JSON object'],
     ['{"a":NaN}', 'the object is not valid JSON'],

@@ -239,8 +239,8 @@ test('more files than one entry of the log holds are all remembered', async () =
 });
 
 test.each([
-  [{ filesDays: undefined }, /needs a window/],
-  [{ source: 'lake/{yyyy}/{mm}/x.csv' }, /in just that case/],
+  [{ filesDays: undefined }, /needs a range of days/],
+  [{ source: 'lake/{yyyy}/{mm}/x.csv' }, /exactly those upper-case and lower-case letters/],
   [{ source: 'lake/x.csv' }, /--files-days has no effect/],
   [{ filesDays: undefined, filesSince: '2999-01-01' }, /after today/],
   [{ timezone: 'Mars/Olympus' }, /must be a time zone/],

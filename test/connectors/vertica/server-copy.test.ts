@@ -166,7 +166,7 @@ test('what cannot be read is refused with its cause', async () => {
   expect((await refused(options)).message).toContain('*.csv');
   expect((await refused({ ...options, delimiter: ';' })).message).toMatch(/--delimiter.*Leave --method out/);
   expect((await refused({ ...options, into: 'absent' })).message).toMatch(/does not exist.*Create it first/);
-  expect((await refused({ ...options, source: 'here.csv' })).message).toMatch(/from the root/);
+  expect((await refused({ ...options, source: 'here.csv' })).message).toMatch(/Give the absolute path/);
   expect((await refused({ ...options, source: 's3://key:hush@bucket/x' })).message).not.toContain('hush');
 });
 
