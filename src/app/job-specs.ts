@@ -3,8 +3,8 @@
 import { createHash } from 'node:crypto';
 import { splitAtCommas, unquote } from '../core/column-names.js';
 import { dayAt } from '../core/days.js';
-import { BulkhaulError, hideSecrets, Mistakes, usageError } from '../core/errors.js';
-import { isPattern, isSafeTemplate } from '../core/variables.js';
+import { BulkhaulError, Mistakes, usageError } from '../core/errors.js';
+import { hasTypedSecret, isPattern } from '../core/variables.js';
 import { checkTakesSql } from '../engine/exec.js';
 import { checkPattern, isUnlisted, rivalsOf } from '../engine/patterns.js';
 import { TableSpec } from '../engine/table-spec.js';
@@ -62,7 +62,7 @@ function flagsOf(
   only: string[] | undefined,
   { maxSessions, snapshotScope, queue }: JobChoices,
 ): RunFlags {
-  const storable = queue && (hideSecrets(queue) === queue || isSafeTemplate(queue));
+  const storable = queue && !hasTypedSecret(queue);
   return { ...inputs, only, maxSessions, snapshotScope, ...(storable && { queue }) };
 }
 

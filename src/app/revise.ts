@@ -17,9 +17,9 @@ import { specsOf } from './job-specs.js';
 const STARTS_AGAIN = 'Its entry in the job file has changed. Starting the table again.';
 
 /** The options that `resume` was given. */
-export type Overrides = Partial<GivenOptions>;
+type Overrides = Partial<GivenOptions>;
 
-/** A load that the file asks for. `index` is its entry's place among the file's jobs. */
+/** A load that the file asks for. `index` is its entry's place among the file's loads. */
 interface Wanted {
   spec: TableSpec;
   index: number;
@@ -109,7 +109,7 @@ function place(wanted: Wanted[], records: TableRecord[]): void {
   for (const load of wanted) load.position ??= next++;
 }
 
-/** The jobs by their positions in the run, with `after` and `order` to match. */
+/** The loads by their positions in the run, with `after` and `order` to match. */
 function positioned(wanted: Wanted[]): Map<number, TableSpec> {
   const firsts = new Map(wanted.toReversed().map(({ index, position }) => [index, Number(position)]));
   return new Map(
@@ -140,7 +140,7 @@ function dropped(record: TableRecord): Entry {
   return { spec, record: { ...rest, report }, dropped: true };
 }
 
-export interface Revision {
+interface Revision {
   changes: Overrides;
   /** The values of `--var` and `--set` that were not stored. */
   inputs: GivenInputs;

@@ -22,6 +22,7 @@ interface Expecting {
   isTable: boolean;
 }
 
+/** A load fills after `Conformer` has made its NULLs. That also rejects rows, so only its rule for NULL is followed here. */
 function fillEdit(from: Column, to: Column): FieldEdit | undefined {
   if (to.ifNull === undefined) return undefined;
   const becomesNull = (field: FieldCursor) =>

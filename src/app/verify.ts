@@ -17,7 +17,7 @@ export type VerifyOptions = CopyOptions | Pick<RunOptions, 'file' | 'only' | 'va
 
 const OF_JOBS = ['file', 'only', 'var', 'set', 'date', 'state'];
 
-export type VerifyStatus = 'equal' | 'different' | 'failed' | 'interrupted';
+type VerifyStatus = 'equal' | 'different' | 'failed' | 'interrupted';
 
 export interface VerifyReport {
   status: VerifyStatus;

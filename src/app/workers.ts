@@ -49,7 +49,7 @@ function unshared(worker: string, path: string): BulkhaulError {
 }
 
 /** The task with this worker's values of its variables, which must be the run's. */
-function jobOf({ options, step, variables, sqlDigest, from }: Task, worker: string): TableSpec {
+function specOf({ options, step, variables, sqlDigest, from }: Task, worker: string): TableSpec {
   const values = from?.flags?.var;
   const own = rewriteOptions(options, new SecretVariables(variables, values).reveal);
   if (!variables || sqlDigestOf(own) === sqlDigest) return new TableSpec(own, { step, variables, values });
@@ -61,7 +61,7 @@ function jobOf({ options, step, variables, sqlDigest, from }: Task, worker: stri
 
 async function attempt(task: Task, queued: ChunkRequest, shift: Shift): Promise<Receipt> {
   const { worker } = shift;
-  const spec = jobOf(task, worker);
+  const spec = specOf(task, worker);
   const { secrets } = spec;
   const plan = rewritePlan(queued.plan, secrets.reveal);
   const request = { ...queued, plan, chunk: rewriteChunk(queued.chunk, secrets.reveal) };

@@ -33,7 +33,7 @@ export function matches(pattern: string, name: string): boolean {
   return new RegExp(`^${source.replaceAll('*', '.*').replaceAll('?', '.')}$`, 'isu').test(name);
 }
 
-export interface ColumnChoice {
+interface ColumnChoice {
   columns?: string[] | undefined;
   excludeColumns?: string[] | undefined;
 }

@@ -100,7 +100,7 @@ export interface Column {
   widens?: boolean;
 }
 
-export interface Hashing {
+interface Hashing {
   /** The column as the source reads it. */
   clear: Column;
   /** Tells keys apart, and gives none away. */

@@ -20,7 +20,7 @@ export const WOULD_SHRINK = 'would_shrink';
 /** In a smaller table, a large share can be a few rows. */
 const GUARDED_ROWS = 1000;
 
-export type ShrinkLimits = { maxShrink?: number | undefined; allowEmpty: boolean };
+type ShrinkLimits = { maxShrink?: number | undefined; allowEmpty: boolean };
 
 const percentAllowed = ({ allowEmpty, maxShrink = allowEmpty ? 100 : 50 }: ShrinkLimits) => maxShrink;
 

@@ -1,5 +1,5 @@
 // `${NAME}` stands for a variable, `${NAME:-text}` for it or else that text, and `$${` for `${`.
-import { usageError } from './errors.js';
+import { hideSecrets, usageError } from './errors.js';
 
 /** What follows `${` in anything that is meant as a variable. JSON and array literals start otherwise. */
 const OPENING = /\$(\$?)\{(?=\w+(?:\}|:-)|\s*[!#]?[A-Za-z_}])/g;
@@ -76,6 +76,9 @@ export function isSafeTemplate(text: string): boolean {
     });
   return !/:\/\/[^/:]*:[^@]+@|(pass|pwd|secret|token)[^=&]*=[^&]/i.test(written(text)) && variables > 0;
 }
+
+/** Whether a secret is written in the address itself, so that it must not be stored. */
+export const hasTypedSecret = (address: string) => hideSecrets(address) !== address && !isSafeTemplate(address);
 
 /** The values of a template's variables, by name. */
 export function valuesIn(

@@ -4,12 +4,13 @@ import { type Address, identityOf } from '../spi/address.js';
 import { parseOptions } from '../spi/parse-options.js';
 import type { Plan } from '../spi/plan.js';
 import type { TableRecord } from '../state/history.js';
+import { leftStaged } from './execute.js';
 import { openTarget } from './open.js';
 import { Rejects } from './rejects.js';
 import { optionsOfStep } from './table-spec.js';
 import { parseTarget } from './target-path.js';
 
-export interface Abandoning {
+interface Abandoning {
   /** Addresses that may lead to the plan's target, with a password that was not stored. */
   targets: string[];
   stateFolder: string;
@@ -58,7 +59,7 @@ export async function abandon(record: TableRecord, how: Abandoning): Promise<str
     return undefined;
   } catch (error) {
     if (record.phase !== 'publishing' && codeOf(error) !== 'run_in_progress' && !how.signal.aborted)
-      return `What was staged is left for the next run to remove: ${messageOf(error)}`;
+      return leftStaged(error);
     if (record.phase !== 'publishing') throw error;
     const problem = `${record.report.name} may have been published, and its target cannot be asked: ${messageOf(error)}`;
     const remedy = 'Give the address that the run had with --target';

@@ -11,6 +11,7 @@ import {
 import { inParallel } from '../core/promises.js';
 import { withoutRejects } from '../csv/records.js';
 import type { Receipt } from '../spi/batch.js';
+import type { Phase } from '../state/history.js';
 import { type Digest, Digester, describeDifference, sumDigests } from '../verify/digest.js';
 import { keysContext } from './all-keys.js';
 import { checkMinRows, checkNoNulls } from './checks.js';
@@ -19,10 +20,7 @@ import type { LoadContext } from './context.js';
 import { isTransient, retrying } from './retry.js';
 import { countStored, runChunk } from './run-chunk.js';
 
-/** How far an earlier process got with the plan. */
-export type Phase = 'new' | 'loading' | 'publishing' | 'published';
-
-/** Stages the chunks that have no receipt yet, then publishes. */
+/** Stages the chunks that have no receipt yet, then publishes. `from` is how far an earlier process got. */
 export async function execute(context: LoadContext, from: Phase): Promise<void> {
   const { staging, emit } = context;
   const state = { phase: from, receipts: [] as Receipt[], opened: false };
@@ -122,6 +120,8 @@ function worthKeeping(error: unknown, { phase, receipts }: LoadState, { plan, si
   return !!plan.snapshot.resumable && !spoiled;
 }
 
+export const leftStaged = (error: unknown) => `What was staged is left for the next run to remove: ${messageOf(error)}`;
+
 async function discard(context: LoadContext): Promise<void> {
   const { staging, rejects, options, emit } = context;
   try {
@@ -135,7 +135,7 @@ async function discard(context: LoadContext): Promise<void> {
     await retrying('to clean up', patient, () => staging.discard());
     await rejects.discard();
   } catch (error) {
-    emit({ type: 'warning', message: `What was staged is left for the next run to remove: ${messageOf(error)}` });
+    emit({ type: 'warning', message: leftStaged(error) });
   }
 }
 

@@ -1,7 +1,7 @@
 import type { Seat } from '../database/database.js';
 import { isUnlisted } from './patterns.js';
 import { type Setting, SharedMoment } from './shared-moment.js';
-import { originsOf, type SourceGroup } from './source-groups.js';
+import { type SourceGroup, sourceGroupsOf } from './source-groups.js';
 import type { Entry } from './table-spec.js';
 
 /** What a table has to do with the others that read its source. */
@@ -20,8 +20,8 @@ const laterThan = ({ record: { report } }: Entry) =>
 /** Sorts the tables of a run into those that share a snapshot. */
 export class Moments {
   private asking: Promise<(SourceGroup | undefined)[]> | undefined;
-  private origins: (SourceGroup | undefined)[] = [];
-  private readonly groups = new Map<string, Promise<SharedMoment | undefined>>();
+  private groups: (SourceGroup | undefined)[] = [];
+  private readonly moments = new Map<string, Promise<SharedMoment | undefined>>();
   private readonly left = new Set<number>();
   /** The positions of the tables that an earlier process read. */
   private readonly earlier: number[];
@@ -36,15 +36,15 @@ export class Moments {
 
   /** The first table to come takes the snapshot for all. */
   async companyOf(position: number): Promise<Company> {
-    const { entries, groups } = this;
+    const { entries, moments } = this;
     if (entries.length === 1 && !isUnlisted(this.at(0).spec)) return { warnings: [] };
-    this.asking ??= originsOf(entries, this.setting.signal);
-    this.origins = await this.asking;
-    const origin = this.originOf(position);
-    if (!origin) return { warnings: [] };
-    if (!groups.has(origin.key)) groups.set(origin.key, this.form(origin));
-    const shared = await groups.get(origin.key);
-    const before = this.earlier.find((at) => at !== position && this.originOf(at)?.key === origin.key);
+    this.asking ??= sourceGroupsOf(entries, this.setting.signal);
+    this.groups = await this.asking;
+    const group = this.groupOf(position);
+    if (!group) return { warnings: [] };
+    if (!moments.has(group.key)) moments.set(group.key, this.form(group));
+    const shared = await moments.get(group.key);
+    const before = this.earlier.find((at) => at !== position && this.groupOf(at)?.key === group.key);
     return {
       enter: shared && (() => shared.enter(this.at(position).spec)),
       warnings: before === undefined ? [] : [laterThan(this.at(before))],
@@ -54,7 +54,7 @@ export class Moments {
   /** Once a table has ended, in whatever way. */
   async leave(position: number): Promise<void> {
     this.left.add(position);
-    const shared = await this.groups.get(this.originOf(position)?.key ?? '');
+    const shared = await this.moments.get(this.groupOf(position)?.key ?? '');
     await shared?.leave(this.at(position).spec, isPublishing(this.at(position)));
   }
 
@@ -63,17 +63,15 @@ export class Moments {
   }
 
   /** A pattern's tables go with the pattern. */
-  private originOf(position: number): SourceGroup | undefined {
-    const { origins } = this;
+  private groupOf(position: number): SourceGroup | undefined {
+    const { groups } = this;
     if (this.at(position).spec.placement.step === 'schema') return undefined;
-    return origins[position < origins.length ? position : (this.at(position).record.task.order ?? position)];
+    return groups[position < groups.length ? position : (this.at(position).record.task.order ?? position)];
   }
 
   private async form({ key, written }: SourceGroup): Promise<SharedMoment | undefined> {
     const isMember = (position: number) =>
-      this.originOf(position)?.key === key &&
-      !this.left.has(position) &&
-      this.at(position).record.phase !== 'published';
+      this.groupOf(position)?.key === key && !this.left.has(position) && this.at(position).record.phase !== 'published';
     // Nothing that these patterns still wait for writes to the source, so their tables are known already.
     for (const position of this.entries.keys())
       if (isMember(position) && isUnlisted(this.at(position).spec)) await this.list(position);

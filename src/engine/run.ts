@@ -1,6 +1,5 @@
 import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
-import { messageOf } from '../core/errors.js';
 import { ConnectionPool } from '../spi/connection-pool.js';
 import type { Plan } from '../spi/plan.js';
 import { INTERRUPTED, type Report, type TableReport } from '../spi/report.js';
@@ -12,7 +11,7 @@ import { type Company, Moments } from './moments.js';
 import { withConnectors } from './open.js';
 import { expandPattern, isUnlisted, unmatchedChildren } from './patterns.js';
 import { copySchema, tablesBefore } from './schema-copy.js';
-import { choicesOf, markFailed, TableRun } from './table-run.js';
+import { choicesOf, historyUnsaved, markFailed, TableRun } from './table-run.js';
 import { type Entry, isPiped, type TableSpec } from './table-spec.js';
 
 /** Sorts by time, and is safe in a file's name. */
@@ -82,7 +81,7 @@ export class Run implements RunContext {
       this.save([...entries.keys()]);
       history.finish(id, report.status, report.error);
     } catch (error) {
-      const message = `The run's history could not be saved: ${messageOf(error)}.`;
+      const message = historyUnsaved(error);
       if (!tables[0]?.warnings.includes(message)) tables[0]?.warnings.push(message);
     }
     return report;

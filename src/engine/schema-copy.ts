@@ -50,7 +50,7 @@ async function runAll(session: Session, statements: SchemaStatement[], warn: War
       if (!isRefusal(error)) throw error;
       const remedy = 'The tables are loaded. Remove the cause and resume, or leave it out with --exclude';
       if (needed) throw targetError(error.code, `Could not copy ${what}: ${error.problem}`, remedy);
-      // An earlier go has added it.
+      // An earlier attempt has added it.
       if (!/already exists/i.test(error.problem)) warn(`Left behind: ${what}. ${error.problem}.`);
     });
   }

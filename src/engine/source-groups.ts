@@ -52,7 +52,7 @@ export interface SourceGroup {
 }
 
 /** By position. Tables share a moment if they read one database, after the same entries that write to it. */
-export async function originsOf(entries: Entry[], signal: AbortSignal): Promise<(SourceGroup | undefined)[]> {
+export async function sourceGroupsOf(entries: Entry[], signal: AbortSignal): Promise<(SourceGroup | undefined)[]> {
   const specs = entries.map(({ spec }) => spec);
   const readers = specs.filter(takesPart);
   const earlier = new Set(readers.flatMap(({ placement }) => placement.after ?? []));

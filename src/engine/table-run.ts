@@ -46,6 +46,8 @@ export function choicesOf({ name, write, split, snapshot }: Plan): Partial<Table
   };
 }
 
+export const historyUnsaved = (error: unknown) => `The run's history could not be saved: ${messageOf(error)}.`;
+
 export function markFailed(report: TableReport, error: unknown, signal: AbortSignal | undefined): void {
   const interrupted = signal?.aborted && codeOf(error) !== 'publish_unknown';
   report.status = interrupted ? 'interrupted' : 'failed';
@@ -112,7 +114,7 @@ export class TableRun {
         return await this.load();
       } catch (error) {
         const replaced = codeOf(error) === MOMENT_REPLACED;
-        // That is for the sake of other tables, and is not held against this one. Nor are columns, which can only grow so often.
+        // Neither counts as a restart: a snapshot is replaced for other tables' sake, and a column can grow only so often.
         const outgrown = codeOf(error) === STALE_PLAN && !!(error as BulkhaulError).lesson?.needs;
         if (replaced || outgrown) restarts--;
         const lost =
@@ -326,7 +328,7 @@ export class TableRun {
   }
 
   private readonly warnOfState = (error: unknown): void => {
-    const message = `The run's history could not be saved: ${messageOf(error)}.`;
+    const message = historyUnsaved(error);
     if (!this.report.warnings.includes(message)) this.warn(message);
   };
 }

@@ -1,8 +1,15 @@
 import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
 import { splitAtCommas, unquote } from '../core/column-names.js';
-import { BulkhaulError, hideSecrets, usageError } from '../core/errors.js';
-import { escapeBraces, isPattern, isSafeTemplate, runTokenIn, withoutTokens } from '../core/variables.js';
+import { BulkhaulError, usageError } from '../core/errors.js';
+import {
+  escapeBraces,
+  hasTypedSecret,
+  isPattern,
+  isSafeTemplate,
+  runTokenIn,
+  withoutTokens,
+} from '../core/variables.js';
 import { tableCheckOptions } from '../database/options.js';
 import { parseTableName } from '../database/sql/quoting.js';
 import { safeName } from '../database/sql/raw.js';
@@ -139,10 +146,7 @@ export class TableSpec {
         // A worker, or a resume, may be in another zone.
         ...(template && { timezone: given.timezone ?? Intl.DateTimeFormat().resolvedOptions().timeZone }),
         // Without a password that was typed in it, a resume runs the chunks itself.
-        queue:
-          given.queue && (hideSecrets(given.queue) === given.queue || isSafeTemplate(given.queue))
-            ? given.queue
-            : undefined,
+        queue: given.queue && !hasTypedSecret(given.queue) ? given.queue : undefined,
         rejectsDir: this.options.rejectsDir && escapeBraces(resolve(this.options.rejectsDir)),
       },
       sqlDigest: this.placement.variables && sqlDigestOf(given),
@@ -208,14 +212,16 @@ export function entryOf(spec: TableSpec): Entry {
   };
 }
 
+/** Whether it uses standard input or output, and so cannot be resumed. */
 export const isPiped = ({ task }: TableRecord) => Object.values(task.identities).includes('-');
 
-/** `--raw-table` is two ordinary loads: files into the raw table, and its winning rows into the typed one. */
+/** The names of `--key`, as a raw table spells them. */
 export const safeKey = (items: string[]) => items.flatMap(splitAtCommas).map((name) => safeName(unquote(name)));
 
 const safeTypes = (items: string[]) =>
   items.map((item) => item.replace(/(^|,)([^=,()]+)=/g, (_, comma, name) => `${comma}${safeName(name)}=`));
 
+/** `--raw-table` is two ordinary loads: files into the raw table, and its winning rows into the typed one. */
 export function optionsOfStep(options: FileOptions, step: Placement['step']): FileOptions {
   if (!step || step === 'schema') return options;
   if (!options.into) throw usageError('With --raw-table, the typed table has no name', 'Give one with --into');

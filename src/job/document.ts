@@ -20,7 +20,7 @@ const CLOSING: Record<string, string> = { '"': '"', "'": "'", '[': ']', '{': '}'
 
 export const isNull = (value: YamlValue) => typeof value === 'string' && /^(null|~)$/.test(value);
 
-const badJob = (problem: string, remedy: string | undefined) =>
+export const badJob = (problem: string, remedy: string | undefined) =>
   new BulkhaulError(problem, { code: 'bad_job', side: 'usage', remedy });
 
 /** A job file's YAML. Every scalar stays text, so that 007 and 1.10 keep their digits. */

@@ -30,7 +30,7 @@ export interface JobEntry {
   note(error: unknown): void;
 }
 
-export interface EntryReading extends JobScope {
+interface EntryReading extends JobScope {
   document: JobDocument;
   inherited: Located;
   overrides: Override[];

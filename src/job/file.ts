@@ -15,7 +15,7 @@ import { JobVariables } from './variables.js';
 
 export type WebhookKey = 'on_failure' | 'on_success';
 
-export interface RetryPolicy {
+interface RetryPolicy {
   times: number;
   seconds: number;
 }

@@ -1,8 +1,8 @@
 // `--var`, `--set` and `--date`. No error repeats a value, which may be a secret.
 
 import { isDay } from '../core/days.js';
-import { hideSecrets, usageError } from '../core/errors.js';
-import { isSafeTemplate } from '../core/variables.js';
+import { usageError } from '../core/errors.js';
+import { hasTypedSecret } from '../core/variables.js';
 import type { RunInputs } from '../spi/run-inputs.js';
 import { nearest, optionKeys, snakeCase } from './keys.js';
 
@@ -77,7 +77,7 @@ export function overridesOf(items: string[] = []): Override[] {
 }
 
 export function hasPassword({ key, values: [value = ''] }: Override): boolean {
-  return (key === 'source' || key === 'target') && hideSecrets(value) !== value && !isSafeTemplate(value);
+  return (key === 'source' || key === 'target') && hasTypedSecret(value);
 }
 
 /** A stopped run's inputs, with those that were not stored. The others cannot change. */

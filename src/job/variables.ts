@@ -9,7 +9,7 @@ import { isPlain } from '../spi/secret-variables.js';
 import { isNull, type JobDocument } from './document.js';
 
 /** What becomes of a value there: it is stored with the run, stored only if it is plain, or never stored. */
-export type Exposure = 'stored' | 'sql' | 'secret';
+type Exposure = 'stored' | 'sql' | 'secret';
 
 interface Expansion {
   /** Is told of each value of `--var`, and gives what stands for it. */

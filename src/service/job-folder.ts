@@ -1,7 +1,8 @@
 import { readdirSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { specsOf } from '../app/job-specs.js';
-import { BulkhaulError, codeOf, messageOf, usageError } from '../core/errors.js';
+import { codeOf, messageOf, usageError } from '../core/errors.js';
+import { badJob } from '../job/document.js';
 import { type JobFile, jobName, readJobFile } from '../job/file.js';
 import { type Failure, failureOf } from '../spi/report.js';
 
@@ -29,10 +30,7 @@ function stampOf(path: string): string {
 function read(name: string, [path = '', twin]: string[], stamp: string, earlier: JobFile | undefined): ServedJob {
   let file = earlier;
   try {
-    if (twin) {
-      const details = { code: 'bad_job', side: 'usage', remedy: 'Rename one' } as const;
-      throw new BulkhaulError(`${basename(path)} and ${basename(twin)} are both the job ${name}`, details);
-    }
+    if (twin) throw badJob(`${basename(path)} and ${basename(twin)} are both the job ${name}`, 'Rename one');
     const now = readJobFile(path);
     if (now.mistakes().length === 0) file = now;
     const dated = specsOf(now).some(({ isDated }) => isDated) || now.dated;

@@ -16,7 +16,7 @@ import type { LastWebhooks } from './last-webhooks.js';
 import { Refusal } from './refusal.js';
 import { callWebhook, webhookFor } from './webhook.js';
 
-export type LiveCounts = Map<string, { rows: number; bytes: number }>;
+type LiveCounts = Map<string, { rows: number; bytes: number }>;
 
 interface Active {
   /** Absent until the run is in the history. */
@@ -27,7 +27,7 @@ interface Active {
 }
 
 /** What a request may choose of a new run. */
-export interface RunChoices {
+interface RunChoices {
   only?: string[] | undefined;
   date?: string | undefined;
 }

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { Logger } from 'pino';
+import { DAY_MS } from '../core/days.js';
 import { messageOf, usageError } from '../core/errors.js';
 import { RunHistory } from '../state/history.js';
 import { Lock } from '../state/lock.js';
@@ -10,7 +11,7 @@ import { LastWebhooks } from './last-webhooks.js';
 import { JobRunner } from './runner.js';
 import { Scheduler } from './scheduler.js';
 
-const [TICK_MS, PRUNE_MS, DAY_MS] = [500, 3_600_000, 86_400_000];
+const [TICK_MS, PRUNE_MS] = [500, 3_600_000];
 
 /** The parts of the service, without its HTTP side. Nothing runs until `start`. */
 export class Service {

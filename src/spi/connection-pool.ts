@@ -16,7 +16,7 @@ export interface Reusable extends Session {
   readonly channel: { socket: { readableEnded: boolean; destroyed: boolean } };
 }
 
-export interface ConnectionRequest<S> {
+interface ConnectionRequest<S> {
   /** The server and the login. */
   place: string;
   /** The same for connections that can stand in for each other. Without it, a new one is opened and not kept. */
@@ -171,7 +171,7 @@ function link(signal: AbortSignal | undefined, life: AbortController): () => voi
   return () => signal?.removeEventListener('abort', forward);
 }
 
-/** False where the answer is that, fails or is late. */
+/** False where the answer is false, fails or comes too late. */
 async function inTime({ life }: Connection, answer: Promise<unknown>): Promise<boolean> {
   const timer = setTimeout(() => life.abort(), PATIENCE_MS);
   const given = await answer.catch(() => false);

@@ -27,7 +27,7 @@ export function faultOf(error: unknown): Fault {
 export const errorOf = (fault: Fault) => new BulkhaulError(fault.problem, fault);
 
 /** Which attempt at a chunk this is, and how it is to go. */
-export interface AttemptOptions {
+interface AttemptOptions {
   number: number;
   /** Why the attempt before it failed. */
   after: Fault | undefined;

@@ -50,6 +50,7 @@ export const seesRows = (options: { method?: unknown }) =>
 export const isIncremental = ({ cursor, changes }: { cursor?: unknown; changes?: unknown }) => !!(cursor || changes);
 
 const unsplit = ({ split }: { split?: unknown }) => split === 'none' && 'with --split none';
+const quotedPair = (name: string, value: string) => `"${name.replaceAll('"', '""')}"=${value}`;
 const tuning = true;
 const VIA_TABLE = 'Load the file into a table, and select from there';
 const zone = someText.refine(isTimeZone, 'must be a time zone such as Europe/Paris');
@@ -81,7 +82,7 @@ export const sharedOptions = {
     where: textOption('<condition>', 'only the rows that meet this SQL condition', { instead: VIA_TABLE }),
     into: textOption('<name>', "the target table (default: the source's name); for a pattern, with {table} in it"),
     rename: listOption('<OLD=NEW>', "a column's name in the target; may be repeated", {
-      pair: (name, value) => `"${name.replaceAll('"', '""')}"=${value}`,
+      pair: quotedPair,
     }),
   }),
   ...under('Shaping:', {
@@ -89,7 +90,7 @@ export const sharedOptions = {
       '<NAME=EXPR>',
       "add or replace a column, by an expression in the source's SQL; may be repeated",
       {
-        pair: (name, value) => `"${name.replaceAll('"', '""')}"=${value}`,
+        pair: quotedPair,
       },
     ),
     type: listOption('<COLUMN=TYPE>', "a new column's type, such as zip=text or price=decimal(12,2); may be repeated", {

@@ -128,7 +128,7 @@ export function failureOf(error: unknown): Failure {
 }
 
 /** What all of a table's chunks came to. */
-export interface Totals {
+interface Totals {
   rowsRead: number;
   rowsLoaded: number;
   rowsRejected: number;

@@ -1,8 +1,8 @@
+import type { Address } from './address.js';
+import type { QualifiedName } from './plan.js';
 /** Values stay text, so none is rounded through a number or a date. */
 export type Row = (string | null)[];
 
-import type { Address } from './address.js';
-import type { QualifiedName } from './plan.js';
 /** One connection. It fails with BulkhaulErrors, and ends at once when the signal that it was opened with aborts. */
 export interface Session {
   query(sql: string): Promise<Row[]>;

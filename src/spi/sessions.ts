@@ -12,10 +12,11 @@ export function defaultParallel(): number {
 /** A reader and a writer for each stream, the claim on the target, and the holders of a snapshot. */
 export const sessionsFor = (streams: number, holders: number) => 2 * streams + 1 + holders;
 
-/** The reverse. A side that has no server takes no session, so fewer may be needed for `each` stream and `beside` them. */
+/** How many streams fit in these sessions, where `each` stream takes so many and `beside` more are held. */
 export const streamsWithin = (sessions = Infinity, beside = 2, each = 2) => Math.floor((sessions - beside) / each);
 
-/** Counts a snapshot's holder, a reader and a writer together, so that a holder never takes the session that
+/**
+ * Counts a snapshot's holder, a reader and a writer together, so that a holder never takes the session that
  * its own chunks are waiting for.
  */
 export class SessionBudget {

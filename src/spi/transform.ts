@@ -9,7 +9,7 @@ import type { Plan, WritePlan } from './plan.js';
 import type { Source, SourceDescription } from './source.js';
 
 /** One stage of a chunk's path. It moves a row that it cannot pass on to the batch's `rejects`, and drops none. */
-export type Step = (batches: AsyncIterable<Batch>) => AsyncIterable<Batch>;
+type Step = (batches: AsyncIterable<Batch>) => AsyncIterable<Batch>;
 
 export interface StepContext {
   plan: Plan;

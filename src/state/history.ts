@@ -61,15 +61,18 @@ export interface Task extends Placement {
   stripped: ('source' | 'target')[];
 }
 
+/** How far a table has got. */
+export type Phase = 'new' | 'loading' | 'publishing' | 'published';
+
 export interface TableRecord {
   task: Task;
   targetKey: string;
-  phase: 'new' | 'loading' | 'publishing' | 'published';
+  phase: Phase;
   plan: Plan | null;
   report: TableReport;
 }
 
-export interface AttemptRecord {
+interface AttemptRecord {
   chunk: number;
   attempt: number;
   rows: number;
@@ -320,7 +323,7 @@ export class RunHistory {
         tables: (tables.all([run]) as StoredRow[]).map(({ task, route, phase, plan, report }) => ({
           task: parsed(task),
           targetKey: String(route),
-          phase: phase as TableRecord['phase'],
+          phase: phase as Phase,
           plan: plan === null ? null : readPlan(parsed(plan)),
           report: parsed(report),
         })),

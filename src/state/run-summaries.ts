@@ -17,7 +17,7 @@ export interface RunPart {
   seconds: number;
 }
 
-export interface RunTotals extends Record<keyof Changes, number | null> {
+interface RunTotals extends Record<keyof Changes, number | null> {
   tableCount: number;
   tablesLoaded: number;
   failedTables: string[];
@@ -39,7 +39,7 @@ export interface RunSummary extends RunPart {
   totals: RunTotals;
 }
 
-export interface RunFilter {
+interface RunFilter {
   run?: string | undefined;
   job?: string | undefined;
   /** Only the runs that started before this one. */

@@ -33,7 +33,7 @@ export function hashesOf(bytes: Buffer, { columns, other, key }: Comparing): Has
   );
 }
 
-/** Only a key needs the hashes of single rows. */
+/** A thread of the pool finds it by its exported name. Only a key needs the hashes of single rows. */
 export function hashPiece({ bytes, settings }: Offloaded<Comparing>): Omit<Hashes, 'values'> {
   const { sums, rows } = hashesOf(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length), settings);
   return { sums: sums.slice(), rows: rows.slice(0, settings.key.length > 0 ? undefined : 0) };

@@ -3,7 +3,7 @@ import { totalmem } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { BulkhaulError, messageOf, type Side } from '../../core/errors.js';
-import { fileStamp } from '../../core/private-files.js';
+import { fileStamp } from '../../core/file-stamp.js';
 import type { LocalAddress } from '../../spi/address.js';
 
 /** Unless it is limited, DuckDB's memory grows with the data. */

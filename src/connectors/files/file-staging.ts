@@ -1,7 +1,7 @@
 import { chmod, rename, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { fileStamp } from '../../core/file-stamp.js';
 import { checkGrowth, checkShrink, emptySource, overtaken, totalRows } from '../../core/guards.js';
-import { fileStamp } from '../../core/private-files.js';
 import { claimPlace, ifMissing, syncFolder, writing } from '../../files/disk.js';
 import { localFile } from '../../files/input-file.js';
 import { BlockFile } from '../../files/staging/block-file.js';

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { usageError } from '../../core/errors.js';
+import { fileStamp } from '../../core/file-stamp.js';
 import { targetNotEmpty } from '../../core/guards.js';
-import { fileStamp } from '../../core/private-files.js';
 import { ifMissing, writing } from '../../files/disk.js';
 import type { OutputOptions } from '../../files/options.js';
 import { formatOf } from '../../files/source/file-names.js';

@@ -2,7 +2,7 @@ import { createReadStream, type Dirent } from 'node:fs';
 import { lstat, readdir, stat } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import { codeOf } from '../../core/errors.js';
-import { fileStamp } from '../../core/private-files.js';
+import { fileStamp } from '../../core/file-stamp.js';
 import { BATCH_BYTES } from '../../spi/batch.js';
 import { searchFolders } from './local-glob.js';
 import { isAFolder, isHidden, isNamedAsData, type Store, type StoredFile, unreadable } from './store.js';

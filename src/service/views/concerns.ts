@@ -1,5 +1,6 @@
 // Why a job needs a look.
 
+import { DAY_MS } from '../../core/days.js';
 import { plural } from '../../core/units.js';
 import type { Failure } from '../../spi/report.js';
 import type { RunSummaries, RunSummary, TableResult } from '../../state/run-summaries.js';
@@ -33,8 +34,8 @@ interface Standing {
   last: RunSummary | undefined;
 }
 
-const [LATE_MS, DAY_MS] = [60_000, 86_400_000];
-/** For so long a day that was not loaded is named. */
+const LATE_MS = 60_000;
+/** How many days back a day that was not loaded is still named. */
 const MISSED_DAYS = 7;
 /** A run is overdue at so many times its usual length, but not before so many seconds. */
 const [SLOW_FACTOR, SLOW_SECONDS] = [3, 600];
@@ -87,16 +88,18 @@ function ofMissedDays({ summaries, name, last }: Standing): Concern[] {
   return missed[0] ? [{ kind: 'missed', message, run: missed[0].run }] : [];
 }
 
-function ofFlaws(loads: Pick<TableResult, 'run' | 'rowsRejected' | 'warnings'>[]): Concern[] {
-  function counted(kind: Concern['kind'], key: 'rowsRejected' | 'warnings', noun: string): Concern[] {
-    const flawed = loads.filter((load) => load[key] > 0);
-    const message = `${plural(
-      flawed.reduce((sum, load) => sum + load[key], 0),
-      noun,
-    )}.`;
-    return flawed[0] ? [{ kind, message, run: flawed[0].run }] : [];
-  }
-  return [...counted('rejects', 'rowsRejected', 'rejected row'), ...counted('warnings', 'warnings', 'warning')];
+const COUNTED = [
+  { kind: 'rejects', field: 'rowsRejected', noun: 'rejected row' },
+  { kind: 'warnings', field: 'warnings', noun: 'warning' },
+] as const;
+
+/** The total of each, with the run of the first load that has any. */
+function ofRejectsAndWarnings(loads: Pick<TableResult, 'run' | 'rowsRejected' | 'warnings'>[]): Concern[] {
+  return COUNTED.flatMap(({ kind, field, noun }) => {
+    const first = loads.find((load) => load[field] > 0);
+    const total = loads.reduce((sum, load) => sum + load[field], 0);
+    return first ? [{ kind, message: `${plural(total, noun)}.`, run: first.run }] : [];
+  });
 }
 
 function ofLateness({ summaries, name, next, running }: Standing): Concern[] {
@@ -123,7 +126,7 @@ export function concernsOf(standing: Standing): Concern[] {
   concerns.push(...ofLateness(standing));
   if (last && !isStopped) {
     const { rowsRejected, warningCount: warnings } = last.totals;
-    concerns.push(...ofFlaws(results ?? [{ run: last.run, rowsRejected, warnings }]));
+    concerns.push(...ofRejectsAndWarnings(results ?? [{ run: last.run, rowsRejected, warnings }]));
     const failure = summaries.lastFailure(name, Date.now() - DAY_MS);
     if (failure) concerns.push({ kind: 'recovered', message: 'It failed within the last 24 hours.', run: failure.run });
   }

@@ -5,7 +5,7 @@ export const WINDOW = 28;
 const FEWEST = 5;
 const ALIKE = 1.25;
 
-export interface Tolerance {
+interface Tolerance {
   /** By what factor a value must differ from the usual one, and by more than how much. */
   factor: number;
   noise: number;
