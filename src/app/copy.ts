@@ -16,7 +16,8 @@ import './registry.js';
 /** Gives the plan that `copy` would follow, and writes nothing. Throws a BulkhaulError where `copy` would refuse. */
 export async function plan(options: WithRows<CopyOptions>, hooks: Hooks = {}): Promise<Plan> {
   const given = withAddress(options);
-  if (isPattern(given?.table)) throw usageError('A pattern has a plan for each table', 'Call copy with dryRun');
+  if (isPattern(given?.table))
+    throw usageError('plan() takes one table, but a pattern has a plan for each table', 'Call copy with dryRun');
   const [spec] = TableSpec.steps({ ...given, dryRun: true });
   return planTable(spec as TableSpec, newRunId(), hooks.signal ?? new AbortController().signal);
 }

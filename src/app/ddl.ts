@@ -107,7 +107,7 @@ async function rawAndTyped(
   const table = tableNamed(options.into, description.table, dialect);
   const { columns = [], warnings = [] } = (await source.adapt?.(description.columns, typed)) ?? {};
   const local = columns.flatMap(({ notation }, at) => (notation ? `"${typed[at]?.name}"` : []));
-  const unread = `The MERGE casts plainly, which misreads the way that ${local.join(', ')} are written. Convert them in it, or let bulkhaul copy --raw-table do the merge.`;
+  const unread = `The MERGE uses plain casts, which misread the number or date format of ${local.join(', ')}. Convert those values in the MERGE, or let bulkhaul copy --raw-table do the merge.`;
   function laidOut(name: TableName, all: Column[], by: Column[]): string {
     const positions = by.map((column) => all.indexOf(column));
     const given = { columns: all, key: positions, volume: description.volume, grows: true, form: {} };

@@ -61,7 +61,7 @@ function checkEnds({ into, target: given }: InitOptions, source: Address, target
 function obstacle({ columns, unreadable }: Outline, twin: string | undefined): string | undefined {
   if (unreadable) return unreadable;
   if (columns.every(({ type }) => type.kind === 'unsupported')) return 'None of its columns can be copied unchanged.';
-  return twin && `It may go to the same place as ${twin}. Give it another.`;
+  return twin && `It may go to the same place as ${twin}. Give it another target.`;
 }
 
 function entriesOf(pattern: TableSpec, tables: Listed[], outlines: Outline[]): DraftEntry[] {

@@ -179,7 +179,7 @@ export function specsOf(file: JobFile, given: JobChoices = {}): TableSpec[] {
     for (const step of steps) {
       const { source, target } = step.addresses;
       if ([source.shown, target.shown].includes('-'))
-        throw usageError('a job has no standard input or output', 'Name a file');
+        throw usageError('a job cannot use standard input or output', 'Name a file');
       if (exec) checkTakesSql(assertion ? 'assert' : 'exec', target);
       checkPattern(step);
       if (isUnlisted(step)) step.rivals = rivalsOf(file, name);
@@ -202,7 +202,13 @@ export function specsOf(file: JobFile, given: JobChoices = {}): TableSpec[] {
       !other.before.has(entry.name) &&
       other.steps.some(({ targetKey }) => steps.some((step) => step.targetKey === targetKey));
     const rival = !entry.exec && !isPattern(first.options.table) && placed.slice(0, placed.indexOf(own)).find(collides);
-    if (rival) entry.note(usageError(`${rival.entry.name} loads the same place`, 'Put one after the other with after'));
+    if (rival)
+      entry.note(
+        usageError(
+          `${rival.entry.name} loads the same place`,
+          'Give one of the two entries an after key that names the other',
+        ),
+      );
   }
   const mistakes = file.mistakes();
   if (mistakes.length > 0) throw mistakes.length > 1 ? new Mistakes(mistakes) : mistakes[0];

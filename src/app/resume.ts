@@ -52,7 +52,10 @@ function specFor({ task }: TableRecord, changes: ResumeChanges, several: boolean
   const missing = task.stripped.filter((side) => !typed[side]);
   if (missing.length > 0) {
     const flags = missing.map((side) => `--${side}`).join(' and ');
-    throw usageError('A password that was typed in an address is not kept', `Give the address again with ${flags}`);
+    throw usageError(
+      'The run was started with a password typed in an address, and that password was not saved',
+      `Give the address again with ${flags}`,
+    );
   }
   // Tables may have different addresses, so among several one that is given goes only where one is missing.
   const applies = (key: string) => !several || (key !== 'source' && key !== 'target');

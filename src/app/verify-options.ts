@@ -133,7 +133,7 @@ export function targetTable({ into }: Options, sourceTable: TableName | undefine
 export function whyIncomparable(options: FileOptions & TableOptions, { target }: Addresses): string | undefined {
   const { mode, rawTable, filesDays, filesSince, valuesFrom, valuesSql } = options;
   if (!mode.inserts) return `--mode ${mode.name} does not put the source's rows into the target`;
-  if (rawTable) return 'its rows are those that win in a raw table';
+  if (rawTable) return 'it is merged from a raw table, and only one row of each key reaches the target';
   if (filesDays ?? filesSince) return 'it reads only the files of some days';
   if (valuesFrom ?? valuesSql) return 'it reads only the rows of some values';
   return templateOf(target) && 'each run writes to another place';

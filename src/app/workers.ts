@@ -41,10 +41,10 @@ const isStagedIn = (work: string, run: string) =>
   existsSync(work) && readdirSync(work).some((name) => name.startsWith(run));
 
 function unshared(worker: string, path: string): BulkhaulError {
-  return new BulkhaulError(`Worker ${worker} does not see ${path} as the run does`, {
+  return new BulkhaulError(`Worker ${worker} does not see the same files at ${path} as the run does`, {
     code: 'files_not_shared',
     side: 'usage',
-    remedy: `Mount it at the same path on every worker, or use a store, or leave --queue out`,
+    remedy: `Mount it at the same path on every worker, or use an object store, or leave --queue out`,
   });
 }
 
@@ -54,8 +54,8 @@ function specOf({ options, step, variables, sqlDigest, from }: Task, worker: str
   const own = rewriteOptions(options, new SecretVariables(variables, values).reveal);
   if (!variables || sqlDigestOf(own) === sqlDigest) return new TableSpec(own, { step, variables, values });
   throw usageError(
-    `Worker ${worker} does not have the run's value of ${variables.join(' or ')}, which Redis may not hold`,
-    'Export the same variables for it, those of --var too, or leave --queue out',
+    `Worker ${worker} does not have the run's value of ${variables.join(' or ')}, which may be a secret and so is not sent through Redis`,
+    'Export the same variables on the worker, including those given with --var, or leave --queue out',
   );
 }
 
@@ -69,7 +69,10 @@ async function attempt(task: Task, queued: ChunkRequest, shift: Shift): Promise<
   for (const side of ['source', 'target'] as const) {
     const [wanted, own] = [task.identities[side], spec.task.identities[side]];
     if (own !== wanted)
-      throw usageError(`To worker ${worker} the ${side} is ${own}, and not ${wanted}`, 'Give it the same variables');
+      throw usageError(
+        `On worker ${worker} the ${side} is ${own}, but the run's is ${wanted}`,
+        'Export the same variables on the worker as for the run',
+      );
   }
   if (isOnDisk(to) && !isStagedIn(join(to.path, WORK_NAME), plan.run)) throw unshared(worker, to.path);
   return attemptElsewhere(spec, request, shift, new HandedRejects(plan, spec, shift)).catch((error) => {

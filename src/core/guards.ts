@@ -78,7 +78,7 @@ export function snapshotLost(why: string, cause?: unknown): BulkhaulError {
   return sourceError(
     SNAPSHOT_LOST,
     `The source's snapshot was lost: ${why}`,
-    'Run when the table is quieter, or use --split none, or --snapshot none if nothing writes to it',
+    'Run when the table is quieter, or use --split none. If nothing writes to the table, use --snapshot none',
     cause,
   );
 }

@@ -46,7 +46,10 @@ export function replaceVariables(
       if (/^date\W/.test(text.slice(start)))
         throw usageError(`The date is written \${date}, or with days to add, as \${date-7d} or \${date+1d}`);
       // The text may be part of a password, so it is not repeated.
-      throw usageError(`A \${ starts neither \${NAME} nor \${NAME:-default}`, `Write $\${ for those two characters`);
+      throw usageError(
+        `The text has a \${ that starts neither \${NAME} nor \${NAME:-default}`,
+        `Write $\${ for a literal \${`,
+      );
     }
     result += between(text.slice(done, at) + (!escaped ? '' : literal ? opening : '${'));
     if (!escaped) result += replace({ name: String(name), fallback, at });
@@ -121,8 +124,8 @@ export function withoutTokens(
     if (value) return value;
     const known = token === '{table}' || token === '{schema}';
     if (known && ofPattern) return token;
-    const problem = `${what} holds ${token}, which ${known ? 'needs a pattern in --table' : 'stands for nothing there'}`;
-    throw usageError(problem, `Write the value or a variable in its place, or ${BRACE} for a brace that is meant`);
+    const problem = `${what} holds ${token}, which ${known ? 'needs a pattern in --table' : 'is not a placeholder that can be used there'}`;
+    throw usageError(problem, `Write the value or a variable in its place, or ${BRACE} for a literal brace`);
   });
 }
 

@@ -25,7 +25,7 @@ function addressOf({ task }: TableRecord, targets: string[]): Address {
       if (identityOf(address) === task.identities.target) return address;
     } catch {}
   }
-  throw new Error(`no address leads to ${task.identities.target}`);
+  throw new Error(`none of the given addresses is that of ${task.identities.target}`);
 }
 
 async function clear(record: TableRecord, plan: Plan, { targets, stateFolder, position, signal }: Abandoning) {
@@ -61,7 +61,7 @@ export async function abandon(record: TableRecord, how: Abandoning): Promise<str
     if (record.phase !== 'publishing' && codeOf(error) !== 'run_in_progress' && !how.signal.aborted)
       return leftStaged(error);
     if (record.phase !== 'publishing') throw error;
-    const problem = `${record.report.name} may have been published, and its target cannot be asked: ${messageOf(error)}`;
+    const problem = `${record.report.name} may have been published, and its target cannot be reached to find out: ${messageOf(error)}`;
     const remedy = 'Give the address that the run had with --target';
     throw targetError('publish_unknown', problem, remedy);
   }

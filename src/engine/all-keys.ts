@@ -22,7 +22,7 @@ function unstorableKeys(fromFile: boolean): RejectSink {
     if (!fromFile) return;
     throw sourceError(
       'unreadable_key',
-      `--delete-missing must know every key, and cannot read this one. ${error.problem}`,
+      `--delete-missing must know every key of the source, but one cannot be read. ${error.problem}`,
       'Correct that row',
     );
   }

@@ -15,8 +15,8 @@ export function checkRepeatable(name: string, statements: string[]): void {
   if (!statements.some((sql) => CUMULATIVE.test(sql))) return;
   throw targetError(
     'exec_unknown',
-    `${name} was cut off and may have taken effect, so a second go could double rows`,
-    'If it did, give the entry enabled: false, and otherwise repeatable: true. Then resume',
+    `${name} was cut off and may have taken effect, so running it again could double rows`,
+    'Check the target. If it took effect, give the entry enabled: false, and if not, repeatable: true. Then resume',
   );
 }
 

@@ -26,12 +26,13 @@ export async function execute(context: LoadContext, from: Phase): Promise<void> 
   const state = { phase: from, receipts: [] as Receipt[], opened: false };
   let keep = false;
   try {
-    const found = from === 'published' ? from : await retrying('to claim the target', context, () => staging.open());
+    const found = from === 'published' ? from : await retrying('to prepare the target', context, () => staging.open());
     state.opened = true;
     for (const message of staging.warnings ?? []) emit({ type: 'warning', message });
     if (found !== 'published') {
       // A run that starts again keeps its folder, and the chunks of its last plan are not this one's.
-      if (from === 'new' && found.length > 0) throw stalePlan('An earlier start left chunks behind');
+      if (from === 'new' && found.length > 0)
+        throw stalePlan('Staging still holds chunks from an earlier attempt at this table');
       state.receipts = found;
       await stageAndPublish(context, state);
     }
@@ -49,7 +50,7 @@ export async function execute(context: LoadContext, from: Phase): Promise<void> 
   }
   // Where an earlier process published, its count is gone with the receipts.
   const rows = state.receipts.length > 0 ? totalRows(state.receipts) : (context.plan.volume.rows ?? Infinity);
-  await retrying('the upkeep', context, async () => staging.afterPublish?.(rows));
+  await retrying('the maintenance after the publish', context, async () => staging.afterPublish?.(rows));
 }
 
 interface LoadState {
@@ -68,7 +69,7 @@ async function stageAndPublish(context: LoadContext, state: LoadState): Promise<
   const waiting = chunks.filter(({ chunk }) => !receiptOf(chunk.index));
   const staged = state.phase === 'publishing' && waiting.length === 0;
   if (state.phase !== 'new' && !staged) {
-    if (state.receipts.length === 0) throw stalePlan('No finished chunk was kept');
+    if (state.receipts.length === 0) throw stalePlan('Staging holds no finished chunk to resume from');
     await retrying('the source', context, async () => source.resume?.(plan));
   }
   state.phase = 'loading';

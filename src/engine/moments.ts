@@ -15,7 +15,7 @@ export interface Company {
 const isPublishing = ({ record: { phase } }: Entry) => phase === 'publishing' || phase === 'published';
 
 const laterThan = ({ record: { report } }: Entry) =>
-  `${report.name} was read before the run stopped, so this table is of a later moment. A new run gives them one.`;
+  `${report.name} was read before the run stopped, so this table is read from a later snapshot. Start a new run to read both from the same one.`;
 
 /** Sorts the tables of a run into those that share a snapshot. */
 export class Moments {

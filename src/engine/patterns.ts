@@ -199,7 +199,10 @@ export async function loadsOf(spec: TableSpec, signal: AbortSignal, order?: numb
   const places = specs.map(({ targetKey }) => targetKey);
   const twice = specs[places.findIndex((place, at) => places.indexOf(place) !== at)];
   if (!twice) return specs;
-  throw usageError(`${twice.placement.name} and another table would go to one place`, 'Put {schema} beside {table}');
+  throw usageError(
+    `${twice.placement.name} and another table would go to one place`,
+    "Put {schema} beside {table} in the target's name",
+  );
 }
 
 /** The loads that a pattern stands for now, and then its schema step if it has one. */
@@ -237,12 +240,12 @@ export async function expandPattern(entries: Entry[], position: number, signal: 
     );
     if (unordered) {
       const problem = `${unordered.report.name} and a table of ${spec.options.table} would go to one place`;
-      throw usageError(problem, 'Put one pattern after the other with after');
+      throw usageError(problem, 'Give one of the two entries an after key that names the other');
     }
     // A run that was killed while it recorded them has some already.
     const recorded = new Set(listed.filter(({ task }) => task.order === position).map(({ targetKey }) => targetKey));
     const [first, ...rest] = specs.filter(({ targetKey }) => !recorded.has(targetKey)).map(entryOf);
-    if (!first) throw usageError(`Other entries load every table of ${spec.options.table}`, 'Remove this one');
+    if (!first) throw usageError(`Other entries load every table of ${spec.options.table}`, 'Remove this entry');
     entries[position] = first;
     return rest.map((entry) => entries.push(entry) - 1);
   } catch (error) {

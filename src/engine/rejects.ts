@@ -169,7 +169,7 @@ export class Rejects implements RejectSink {
     if (mayReadOn && performance.now() < this.exceededAt + GRACE_MS) return;
     this.gaveUp = true;
     throw this.tooMany(
-      `It stopped there, so there may be more. ${this.lastProblem && `The last: ${this.lastProblem}`}`.trim(),
+      `The load stopped early, so there may be more. ${this.lastProblem && `The last: ${this.lastProblem}`}`.trim(),
     );
   }
 

@@ -28,7 +28,7 @@ export function checkWith(spec: TableSpec): void {
   if (!isPattern(table)) throw noEffect('--with', 'without a pattern in --table');
   if (broughtWith(spec).includes('views') && into && parseTableName(into, '--into', true).name !== '{table}')
     throw usageError(
-      'A view cannot follow tables that get other names',
+      'Views cannot be copied when their tables get other names',
       "Change only the schema, as in --into 'dw2.{table}'",
     );
 }

@@ -57,7 +57,7 @@ export class SharedMoment {
   async enter(spec: TableSpec): Promise<Seat> {
     this.read.delete(spec);
     this.unread.add(spec);
-    if (!this.current && this.read.size > 0) throw this.lost("The source's snapshot has been let go");
+    if (!this.current && this.read.size > 0) throw this.lost("The source's snapshot has already been released");
     const taking = this.moment();
     const moment = await taking;
     const checkCurrent = () => {
@@ -103,10 +103,14 @@ export class SharedMoment {
       const remedy = 'Run when the source is quieter, or give each table its own snapshot with --snapshot-scope table';
       return new BulkhaulError(problem, { ...details, remedy });
     }
-    return new BulkhaulError(`${problem}. A new one would not match ${first.placement.name}, which is loaded from it`, {
-      ...details,
-      remedy: 'Run again for one moment. To accept several, resume this run, or use --snapshot-scope table',
-    });
+    return new BulkhaulError(
+      `${problem}. A new snapshot would not match ${first.placement.name}, which was read from the old one`,
+      {
+        ...details,
+        remedy:
+          'Start a new run to read all tables from one snapshot. If they may differ, resume this run, or use --snapshot-scope table',
+      },
+    );
   }
 
   /** Sessions that must begin together get a third of the cap, which leaves room for their writers. */

@@ -92,7 +92,7 @@ export class TableSpec {
     const token = runTokenIn(templateOf(target) ?? '');
     if (token && options.cursor)
       throw usageError(
-        `The cursor is kept in the target's folder, which ${token} would make a new one`,
+        `The cursor is kept in the target's folder, but ${token} makes that folder change between runs`,
         'Leave it out of the target: each load adds a folder that is named after its run',
       );
     this.secrets = new SecretVariables(placement.variables, placement.values);

@@ -106,7 +106,8 @@ export function readEntry(name: string, value: YamlValue, reading: EntryReading)
   function statementsOf(key: string): string[] {
     const texts = document.texts(own[key], [...path, key]);
     if (texts.length === 0) throw usageError(`${key} has no statement`);
-    if (key === 'assert' && texts.length > 1) throw usageError('assert takes one query', 'Give each an entry');
+    if (key === 'assert' && texts.length > 1)
+      throw usageError('assert takes one query', 'Give each query an entry of its own');
     const templates = texts.map((text) => variables.template(text, key === 'exec' ? 'secret' : 'sql'));
     for (const template of templates) substitute(template, variables.given);
     if (key === 'assert') sql.push(...templates);

@@ -92,7 +92,7 @@ export function inputsAgain(stored: RunInputs, given: GivenInputs): RunInputs {
   const missing = withheld.filter((flag) => !named.includes(flag));
   if (missing.length > 0)
     throw usageError(
-      'A value that may be a secret is not kept',
+      'The run was started with a value that may be a secret, so that value was not saved',
       `Give it again with ${missing.map((flag) => `${flag}=VALUE`).join(' ')}`,
     );
   return { ...stored, var: { ...stored.var, ...Object.fromEntries(vars) }, set: [...kept, ...sets] };

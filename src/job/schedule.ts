@@ -49,7 +49,8 @@ export function scheduleOf(document: JobDocument, value: YamlValue | undefined, 
   document.at(['schedule', 'cron'], () => {
     const remedy = 'Use five fields, such as "0 2 * * *"';
     if (!/^@|\s/.test(cron) || cron.includes(':')) throw usageError('the schedule has no cron pattern', remedy);
-    if (!nextFiring({ cron, timezone }, Date.now())) throw usageError(`"${cron}" never comes`, remedy);
+    if (!nextFiring({ cron, timezone }, Date.now()))
+      throw usageError(`the schedule "${cron}" matches no future date`, remedy);
   });
   return { cron, timezone } satisfies Schedule;
 }

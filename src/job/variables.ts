@@ -36,7 +36,8 @@ export class JobVariables {
     const declared = document.attempt(() => document.mapping(document.root.vars, ['vars'])) ?? {};
     for (const [name, value] of Object.entries(declared)) {
       const path = ['vars', name];
-      if (name === 'date') document.note(document.error(path, "date is the run's own", 'Choose another name'));
+      if (name === 'date')
+        document.note(document.error(path, "the name date is reserved for the run's date", 'Choose another name'));
       else if (!/^\w+$/.test(name)) document.note(document.error(path, `"${name}" must be letters, digits and _`));
       else if (typeof value !== 'string') document.note(document.error(path, `${name} must be one value`));
       this.defaults.set(name, typeof value !== 'string' ? 'unread' : isNull(value) ? '' : value);

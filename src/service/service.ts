@@ -48,7 +48,9 @@ export class Service {
   start(keepDays: number): void {
     const tick = () => this.scheduler.tick();
     const prune = () => {
-      this.pruning = this.prune(keepDays).catch((error) => this.log.error(`Cannot prune: ${messageOf(error)}`));
+      this.pruning = this.prune(keepDays).catch((error) =>
+        this.log.error(`Cannot remove old runs: ${messageOf(error)}`),
+      );
     };
     tick();
     prune();

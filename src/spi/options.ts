@@ -56,7 +56,8 @@ const VIA_TABLE = 'Load the file into a table, and select from there';
 const zone = someText.refine(isTimeZone, 'must be a time zone such as Europe/Paris');
 const split = oneOf(['auto', 'hash', 'range', 'values', 'none'], 'auto (default), range, hash, values or none', {
   check({ split, splitBy }) {
-    if (split === 'values' && !splitBy) throw usageError('Value chunks need a key', 'Give --split-by');
+    if (split === 'values' && !splitBy)
+      throw usageError('Splitting by values needs a column to take the values from', 'Give --split-by');
   },
 });
 const snapshot = oneOf(['auto', 'required', 'none'], 'one moment for all chunks: auto (default), required or none');

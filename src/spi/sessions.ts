@@ -50,7 +50,7 @@ export class SessionBudget {
     const limit = (this.options.maxSessions ?? Infinity) < needed ? '--max-sessions allows' : 'the server has free';
     return usageError(
       `This copy needs ${plural(needed, 'session')}, which is more than ${limit}`,
-      'Allow more, or use --split none',
+      'Allow more sessions, or use --split none',
     );
   }
 

@@ -28,7 +28,11 @@ export const unknownMember = {
       ({ ifNull, constant }, position) => found.get(position) ?? ifNull ?? constant ?? null,
     );
     const missing = write.columns.find(({ nullable }, at) => values[at] === null && (!nullable || key.includes(at)));
-    if (missing) throw usageError(`--unknown-member has no value for "${missing.name}", which needs one`, 'Add it');
+    if (missing)
+      throw usageError(
+        `--unknown-member has no value for "${missing.name}", which needs one`,
+        'Add one as COLUMN=VALUE',
+      );
     return { ...write, placeholder: { values, key } };
   },
 } satisfies Transform;

@@ -95,6 +95,6 @@ test('a quote left open is shown at its line, until the file is mended', async (
   await eventually(async () => expect((await runsOf('j'))[0]).toMatchObject({ error: { code: 'bad_job' } }));
   await shows('.job.broken', 'j.yaml, line 3: the " is not closed');
   jobs.write('j.yaml', job('', ''));
-  await shows('.job.missed', 'The job file is sound now, but its last run was missed.');
+  await shows('.job.missed', 'The job file is valid now, but its last run was missed.');
   expect(await textOf('main')).not.toContain('line 3');
 });

@@ -224,7 +224,7 @@ tables: { a: { into: ${first} }, b: { into: ${second}, after: a, split: range, s
 
 test('a worker that sees another source, or not the same files, moves no row', async () => {
   await startWorker({ FROM: target.url });
-  expect((await refused({ ...numbers(), ...queued })).message).toMatch(/To worker .* the source is/);
+  expect((await refused({ ...numbers(), ...queued })).message).toMatch(/On worker .* the source is/);
   const file = scratchFile('id\n1\n');
   const report = await copy(
     { source: file, target: 'env:TO', into: fresh(), queue: 'env:QUEUE' },
@@ -234,9 +234,9 @@ test('a worker that sees another source, or not the same files, moves no row', a
 });
 
 test.each([
-  [() => ({ source: source.url }), /would enter Redis/],
+  [() => ({ source: source.url }), /password typed in it, which would be stored in Redis/],
   [() => ({ target: `duckdb:${scratchPath()}` }), /DuckDB/],
-  [() => ({ target: scratchPath('.csv'), into: undefined }), /One file/],
+  [() => ({ target: scratchPath('.csv'), into: undefined }), /cannot share the writing of one file/],
   [() => ({ queue: 'http://x' }), /not a Redis address/],
   [() => ({ queue: `redis://:wrong@127.0.0.1:${redis.port}` }), /WRONGPASS.*Check the password/],
 ])('what workers cannot do is refused: %#', async (options, message) => {

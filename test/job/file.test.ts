@@ -44,7 +44,7 @@ test.each([
   ['tables:\n  a:\n    table: a\n    into: dw..a', /line 6: .*into is not a table's name/],
   ['tables: [a]', /line 3: tables must be a mapping/],
   ['schedule: {cron: "0 2 * *"}\ntables: {a: {table: a}}', /line 3/],
-  ['schedule: {cron: "0 2 30 2 *"}\ntables: {a: {table: a}}', /line 3: .*never comes/],
+  ['schedule: {cron: "0 2 30 2 *"}\ntables: {a: {table: a}}', /line 3: .*matches no future date/],
   ['schedule:\n  cron: 0 2 * * *\n  timezone: Paris\ntables: {a: {table: a}}', /line 5: Paris is not a time zone/],
   ['on_failure: page-me\ntables: {a: {table: a}}', /line 3: .*http/],
   ['', /no tables/],

@@ -22,11 +22,11 @@ export const workers = {
     for (const address of options.queue ? Object.values(addresses) : []) {
       const { title, capabilities } = connectorOf(address);
       if (capabilities.embedded) throw usageError(`A ${title} file cannot be opened by workers`, WITHOUT);
-      if (address.shown === '-') throw usageError('Workers have no share in standard input or output', WITHOUT);
+      if (address.shown === '-') throw usageError('Workers cannot use standard input or output', WITHOUT);
     }
     if (!options.queue || !hasTypedPassword) return;
     throw usageError(
-      'A password that is typed in an address would enter Redis',
+      'An address has a password typed in it, which would be stored in Redis',
       'Give the address as env:NAME, or with a variable',
     );
   },
@@ -34,7 +34,8 @@ export const workers = {
   async open(errand): Promise<Runner | undefined> {
     const { write, snapshot, split } = errand.plan;
     if (!errand.options.queue) return undefined;
-    if (write.ordered) throw usageError('One file is written by one process', `${WITHOUT}, or write segments`);
+    if (write.ordered)
+      throw usageError('Workers cannot share the writing of one file', `${WITHOUT}, or write segments to a folder`);
     if (!errand.joinable) throw usageError("Workers cannot read Parquet, JSON Lines or a program's rows", WITHOUT);
     if (snapshot.kind !== 'sessions') return (await import('./dispatcher.js')).RedisDispatcher.open(errand);
     // The run itself reads the one chunk of a snapshot that cannot leave it.

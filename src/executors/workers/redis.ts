@@ -41,7 +41,7 @@ function tlsOf({ url, host, settings, shown }: ReturnType<typeof parseQueueAddre
   const tls = parseTls(TLS_NAMES, settings.tlsmode, { caFile: settings.tls_cafile });
   const secure = url.protocol === 'rediss:';
   if (tls.mode === 'prefer' || (secure && tls.mode === 'disable'))
-    throw usageError(`tlsmode=${tls.mode} does not suit ${shown}`, 'Leave it out');
+    throw usageError(`tlsmode=${tls.mode} cannot be used with ${shown}`, 'Leave it out');
   if (tls.mode) return tls;
   if (secure || tls.caFile) return { ...tls, mode: 'verify-full' };
   if (isLocal(settings.path || host)) return { ...tls, mode: 'disable' };
@@ -89,7 +89,7 @@ export async function connectRedis(given: string, patient: boolean): Promise<Que
     return { bullmq, redis, shown, warning: await evictionWarning(redis, shown) };
   redis.disconnect();
   throw usageError(
-    `${shown} asks for no password, so whoever reaches it could read rejected rows and give the workers orders`,
+    `${shown} asks for no password, so whoever reaches it could read rejected rows and send work to the workers`,
     'Give Redis a password with requirepass, or set anonymous=true in the address to accept that',
   );
 }

@@ -52,7 +52,7 @@ function ofStopped({ run, status, error, totals }: RunSummary, { problem }: Stan
   }
   // It never began, for a mistake in the file. If that is still there, it has a concern of its own.
   if (tableCount === 0 && error?.side === 'usage')
-    return problem ? [] : [{ kind: 'missed', message: 'The job file is sound now, but its last run was missed.', run }];
+    return problem ? [] : [{ kind: 'missed', message: 'The job file is valid now, but its last run was missed.', run }];
   const [first, ...others] = failedTables;
   const also = others.length > 0 ? ` ${plural(others.length, 'more table')} failed.` : '';
   return [{ kind: 'failed', message: `${first ? `${first}: ` : ''}${error?.message}${also}`, run }];

@@ -21,7 +21,7 @@ export function hashKey(): KeyObject {
   if (key) return createSecretKey(key, 'utf8');
   throw usageError(
     `--hash needs a key, and ${VARIABLE} is not set`,
-    'Export a long random one, and keep it for every load',
+    'Export a long random key, and use the same one for every load',
   );
 }
 
@@ -125,7 +125,7 @@ export function hashingSource(source: Source, key: KeyObject, options: Options &
       if (plan.columns.some(({ hashed }) => hashed && hashed.keyId !== keyId))
         throw usageError(
           `${VARIABLE} is not the one that the run started with`,
-          'Give every worker, and a resume, the same',
+          'Export the same key for every worker and every resume',
         );
       return hashedBatches(
         source.read({ ...plan, columns: plan.columns.map(clearOf) }, chunk, attempt),

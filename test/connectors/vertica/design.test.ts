@@ -187,7 +187,7 @@ describe('from Vertica', () => {
   test.each([
     [{ table: 'dw.sales' }, /without a pattern/],
     [{ with: 'indexes' }, /must be views, grants or both/],
-    [{ into: 'old_{table}' }, /cannot follow tables that get other names/],
+    [{ into: 'old_{table}' }, /cannot be copied when their tables get other names/],
   ])('--with beside %j is refused', async (options, message) => {
     expect((await refused(whole(options))).message).toMatch(message);
   });
