@@ -12,7 +12,6 @@ import { finishingOf, projectionsOf } from '../database/target/form.js';
 import { lifespanColumns, planLifespan } from '../database/target/lifespan.js';
 import { designTable, keyClause } from '../database/target/new-table.js';
 import { createTable } from '../database/target/staging/work-tables.js';
-
 import { transformed } from '../engine/make-plan.js';
 import { openSource } from '../engine/open.js';
 import { loadsOf } from '../engine/patterns.js';
@@ -22,7 +21,7 @@ import { pick, refuseUntaken } from '../spi/option.js';
 import { type Options, sharedOptions } from '../spi/options.js';
 import { declaredOptions, parseOptions } from '../spi/parse-options.js';
 import type { QualifiedName, TableForm, TableName } from '../spi/plan.js';
-import { parseAddress, registry } from '../spi/registry.js';
+import { parseAddress, registry, substituteAddress } from '../spi/registry.js';
 import type { Source, SourceDescription } from '../spi/source.js';
 import type { CopyOptions } from './registry.js';
 import { asLoaded } from './verify-options.js';
@@ -126,7 +125,7 @@ async function rawAndTyped(
 }
 
 async function ofSource(options: Options, dialect: TargetDialect, signal: AbortSignal): Promise<Ddl> {
-  const address = parseAddress(options.source, 'source');
+  const address = parseAddress(substituteAddress(options.source), 'source');
   const opened: Source[] = [];
   async function describe(enableRowSecurity: boolean | undefined) {
     const source = await openSource({

@@ -11,7 +11,7 @@ import type { Address } from '../spi/address.js';
 import { pick, refuseUntaken } from '../spi/option.js';
 import { type Options, sharedOptions } from '../spi/options.js';
 import { parseOptions } from '../spi/parse-options.js';
-import { capabilitiesOf, connectorOf, parseAddress } from '../spi/registry.js';
+import { capabilitiesOf, connectorOf, parseAddress, substituteAddress } from '../spi/registry.js';
 import { type Failure, failureOf } from '../spi/report.js';
 import type { Session } from '../spi/session.js';
 import './registry.js';
@@ -62,7 +62,7 @@ export async function doctor(
   try {
     if (!given) throw usageError('The address is empty');
     const options = parseOptions({ ...rest, timeout, source: given, target: given });
-    const address = parseAddress(given, 'target');
+    const address = parseAddress(substituteAddress(given), 'target');
     report.address = address.shown;
     const into =
       options.into === undefined

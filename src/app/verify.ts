@@ -5,7 +5,7 @@ import { checkPattern, isUnlisted, loadsOf } from '../engine/patterns.js';
 import { TableSpec } from '../engine/table-spec.js';
 import { flagName, noEffect } from '../spi/option.js';
 import { parseOptions } from '../spi/parse-options.js';
-import { parseAddress } from '../spi/registry.js';
+import { parseAddress, substituteAddress } from '../spi/registry.js';
 import type { Failure } from '../spi/report.js';
 import type { CopyOptions } from './registry.js';
 import { jobSpecs, type RunOptions } from './run.js';
@@ -51,8 +51,8 @@ class Verification {
     if (isPattern(given?.table)) return this.ofSpec(new TableSpec(loaded), hasMode);
     const options = parseOptions(loaded);
     const addresses = {
-      source: parseAddress(options.source, 'source'),
-      target: parseAddress(options.target, 'target'),
+      source: parseAddress(substituteAddress(options.source), 'source'),
+      target: parseAddress(substituteAddress(options.target), 'target'),
     };
     const why = whyIncomparable(options, addresses);
     if (why) throw usageError(`The load cannot be verified, because ${why}`, 'Give --verify to the copy');

@@ -11,6 +11,8 @@ import '../app/registry.js';
 /** An option by its name, with other help where a command means something else by it. Or a flag that is the command's own. */
 type ListedFlag = string | [nameOrFlag: string, help: string];
 
+const REQUIRED: Record<string, string> = { worker: '--queue', ddl: '--for' };
+
 function byHeading(declared: OptionSet): Record<string, ListedFlag[]> {
   const groups: Record<string, ListedFlag[]> = {};
   for (const [name, { heading }] of Object.entries(declared))
@@ -26,25 +28,40 @@ function groupsOf(command: string, declared: OptionSet): Record<string, ListedFl
   const groups: Record<string, Record<string, ListedFlag[]>> = {
     copy: all,
     run: {
-      'Runs:': [
-        ['--only <name...>', 'only these entries, without those that they come after; with commas, or repeated'],
+      'What to run:': [
+        ['--only <name...>', 'run only these entries, and not those that they come after; with commas, or repeated'],
         ['--var <NAME=VALUE...>', "a value for one of the file's vars; may be repeated"],
         [
           '--set <KEY=VALUE...>',
-          'an option for this run, as KEY or ENTRY.KEY; no value leaves it out; may be repeated',
+          'change a key for this run, as KEY or ENTRY.KEY; an empty value removes it; may be repeated',
         ],
+      ],
+      'Dates:': [
         ['--date <date>', "the run's date (default: today, in the schedule's zone)"],
         ['--until <date>', 'backfill: make one run for each day from --date to this one'],
-        ...['dryRun', 'snapshotScope', 'maxSessions', 'queue'],
       ],
+      'How to run it:': ['dryRun', 'snapshotScope', 'maxSessions', 'queue'],
     },
     resume: {
-      'Options:': [
-        ['--source <address>', 'the same source again, if its password was typed in the address'],
-        ['--target <address>', 'the same target again, likewise'],
-        ['--var <NAME=VALUE...>', 'the same value again, if it was not kept because it may be a secret'],
-        ['--set <KEY=VALUE...>', 'the same again, likewise'],
-        ...['parallel', 'maxRejects', 'maxShrink', 'retries', 'timeout', 'queue'],
+      'Secrets, which are not saved with a run:': [
+        ['--source <address>', "the run's source, if its password was typed in the address"],
+        ['--target <address>', "the run's target, if its password was typed in the address"],
+        ['--var <NAME=VALUE...>', 'a --var of the run that resume asks for again'],
+        ['--set <KEY=VALUE...>', 'a --set of the run that resume asks for again'],
+      ],
+      'What may differ from the run:': ['parallel', 'maxRejects', 'maxShrink', 'retries', 'timeout', 'queue'],
+    },
+    runs: {
+      'Which runs:': [
+        ['--job <name>', 'only the runs of this job, or the copies of this table'],
+        ['--failed', 'only the runs that failed or were interrupted'],
+      ],
+    },
+    worker: {
+      'Worker:': [
+        ['queue', 'the Redis, as rediss://:password@host:6379 or env:NAME'],
+        'parallel',
+        ['--lock-timeout <time>', 'how long this worker may be silent before its chunks go to others (default: 30s)'],
       ],
     },
     verify: {
@@ -56,7 +73,7 @@ function groupsOf(command: string, declared: OptionSet): Record<string, ListedFl
         ['key', 'the columns that identify a row, to get sample keys of the rows that differ'],
         ...['sql', 'sqlFile', 'columns', 'excludeColumns', 'rename'],
       ],
-      'As the load shaped the rows (it takes every other flag of copy too):': [
+      'How the copy shaped the rows (every other flag of copy is accepted too):': [
         ...shaping,
         'fillNulls',
         'unknownMember',
@@ -65,38 +82,43 @@ function groupsOf(command: string, declared: OptionSet): Record<string, ListedFl
       ],
       'A job file:': [
         ['--only <name...>', 'only these entries'],
-        ['--var <NAME=VALUE...>', 'as for run'],
-        ['--set <KEY=VALUE...>', 'as for run'],
-        ['--date <date>', 'as for run'],
+        ['--var <NAME=VALUE...>', 'a --var that the run was given'],
+        ['--set <KEY=VALUE...>', 'a --set that the run was given'],
+        ['--date <date>', "the run's date (default: today)"],
       ],
       'Reading a database:': [
-        ['split', 'auto (default), range, hash or none'],
+        ['split', 'how to cut each side into chunks: auto, range, hash or none (default: auto)'],
         ['enableRowSecurity', 'compare only what the policies of each side show this user'],
         ...['chunks', 'parallel', 'snapshot'],
       ],
-      'A CSV source, or else a CSV target:': Object.keys(filesIn()),
+      'Reading a CSV source, or a CSV target if the source is none:': Object.keys(filesIn()),
       'A CSV target, as copy wrote it:': [
-        ['outDelimiter', 'its delimiter'],
-        ['outNull', 'its text for NULL'],
-        ['--no-out-header', 'it has no header line, so columns match by position'],
+        'outDelimiter',
+        ['outNull', 'the text that means NULL (default: an empty field)'],
+        ['--no-out-header', 'the file has no header line, so columns match by position'],
       ],
     },
     ddl: {
-      'What to describe:': [...reading, 'exclude', 'into'],
+      'What to describe:': [
+        ['--for <dialect>', 'the database: vertica, snowflake, postgres or duckdb'],
+        ...reading,
+        'exclude',
+        'into',
+      ],
       'Shaping:': [...shaping, 'key', 'mode', 'softDelete'],
       'Layout, for a column store:': ['orderBy', 'segmentBy', 'partitionBy'],
       'A raw table, a typed table and their MERGE:': ['rawTable'],
       'Files:': files,
     },
     preview: {
-      'Options:': [['--limit <n>', 'how many rows to show (default: 10)']],
+      'How much to show:': [['--limit <n>', 'how many rows to show, up to 10,000 (default: 10)']],
       ...byHeading({
         ...previewOptions(),
         table: { ...sharedOptions.table, help: 'a table or view, as NAME or SCHEMA.NAME' },
       }),
     },
     init: {
-      'Options:': [
+      'What to write:': [
         ['table', "the tables, by name or as a pattern such as 'sales.*' (default: all)"],
         ['exclude', 'the tables to leave out; names or patterns'],
         ['into', "the target tables, with {table} in it (default: the source's names)"],
@@ -154,7 +176,11 @@ export function addFlags(command: Command): void {
         ...(off ? [new Flag(flagName(name, false), off)] : []),
       ];
       for (const flag of flags.filter(({ long }) => !command.options.some((other) => other.long === long)))
-        command.addOption(heading ? flag.helpGroup(heading) : flag.hideHelp());
+        command.addOption(
+          (heading ? flag.helpGroup(heading) : flag.hideHelp()).makeOptionMandatory(
+            flag.long === REQUIRED[command.name()],
+          ),
+        );
     }
   }
 }

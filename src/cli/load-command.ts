@@ -5,6 +5,7 @@ import type { RunHooks, RunOptions } from '../app/run.js';
 import { addDays } from '../core/days.js';
 import { hideSecrets } from '../core/errors.js';
 import { WOULD_SHRINK } from '../core/guards.js';
+import { isPattern } from '../core/variables.js';
 import type { Hooks } from '../engine/context.js';
 import type { GivenInputs } from '../job/inputs.js';
 import type { Report, TableEvent } from '../spi/report.js';
@@ -117,7 +118,7 @@ async function present(
     if (event.type === 'planned' && options.dryRun && !json) results.write(renderPlan(event.plan));
     if (event.type !== 'warning' || logLevel) return;
     progress?.clearLine();
-    const alone = options.source && !options.rawTable && !/[*?]/.test(options.table ?? '');
+    const alone = options.source && !options.rawTable && !isPattern(options.table);
     console.error(`warning: ${printable(alone ? event.message : `${event.table}: ${event.message}`)}`);
   };
   // The last day is shown as any run is.

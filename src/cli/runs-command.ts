@@ -25,7 +25,7 @@ function renderList(runs: RunRecord[]): string {
     time(startedAt),
     job,
     status,
-    formatCount(status === 'succeeded' ? tables.reduce((sum, { report }) => sum + report.rowsLoaded, 0) : 0),
+    formatCount(tables.reduce((sum, { report }) => sum + (report.status === 'succeeded' ? report.rowsLoaded : 0), 0)),
     duration(tables.reduce((sum, { report }) => sum + report.seconds, 0)),
     error?.code ?? '',
   ]);

@@ -1,12 +1,12 @@
 import type { ColumnType } from './columns.js';
+import type { ErrorCode } from './error-codes.js';
 
 export type Warn = (message: string) => void;
 
 export type Side = 'usage' | 'source' | 'target';
 
 interface Details {
-  /** Stable and machine-readable, such as `table_not_found`. */
-  code: string;
+  code: ErrorCode;
   side: Side;
   remedy?: string | undefined;
   /** Whether a new attempt at the same chunk can succeed. */
@@ -21,7 +21,7 @@ export class BulkhaulError extends Error {
   override readonly name = 'BulkhaulError';
   /** The message without its remedy. */
   readonly problem: string;
-  readonly code: string;
+  readonly code: ErrorCode;
   readonly side: Side;
   readonly remedy: string | undefined;
   readonly retryable: boolean;
@@ -53,11 +53,11 @@ export function usageError(problem: string, remedy?: string): BulkhaulError {
 }
 
 /** For a failure that a retry can mend. */
-export function passingError(side: Side, code: string, problem: string, remedy?: string, cause?: unknown) {
+export function passingError(side: Side, code: ErrorCode, problem: string, remedy?: string, cause?: unknown) {
   return new BulkhaulError(problem, { code, side, remedy, cause, retryable: true });
 }
 
-const on = (side: Side) => (code: string, problem: string, remedy?: string, cause?: unknown) =>
+const on = (side: Side) => (code: ErrorCode, problem: string, remedy?: string, cause?: unknown) =>
   new BulkhaulError(problem, { code, side, remedy, cause });
 
 /** For a failure that a retry cannot mend. */
@@ -108,7 +108,7 @@ export function joinLessons(earlier: Lesson, later: Lesson = {}): Lesson {
 /** Whatever is stored says which form it has. A later form may mean something else by the same fields. */
 export function checkVersion(what: string, found: number, known: number, side: Side = 'target'): void {
   if (found <= known) return;
-  const details = { code: 'newer_format', side, remedy: 'Upgrade bulkhaul' };
+  const details = { code: 'newer_format', side, remedy: 'Upgrade bulkhaul' } as const;
   throw new BulkhaulError(`${what} was written by a newer version`, details);
 }
 

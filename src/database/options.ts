@@ -37,25 +37,30 @@ export const selectionOptions = {
     lookback: option(
       someScalar,
       '<amount>',
-      'also read this far before it, such as 10m, for writers whose clocks are behind',
+      'also read this far below the stored cursor, as a time such as 10m or as a number',
       incremental,
     ),
-    cursorFrom: option(someScalar, '<value>', 'start from this value in place of the stored one', incremental),
-    fullReload: toggle('read every row again', {
+    cursorFrom: option(someScalar, '<value>', 'start from this value in place of the stored cursor', incremental),
+    fullReload: toggle('ignore the stored cursor, and read every row again', {
       idle: (options) => !isIncremental(options) && 'without --cursor or --changes',
       excludes: ['cursorFrom'],
     }),
   }),
   ...under('Splitting:', {
-    valuesPerChunk: wholeNumber(1, 100_000, 'how many distinct values each chunk gets', {
+    valuesPerChunk: wholeNumber(1, 100_000, 'with --split values, how many distinct values each chunk gets', {
       ...inValueChunks,
       tuning: true,
       excludes: ['chunks'],
     }),
-    valuesFrom: option(tableAndExpression, '<TABLE:EXPR>', 'read only the values found in another table', {
-      ...listingValues,
-      excludes: ['valuesSql'],
-    }),
+    valuesFrom: option(
+      tableAndExpression,
+      '<TABLE:EXPR>',
+      'with --split values, read only the rows whose value is found in another table',
+      {
+        ...listingValues,
+        excludes: ['valuesSql'],
+      },
+    ),
     valuesSql: { ...sharedOptions.valuesSql, ...listingValues },
   }),
 };
@@ -66,25 +71,36 @@ export const tableSourceOptions = {
 };
 
 export const tableCheckOptions = under('Checks before the publish:', {
-  unique: listsOption('<list>', 'no two rows of the table may share their values of these columns; may be repeated', {
-    tuning: true,
-  }),
-  check: listOption('<condition>', "no row may fail this condition, in the target's SQL; may be repeated", {
-    tuning: true,
-  }),
+  unique: listsOption(
+    '<list>',
+    'fail if two rows of the table would have the same values in these columns; may be repeated',
+    {
+      tuning: true,
+    },
+  ),
+  check: listOption(
+    '<condition>',
+    "fail if this condition, in the target's SQL, is false for a loaded row; may be repeated",
+    {
+      tuning: true,
+    },
+  ),
 });
 
 export const tableTargetOptions = {
   ...pick(sharedOptions, 'into', 'cursor', 'workSchema'),
   ...under('Mode:', {
-    onNewColumn: oneOf(['fail', 'ignore', 'add'], 'for a column that the target lacks: fail (default), ignore or add'),
+    onNewColumn: oneOf(
+      ['fail', 'ignore', 'add'],
+      'what to do with a source column that the target lacks: fail, ignore or add (default: fail)',
+    ),
     onMissingColumn: oneOf(
       ['fail', 'null'],
-      'for a column that the last load filled and this source lacks: fail (default) or null',
+      'what to do with a column that the source has lost since the last load: fail or null (default: fail)',
     ),
     onNarrowColumn: oneOf(
       ['widen', 'fail'],
-      'for a value that needs a wider column: widen (default in a table that bulkhaul created) or fail',
+      'what to do when a value needs a wider column: widen or fail (default: widen in a table that bulkhaul created, else fail)',
     ),
   }),
 

@@ -21,8 +21,8 @@ export interface ThreadTask<ForThread = unknown> {
 }
 
 const options = under('Splitting:', {
-  threads: toggle('give each stream a thread, where one can have it (default: for a large load that is transcoded)', {
-    off: 'keep every stream on one thread, which takes less memory',
+  threads: toggle('give each chunk in progress a thread of its own (default: in large loads that gain by it)', {
+    off: 'keep all chunks on one thread, which takes less memory',
     tuning: true,
   }),
 });

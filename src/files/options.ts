@@ -20,24 +20,29 @@ const delimiter = someCharacter.refine((given) => given !== '"', 'must not be th
 const nullMark = z.string().regex(/^[^"\r\n]*$/, 'must hold no quote or line break');
 
 export const windowOptions = under('Lakes:', {
-  filesDays: wholeNumber(
-    1,
-    36_600,
-    'for a path with {yyyy}, {MM} and {dd}: read today and the days before it, n in all',
-    { excludes: ['filesSince'] },
+  filesDays: wholeNumber(1, 36_600, 'in a source path with {yyyy}, {MM} and {dd}, read this many days up to today', {
+    excludes: ['filesSince'],
+  }),
+  filesSince: option(
+    day,
+    '<date>',
+    'in a source path with {yyyy}, {MM} and {dd}, read the days from this date to today',
   ),
-  filesSince: option(day, '<date>', 'the same, from this date on'),
 });
 
 /** For the formats to choose from. */
 export const inputOptions = under('Files in:', {
-  encoding: textOption('<name>', 'such as windows-1252 or utf-16le (default: utf-8)'),
-  allowMissingColumns: toggle('a column that only some files have is NULL in the others'),
+  encoding: textOption('<name>', "the file's encoding, such as windows-1252 or utf-16le (default: utf-8)"),
+  allowMissingColumns: toggle('load NULL for a column that only some of the files have'),
 });
 
 export const notationOptions = under('Files in:', {
-  dateFormat: textOption('<format>', 'such as DD/MM/YYYY (default: the order that each column settles)'),
-  decimalSeparator: option(separator, '<char>', 'the point or the comma (default: the one that each column settles)'),
+  dateFormat: textOption('<format>', 'how dates are written, such as DD/MM/YYYY (default: recognised for each column)'),
+  decimalSeparator: option(
+    separator,
+    '<char>',
+    'the point or the comma in numbers (default: recognised for each column)',
+  ),
 });
 
 export const typeOptions = {
@@ -46,22 +51,37 @@ export const typeOptions = {
 };
 
 export const segmentOptions = under('Files out:', {
-  segmentSize: option(sizeRange, '<range>', 'compressed size of each segment (default: 100MB-250MB)'),
-  gzipLevel: wholeNumber(1, 9, "one of zlib's, from 1 to 9 (default: a faster deflate, as small as level 2)", {
-    tuning: true,
-  }),
+  segmentSize: option(sizeRange, '<range>', 'the compressed size of each file in a folder (default: 100MB-250MB)'),
+  gzipLevel: wholeNumber(
+    1,
+    9,
+    'compress with zlib at this level, from 1 to 9 (default: a faster deflate, as small as level 2)',
+    {
+      tuning: true,
+    },
+  ),
 });
 
 export const formatOptions = under('Files out:', {
-  outFormat: oneOf(['csv', 'parquet', 'jsonl'], 'csv, parquet or jsonl (default: by the extension, else csv)'),
+  outFormat: oneOf(
+    ['csv', 'parquet', 'jsonl'],
+    'the format to write: csv, parquet or jsonl (default: by the extension, else csv)',
+  ),
 });
 
 export const styleOptions = under('Files out:', {
-  outDelimiter: option(delimiter, '<char>', 'default: the comma'),
-  outNull: option(nullMark, '<text>', 'what to write for NULL (default: nothing)'),
+  outDelimiter: option(delimiter, '<char>', 'the character between fields (default: the comma)'),
+  outNull: option(nullMark, '<text>', 'what to write for NULL (default: an empty field)'),
   outHeader: toggle('', { off: 'write no header line' }),
-  outDecimalSeparator: option(separator, '<char>', 'the point or the comma, in one CSV file (default: the point)'),
-  excel: toggle('add a byte-order mark, and keep text from being run as a formula', { excludes: ['verify'] }),
+  outDecimalSeparator: option(
+    separator,
+    '<char>',
+    'the point or the comma in the numbers of one CSV file (default: the point)',
+  ),
+  excel: toggle(
+    'for people, not for loads: add a byte-order mark, and put an apostrophe before text that starts like a formula',
+    { excludes: ['verify'] },
+  ),
 });
 
 type Input = typeof windowOptions & typeof inputOptions & typeof notationOptions & typeof typeOptions;

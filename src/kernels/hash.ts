@@ -41,7 +41,7 @@ export function hashRows(bytes: Buffer, columns: HashedColumn[], key: number[]):
   const [width, rowCount] = [columns.length, count / columns.length];
   const found = kernel.words(ends, count);
   for (let at = width - 1; at < count || count % width > 0; at += width)
-    if (bytes[found[at] as number] !== 0x0a) throw new Error(`a record has not ${width} fields`);
+    if (bytes[found[at] as number] !== 0x0a) throw new Error(`a record does not have ${width} fields`);
   const spellings = kernel.put(
     Int32Array.from(columns, ({ usual, emptyIsNull }) => USUAL.indexOf(usual) + (emptyIsNull ? EMPTY_IS_NULL : 0)),
   );

@@ -15,7 +15,7 @@ import { sharedOptions } from '../spi/options.js';
 const options = {
   ...pick(sharedOptions, 'key', 'cursor', 'changes', 'deleteMissing'),
   ...under('Mode:', {
-    track: listOption('<list>', 'in a history, the columns that make a version; the others are updated in place'),
+    track: listOption('<list>', 'in a history, the columns whose change opens a new version (default: all)'),
   }),
 };
 

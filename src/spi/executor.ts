@@ -1,3 +1,4 @@
+import type { ErrorCode } from '../core/error-codes.js';
 import { BulkhaulError, type Lesson, messageOf, type Side, type Warn } from '../core/errors.js';
 import type { Address } from './address.js';
 import type { Receipt } from './batch.js';
@@ -8,7 +9,7 @@ import type { Chunk, Plan } from './plan.js';
 /** A BulkhaulError as data. */
 export interface Fault {
   problem: string;
-  code: string;
+  code: ErrorCode;
   side: Side;
   remedy: string | undefined;
   retryable: boolean;

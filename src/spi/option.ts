@@ -32,6 +32,7 @@ export interface Option<Schema extends z.ZodType = z.ZodType> extends OptionRule
   schema: Schema;
   /** What follows the flag, such as `<name>`. Empty for a switch. */
   value: string;
+  /** It must make sense by itself, and ends in `(default: …)` where leaving the option out is a choice too. */
   help: string;
   /** Its place in `--help`. Without one it has no flag. */
   heading?: string;

@@ -54,35 +54,53 @@ const quotedPair = (name: string, value: string) => `"${name.replaceAll('"', '""
 const tuning = true;
 const VIA_TABLE = 'Load the file into a table, and select from there';
 const zone = someText.refine(isTimeZone, 'must be a time zone such as Europe/Paris');
-const split = oneOf(['auto', 'hash', 'range', 'values', 'none'], 'auto (default), range, hash, values or none', {
-  check({ split, splitBy }) {
-    if (split === 'values' && !splitBy)
-      throw usageError('Splitting by values needs a column to take the values from', 'Give --split-by');
+const split = oneOf(
+  ['auto', 'hash', 'range', 'values', 'none'],
+  'how to cut the source into chunks: auto, range, hash, values or none (default: auto)',
+  {
+    check({ split, splitBy }) {
+      if (split === 'values' && !splitBy)
+        throw usageError('Splitting by values needs a column to take the values from', 'Give --split-by');
+    },
   },
-});
-const snapshot = oneOf(['auto', 'required', 'none'], 'one moment for all chunks: auto (default), required or none');
+);
+const snapshot = oneOf(
+  ['auto', 'required', 'none'],
+  'auto reads from one snapshot where the source has them, required fails where it has none, and none takes none (default: auto)',
+);
 const METHODS = ['auto', 'insert', 'copy-auto', 'copy-trickle', 'copy-direct', 'server', 'server-pull'] as const;
-const method = oneOf([...METHODS], `${METHODS.join(', ')}; under the last two, no row passes through bulkhaul`);
+const method = oneOf(
+  [...METHODS],
+  `how to load: ${METHODS.join(', ')}; under the last two, the servers move the rows themselves (default: auto)`,
+);
 
 export const DEFAULT_MODE = 'create';
 
 /** Each has an effect only where the connector or the mode lists it among its own. */
 export const sharedOptions = {
   ...under('What to copy:', {
-    table: textOption('<name>', "a table or view, as NAME or SCHEMA.NAME, or several tables, as 'dw.*'", {
+    table: textOption('<name>', "a table or view, as NAME or SCHEMA.NAME, or a pattern such as 'dw.*'", {
       instead: 'To name the target table, use --into',
     }),
-    exclude: listOption('<list>', "the tables to leave out of a pattern, or a table's children; names or patterns"),
+    exclude: listOption(
+      '<list>',
+      'tables to leave out of a pattern, or child tables to leave out of a PostgreSQL parent',
+    ),
     sql: textOption('<query>', 'a query, in place of --table', {
       instead: VIA_TABLE,
       check({ table }) {
         if (table) throw usageError('--table and --sql exclude each other', 'Give one of them');
       },
     }),
-    sqlFile: textOption('<path>', 'a file that holds the query, in place of --sql'),
-    where: textOption('<condition>', 'only the rows that meet this SQL condition', { instead: VIA_TABLE }),
-    into: textOption('<name>', "the target table (default: the source's name); for a pattern, with {table} in it"),
-    rename: listOption('<OLD=NEW>', "a column's name in the target; may be repeated", {
+    sqlFile: textOption('<path>', 'a UTF-8 file of up to 1 MB that holds the query'),
+    where: textOption('<condition>', "only the rows that meet this condition, in the source's SQL", {
+      instead: VIA_TABLE,
+    }),
+    into: textOption(
+      '<name>',
+      "the target table; for a pattern, a name with {table} in it (default: the source's name)",
+    ),
+    rename: listOption('<OLD=NEW>', 'give a column another name in the target; may be repeated', {
       pair: quotedPair,
     }),
   }),
@@ -94,45 +112,60 @@ export const sharedOptions = {
         pair: quotedPair,
       },
     ),
-    type: listOption('<COLUMN=TYPE>', "a new column's type, such as zip=text or price=decimal(12,2); may be repeated", {
-      pair: (name, value) => `${name}=${value}`,
-    }),
+    type: listOption(
+      '<COLUMN=TYPE>',
+      'the type of a new column, such as zip=text or price=decimal(12,2); may be repeated',
+      {
+        pair: (name, value) => `${name}=${value}`,
+      },
+    ),
     audit: toggle('add the columns _loaded_at, _run_id, and for files _file_name'),
   }),
   ...under('Mode:', {
     key: listOption('<list>', 'the columns that identify a row', { instead: 'Use --mode merge' }),
-    deleteMissing: toggle('in a merge, also remove the keys that the source no longer has'),
-    softDelete: toggle('set _deleted_at in place of a delete, and clear it if the key returns', {
+    deleteMissing: toggle('in a merge or history, also delete the rows whose key is no longer in the source'),
+    softDelete: toggle('keep deleted rows, and mark them with the time in _deleted_at', {
       instead: 'Use --mode merge with --delete-missing, or --mode delete-keys',
     }),
   }),
   ...under('Incremental loads:', {
-    cursor: textOption('<column>', "read only the rows from the last load's highest value on"),
-    changes: toggle("merge only the rows that have changed since the last load, by the source's own order of commits", {
-      implies: ({ mode }) => (mode === DEFAULT_MODE ? { mode: 'merge' } : {}),
-      excludes: ['cursor', 'valuesFrom', 'valuesSql'],
-      instead: 'It needs a table of a database as the source, and --mode merge or history',
-    }),
+    cursor: textOption(
+      '<column>',
+      'a column that rises with every write, such as updated_at; each load then reads only what is new',
+    ),
+    changes: toggle(
+      'merge only the rows that changed since the last load, with no cursor column; from PostgreSQL or Vertica',
+      {
+        implies: ({ mode }) => (mode === DEFAULT_MODE ? { mode: 'merge' } : {}),
+        excludes: ['cursor', 'valuesFrom', 'valuesSql'],
+        instead: 'It needs a table of a database as the source, and --mode merge or history',
+      },
+    ),
   }),
   ...under('Splitting:', {
     splitBy: listOption('<list>', 'the columns or expressions to split by', { idle: unsplit }),
-    valuesSql: textOption('<query>', 'read only the values that a query gives'),
+    valuesSql: textOption('<query>', 'with --split values, read only the rows whose value this query returns'),
   }),
   ...under('Loading:', {
-    workSchema: textOption('<name>', "where staging, receipts and the log go (default: the target's schema)"),
+    workSchema: textOption('<name>', "the schema for staging tables and bulkhaul_log (default: the target's schema)"),
   }),
   ...under('Lakes:', {
-    rawTable: textOption('<name>', 'append the records to this table as text, then merge --into from it on --key'),
+    rawTable: textOption(
+      '<name>',
+      "first append the files' records to this table as text, then merge them into --into by --key",
+    ),
   }),
   ...under('Runs:', {
-    queue: textOption('<url>', 'a Redis from which `bulkhaul worker` processes take the chunks', { tuning }),
+    queue: textOption('<url>', 'hand the chunks to workers through this Redis', { tuning }),
   }),
 };
 
 export const checkOptions = under('Checks before the publish:', {
-  notNull: listOption('<list>', 'no row may have NULL in these columns', { tuning }),
-  minRows: wholeNumber(0, Number.MAX_SAFE_INTEGER, 'the load must bring at least this many rows', { tuning }),
-  maxGrowth: option(growth, '<share>', 'by how much the rows of a table or slice may grow, such as 50%', { tuning }),
+  notNull: listOption('<list>', 'fail if a loaded row has NULL in one of these columns', { tuning }),
+  minRows: wholeNumber(0, Number.MAX_SAFE_INTEGER, 'fail if the load brings fewer rows', { tuning }),
+  maxGrowth: option(growth, '<share>', 'fail if the target would grow by more than this share, such as 50%', {
+    tuning,
+  }),
 });
 
 /** Every load takes these. */
@@ -145,13 +178,13 @@ export const commonOptions = {
   ...under('What to copy:', {
     columns: listOption('<list>', 'only these columns, in this order'),
     excludeColumns: listOption('<list>', "all columns but these; names, or patterns such as '*_secret'"),
-    enableRowSecurity: toggle('read only the rows and values that the policies of the source show this user'),
+    enableRowSecurity: toggle('accept a source or target with row security, and work with what this user can see'),
   }),
   ...under('Mode:', {
     maxShrink: option(
       percentage,
       '<share>',
-      'how many of its rows a table or slice of 1,000 or more may lose (default: 50%)',
+      'refuse a load that removes more than this share of a target of 1,000 rows or more (default: 50%)',
       { tuning },
     ),
     allowEmpty: byDefault(false, toggle('let an empty source replace a target that has rows', { tuning })),
@@ -159,36 +192,64 @@ export const commonOptions = {
   ...checkOptions,
   ...under('Splitting:', {
     split: byDefault('auto', split),
-    chunks: wholeNumber(1, 10_000, 'how many chunks (default: by size, and a multiple of --parallel)', {
+    chunks: wholeNumber(1, 10_000, 'how many chunks to cut (default: chosen by size)', {
       tuning,
       idle: unsplit,
     }),
-    parallel: wholeNumber(1, 256, 'how many chunks at a time (default: the cores, from 2 to 4)', { tuning }),
+    parallel: wholeNumber(1, 256, 'how many chunks to copy at a time (default: one for each core, from 2 to 4)', {
+      tuning,
+    }),
     snapshot: byDefault('auto', snapshot),
     snapshotScope: oneOf(
       ['run', 'table'],
-      "run (default): one moment for all of a source's tables; table: one for each",
+      'run reads all tables of a source from one snapshot, and table takes one for each (default: run)',
       { tuning },
     ),
   }),
   ...under('Loading:', {
     method: byDefault('auto', method),
-    maxRejects: option(rejectLimit, '<n>', 'how many bad rows to set aside, or a share such as 0.5% (default: 0)', {
+    maxRejects: option(
+      rejectLimit,
+      '<n>',
+      'how many bad rows may be set aside in a file, as a number or a share such as 0.5% (default: 0)',
+      {
+        tuning,
+        idle: seesRows,
+      },
+    ),
+    rejectsDir: textOption('<dir>', 'the folder for the file of rejected rows (default: in the state folder)', {
       tuning,
-      idle: seesRows,
     }),
-    rejectsDir: textOption('<dir>', 'where their file goes (default: in the state folder)', { tuning }),
-    retries: byDefault(3, wholeNumber(0, 100, 'how often to try again after a passing fault (default: 3)', { tuning })),
-    timeout: byDefault(3600, option(seconds, '<time>', 'how long a server may stay silent (default: 1h)', { tuning })),
-    verify: toggle('read staging back, and compare it with what was read, before the publish', {
+    retries: byDefault(
+      3,
+      wholeNumber(0, 100, 'how often to retry a chunk after a lost connection, a timeout or the like (default: 3)', {
+        tuning,
+      }),
+    ),
+    timeout: byDefault(
+      3600,
+      option(seconds, '<time>', 'how long to wait for a server that sends nothing (default: 1h)', { tuning }),
+    ),
+    verify: toggle("before the publish, read the staged rows back and compare them with the source's", {
       idle: seesRows,
       instead: 'Run bulkhaul verify afterwards',
     }),
   }),
-  ...under('Lakes:', { timezone: option(zone, '<name>', "the zone in which it is today (default: this machine's)") }),
+  ...under('Lakes:', {
+    timezone: option(
+      zone,
+      '<name>',
+      "the time zone that decides which day is today in a dated path (default: this machine's)",
+    ),
+  }),
   ...under('Runs:', {
     dryRun: byDefault(false, toggle('print the plan with its reasons, and write nothing', { tuning })),
-    maxSessions: wholeNumber(1, 10_000, 'the most connections at a time, to source and target together', { tuning }),
+    maxSessions: wholeNumber(
+      1,
+      10_000,
+      'the most connections at a time, to source and target together (default: 20 in a job or pattern, else no limit)',
+      { tuning },
+    ),
   }),
 };
 

@@ -11,7 +11,7 @@ import { modeNamed, optionsAmong, registry } from './registry.js';
 export function declaredOptions(): OptionSet {
   const { connectors, modes, transforms, executors } = registry;
   const names = modes.map(({ name }) => name);
-  const help = `${names.join(', ')} (default: ${DEFAULT_MODE}, which refuses a target that has rows)`;
+  const help = `what to do to the target: ${names.join(', ')} (default: ${DEFAULT_MODE}, which refuses a target that has rows)`;
   const mode = under('Mode:', { mode: byDefault(DEFAULT_MODE, oneOf(names, help)) });
   const ends = connectors.flatMap((connector) => [connector, connector.source, connector.target]);
   // The first of each heading, in the order of --help.

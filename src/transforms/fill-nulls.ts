@@ -7,7 +7,7 @@ import type { Transform } from '../spi/transform.js';
 import { parseConstants } from './constants.js';
 
 const options = under('What to copy:', {
-  fillNulls: assignments("load this in place of a column's NULLs; may be repeated"),
+  fillNulls: assignments("load this value in place of a column's NULLs; may be repeated"),
 });
 
 type FillOptions = Options & Parsed<typeof options>;

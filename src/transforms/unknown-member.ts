@@ -7,7 +7,7 @@ import type { Transform } from '../spi/transform.js';
 import { parseConstants } from './constants.js';
 
 const options = under('What to copy:', {
-  unknownMember: assignments('a value of the placeholder row that the table must have; may be repeated', {
+  unknownMember: assignments('keep a placeholder row with this value in a dimension; repeat it for each column', {
     idle: ({ mode }) => !(mode as Mode).inserts && `with --mode ${(mode as Mode).name}`,
   }),
 });

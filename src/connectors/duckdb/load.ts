@@ -5,9 +5,10 @@ import { type Column, isDated } from '../../core/columns.js';
 import { contains } from '../../csv/bytes.js';
 import { editFields, type FieldEdit, mapText } from '../../csv/fields.js';
 import { type Interval, parseInterval } from '../../csv/scalars.js';
-import { nameList, quoteTable, quoteText } from '../../database/sql/quoting.js';
+import { nameList, quoteTable } from '../../database/sql/quoting.js';
 import type { Batch } from '../../spi/batch.js';
 import type { TableName } from '../../spi/plan.js';
+import { literalPath } from './file-view.js';
 import type { DuckSession } from './session.js';
 import { moveEra } from './types.js';
 
@@ -32,7 +33,7 @@ function insertFrom(path: string, table: TableName, columns: Column[], longestRe
   );
   const lineSize = Math.max(longestRecord + 1024, 2 << 20);
   return `INSERT INTO ${quoteTable(table)} (${nameList(columns)}) SELECT ${values.join(', ')}
-    FROM read_csv(${quoteText(path)}, columns = {${columns.map((_, at) => `c${at}: 'VARCHAR'`).join(', ')}},
+    FROM read_csv(${literalPath(path)}, columns = {${columns.map((_, at) => `c${at}: 'VARCHAR'`).join(', ')}},
       auto_detect = false, header = false, delim = ',', quote = '"', escape = '"', new_line = '\\n',
       allow_quoted_nulls = false, strict_mode = true, hive_partitioning = false,
       max_line_size = ${lineSize}, buffer_size = ${2 * lineSize})`;

@@ -1,4 +1,5 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
+import type { ErrorCode } from '../../core/error-codes.js';
 import { BulkhaulError, messageOf } from '../../core/errors.js';
 import { ROW_REFUSED, type Server, traced } from '../../database/wire/server-errors.js';
 import type { Row, Session } from '../../spi/session.js';
@@ -82,7 +83,7 @@ export class DuckSession implements Session {
       .replace(/ when casting from source column c\d+/, '')
       .split('\n\n');
     const { shown, side } = this.server;
-    const explained = (code: string, remedy?: string) =>
+    const explained = (code: ErrorCode, remedy?: string) =>
       new BulkhaulError(`${shown}: ${message}`, {
         code,
         side,

@@ -33,7 +33,7 @@ async function begin(connect: Connect<DuckSession>, streams: number, signal: Abo
         numbers.push(Number(await queryValue(session, 'SELECT txid_current()')));
       }
       if (numbers.every((number, at) => number - at === numbers[0]))
-        return { sessions, reason: 'every chunk is read by a transaction that began at one moment' };
+        return { sessions, reason: 'all chunks are read by transactions that began together' };
       if (tries === TRIES) break;
       for (const session of sessions) await session.execute('ROLLBACK');
     }

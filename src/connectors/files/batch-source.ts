@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { selectColumns } from '../../core/column-names.js';
 import type { Column } from '../../core/columns.js';
 import { sourceError } from '../../core/errors.js';
-import { snapshotLost } from '../../core/guards.js';
+import { fileChanged } from '../../core/guards.js';
 import { inParallel, remembered } from '../../core/promises.js';
 import { loadsIn } from '../../files/batches/log.js';
 import type { FileOptions } from '../../files/options.js';
@@ -120,7 +120,7 @@ export class BatchSource implements Source {
   }
 
   private changed(): Error {
-    return snapshotLost(`a batch of ${this.root} has been deleted or changed`);
+    return fileChanged(`A batch of ${this.root}`);
   }
 
   private async *rows(columns: Column[], parts: FilePart[], signal: AbortSignal): AsyncGenerator<Batch> {

@@ -26,7 +26,7 @@ const SERVER_TAKES = ['header', 'null', 'emptyRows', 'flex'];
 const source = {
   get options() {
     const names = registry.formats.flatMap((format) => Object.keys(format.names));
-    const format = oneOf(names, `${names.join(', ')} (default: by the extension, else csv)`);
+    const format = oneOf(names, `the format to read: ${names.join(', ')} (default: by the extension, else csv)`);
     return { ...windowOptions, ...under('Files in:', { format }), ...(optionsAmong(registry.formats) as object) };
   },
   async open({ address, options, signal }: SourceOpening): Promise<Source> {

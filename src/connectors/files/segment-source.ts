@@ -1,7 +1,7 @@
 import { basename, resolve } from 'node:path';
 import { selectColumns } from '../../core/column-names.js';
 import { type Column, type ColumnType, parseTypeName } from '../../core/columns.js';
-import { snapshotLost } from '../../core/guards.js';
+import { fileChanged } from '../../core/guards.js';
 import type { FileOptions } from '../../files/options.js';
 import { ColumnTypes, fieldsAt, textColumn } from '../../files/source/column-types.js';
 import { allParts, partsOf, splitFiles } from '../../files/source/file-chunks.js';
@@ -91,7 +91,7 @@ export class SegmentSource implements Source {
   }
 
   private replaced(): Error {
-    return snapshotLost(`${this.folder} now holds another export than the one that this load began with`);
+    return fileChanged(this.folder);
   }
 
   private manifest(): Promise<SegmentFolder> {

@@ -52,8 +52,8 @@ async function lockTables(locker: MysqlSession, names: Set<string>): Promise<str
     return undefined;
   } catch (error) {
     if (!(error instanceof BulkhaulError) || error.code === 'connection_lost') throw error;
-    const busy = codeOf(error.cause) === 'ER_LOCK_WAIT_TIMEOUT';
-    return busy ? 'an open transaction has written to the table' : 'the user lacks the LOCK TABLES right';
+    if (codeOf(error.cause) === 'ER_LOCK_WAIT_TIMEOUT') return 'an open transaction has written to the table';
+    return codeOf(error.cause).includes('DENIED') ? 'the user lacks the LOCK TABLES right' : error.problem;
   }
 }
 

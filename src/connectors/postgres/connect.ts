@@ -83,7 +83,7 @@ export function postgresConnector(address: ServerAddress, server: Server, parame
       }
     }
     const remedy = 'Check the hosts and target_session_attrs';
-    const details = { code: 'connect_failed', side: server.side, remedy };
+    const details = { code: 'connect_failed', side: server.side, remedy } as const;
     throw unreachable ?? new BulkhaulError(`No server at ${server.shown} is ${wanted}`, details);
   }
 

@@ -38,7 +38,7 @@ export function explainStatement(error: unknown, server: Server, standby: boolea
   if (message === 'query_wait_timeout') return poolExhausted(server, error);
   if (message.endsWith('not allowed in statement pooling mode')) {
     const remedy = 'Use a pool whose pool_mode is transaction or session, or connect past the pooler';
-    const details = { code: 'pooler_refused', side, remedy, cause: error };
+    const details = { code: 'pooler_refused', side, remedy, cause: error } as const;
     return new BulkhaulError(`The pooler at ${shown} is in statement mode, which allows no transactions`, details);
   }
   const explained = statementError(error, server);

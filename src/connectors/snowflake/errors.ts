@@ -1,4 +1,5 @@
-import { BulkhaulError, codeOf, messageOf, passingError } from '../../core/errors.js';
+import type { ErrorCode } from '../../core/error-codes.js';
+import { BulkhaulError, codeOf, messageOf } from '../../core/errors.js';
 import { connectError, ROW_REFUSED, type Server, statementError } from '../../database/wire/server-errors.js';
 
 const NETWORK = /^(Network|RequestFailed|UnexpectedContent|LargeResultSet)Error$/;
@@ -21,7 +22,7 @@ export function snowflakeError(error: unknown, server: Server): BulkhaulError {
   if (error instanceof BulkhaulError) return error;
   const { shown, side } = server;
   const number = codeOf(error).padStart(6, '0');
-  const explain = (code: string, remedy?: string, retryable = false) =>
+  const explain = (code: ErrorCode, remedy?: string, retryable = false) =>
     new BulkhaulError(`${shown}: ${messageOf(error)}`, { code, side, remedy, retryable, cause: error });
   if (SESSION_GONE.test(number) || nameOf(error) !== 'OperationFailedError')
     return statementError(new Error(messageOf(error)), server);
@@ -39,9 +40,4 @@ export function snowflakeError(error: unknown, server: Server): BulkhaulError {
     default:
       return explain(side === 'target' && number.startsWith('100') ? ROW_REFUSED : 'statement_failed');
   }
-}
-
-export function silent({ shown, side }: Server, ms: number): BulkhaulError {
-  const remedy = 'Raise --timeout if it was only busy';
-  return passingError(side, 'timeout', `${shown} has been silent for ${ms / 1000} s`, remedy);
 }

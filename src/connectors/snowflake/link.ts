@@ -2,7 +2,8 @@ import pTimeout from 'p-timeout';
 import type { Connection, ConnectionOptions, RowStatement } from 'snowflake-sdk';
 import { importOptional, passingError } from '../../core/errors.js';
 import type { Server } from '../../database/wire/server-errors.js';
-import { loginError, silent, snowflakeError } from './errors.js';
+import { silence } from '../../database/wire/server-errors.js';
+import { loginError, snowflakeError } from './errors.js';
 import { inTurn, isInteractive } from './login.js';
 
 /** The SDK would go on trying a host that is down for five minutes. */
@@ -86,7 +87,7 @@ export class Link {
       });
     });
     try {
-      return await within(done, ms, () => silent(this.server, ms), signal);
+      return await within(done, ms, () => silence(this.server, ms), signal);
     } catch (error) {
       const failure = snowflakeError(error, this.server);
       if (signal?.aborted || failure.retryable) this.usable = false;

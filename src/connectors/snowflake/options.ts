@@ -3,7 +3,10 @@ import { type Parsed, under } from '../../spi/option.js';
 import { textOption } from '../../spi/option-kinds.js';
 
 export const snowflakeOptions = under('Snowflake:', {
-  snowflakeStage: textOption('<name>', 'the stage that the segments go through (default: an internal one)'),
+  snowflakeStage: textOption(
+    '<name>',
+    "the stage that the files go through, as NAME or SCHEMA.NAME (default: the user's own)",
+  ),
   warehouse: textOption('<name>', "the Snowflake warehouse (default: the address's)", { tuning: true }),
 });
 

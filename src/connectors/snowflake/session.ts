@@ -1,8 +1,8 @@
 import type { RowStatement, StreamOptions } from 'snowflake-sdk';
 import { quoteName } from '../../database/sql/quoting.js';
-import { type Server, traced } from '../../database/wire/server-errors.js';
+import { type Server, silence, traced } from '../../database/wire/server-errors.js';
 import type { Row, Session } from '../../spi/session.js';
-import { silent, snowflakeError } from './errors.js';
+import { snowflakeError } from './errors.js';
 import { type Link, within } from './link.js';
 import type { Pool } from './pool.js';
 
@@ -86,7 +86,7 @@ export class SnowflakeSession implements Session {
     const { server, signal } = this;
     const stream = statement.streamRows(options);
     const rows = stream[Symbol.asyncIterator]();
-    const late = () => silent(server, server.timeoutMs);
+    const late = () => silence(server, server.timeoutMs);
     let count = 0;
     try {
       for (;;) {

@@ -33,7 +33,7 @@ const LONGEST_PAUSE_MS = 60_000;
 
 function loginError(error: unknown, server: Server): BulkhaulError {
   if (!(error instanceof LoginRefusal)) return connectError(error, server);
-  const details = { code: 'login_refused', side: server.side, remedy: error.remedy };
+  const details = { code: 'login_refused', side: server.side, remedy: error.remedy } as const;
   return new BulkhaulError(`${server.shown} refused the login: ${error.message}`, details);
 }
 

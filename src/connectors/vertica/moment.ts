@@ -1,9 +1,9 @@
 import { snapshotLost } from '../../core/guards.js';
 import { type Moment, queryValue, type SourceDatabase, withSession } from '../../database/database.js';
 import { listRelations, type Relation, readsOthers, relationsOf } from '../../database/source/relations.js';
-import { ifRefused } from '../../database/source/row-security.js';
 import type { Connect, Instance, MomentRequest, Part, Pinned, PinRequest } from '../../database/source/snapshot.js';
 import { quoteTable, sqlFile } from '../../database/sql/quoting.js';
+import { ifRefused } from '../../database/wire/server-errors.js';
 import type { QualifiedName } from '../../spi/plan.js';
 import type { Session } from '../../spi/session.js';
 import { inNamespace } from './names.js';

@@ -30,7 +30,7 @@ export const verticaOptions = under('Vertica:', {
   }),
   publish: oneOf(
     ['auto', 'dml', 'partitions', 'rename'],
-    'how staged rows get into a table that exists: auto (default), dml, partitions or rename',
+    'how staged rows get into a table that exists: auto, dml, partitions or rename (default: auto)',
     {
       check({ publish, mode }) {
         const { name, shortcut, replaces } = mode as Mode;
@@ -42,7 +42,7 @@ export const verticaOptions = under('Vertica:', {
     },
   ),
   ...designOptions,
-  with: listOption('<list>', 'from Vertica, what to bring with the tables of a pattern: views, grants or both', {
+  with: listOption('<list>', "from Vertica, also copy the views or grants of a pattern's tables, as views,grants", {
     tuning: true,
     idle: ({ table }) => !table && 'without a pattern in --table',
     check({ with: items }) {
@@ -51,10 +51,14 @@ export const verticaOptions = under('Vertica:', {
     },
   }),
   wireGzip: toggle('send COPY data as gzip, for a slow link', { tuning: true, idle: seesRows }),
-  peerAddress: textOption('<host:port>', 'the address by which one cluster reaches the other', {
-    tuning: true,
-    idle: (options) => !isServerSide(options) && 'without --method server or server-pull',
-  }),
+  peerAddress: textOption(
+    '<host:port>',
+    'the address by which one cluster reaches the other (default: the one that you use)',
+    {
+      tuning: true,
+      idle: (options) => !isServerSide(options) && 'without --method server or server-pull',
+    },
+  ),
 });
 
 /** With those of CSV that the server's own parser takes. */

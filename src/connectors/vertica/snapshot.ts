@@ -15,8 +15,10 @@ export async function latestEpoch(session: Session): Promise<number> {
   return Number(await queryValue(session, 'SELECT GET_CURRENT_EPOCH()')) - 1;
 }
 
+/** The message also names the host and the table, which may be called anything. */
 export const isExpiry = (error: unknown) =>
-  error instanceof BulkhaulError && /\bAHM\b|ancient history|epoch.* (range|prior)/i.test(error.problem);
+  error instanceof BulkhaulError &&
+  /\bAHM\b|ancient history|epoch.* (range|prior)/i.test(error.problem.replace(/"[^"]*"|\w+:\/\/\S+/g, ''));
 
 /** The vendor documents the clause before a SELECT and in CREATE TABLE AS, but not in INSERT or EXPORT. */
 function explainRefusal(error: unknown): never {

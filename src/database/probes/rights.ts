@@ -4,6 +4,7 @@ import { BulkhaulError, codeOf } from '../../core/errors.js';
 import type { QualifiedName } from '../../spi/plan.js';
 import { findTable } from '../catalogue.js';
 import { quoteName, quoteSchema, quoteTable, quoteText, showTable } from '../sql/quoting.js';
+import { LOG_TABLE } from '../target/ledger.js';
 import { type Bench, scratchName } from './bench.js';
 import { Contradicted, orError, type Probe, Skipped } from './probe.js';
 import { targetOf, workPlace } from './scratch.js';
@@ -101,7 +102,7 @@ export const rightsProbes = (lacksUsage?: LacksUsage): Probe<Bench>[] => [
     title: 'The user may read and add to bulkhaul_log',
     consequence: 'Every load that stages in this schema fails',
     async run(bench) {
-      const log = { ...(await workPlace(bench)), name: 'bulkhaul_log' };
+      const log = { ...(await workPlace(bench)), name: LOG_TABLE };
       if (await exists(bench, log)) return demandRights(bench, log, ['SELECT', 'INSERT']);
       throw new Skipped('The user sees no bulkhaul_log yet. The first load creates it');
     },

@@ -12,7 +12,7 @@ import { intentLabel } from './staging/work-tables.js';
 const VERSION = 2;
 /** The first release would take a table's hand-overs for not having happened, so only they are marked as newer. */
 const versionOf = ({ kind }: LogEvent) => (kind === 'intent' || kind === 'settled' ? VERSION : 1);
-const NAME = 'bulkhaul_log';
+export const LOG_TABLE = 'bulkhaul_log';
 
 type Ids = Pick<LogEntry, 'load' | 'run'>;
 
@@ -39,7 +39,7 @@ export class Ledger {
     workSchema: string,
     private tableId?: string,
   ) {
-    this.table = { ...target, schema: workSchema, name: newName(NAME, database.dialect) };
+    this.table = { ...target, schema: workSchema, name: newName(LOG_TABLE, database.dialect) };
     this.subject = database.dialect.ignoresCase ? showTable(target).toLowerCase() : showTable(target);
   }
 
@@ -150,7 +150,7 @@ export class Ledger {
     const { database, table } = this;
     if (database.columnStore && !this.found) {
       this.neighbours = await database.tablesLike(session, table.schema, 'bulkhaul_');
-      this.found = this.neighbours.some((name) => name.toLowerCase() === NAME);
+      this.found = this.neighbours.some((name) => name.toLowerCase() === LOG_TABLE);
       return this.found;
     }
     this.found ||= !!(await (database.hasTable?.(session, table) ?? findTable(database, session, table, false)));

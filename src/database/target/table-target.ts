@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { selectColumns } from '../../core/column-names.js';
 import { type Column, DOCUMENT, findNamed } from '../../core/columns.js';
+import type { ErrorCode } from '../../core/error-codes.js';
 import { targetError, usageError } from '../../core/errors.js';
 import type { Plan, QualifiedName, TableName } from '../../spi/plan.js';
 import type { Session } from '../../spi/session.js';
@@ -284,7 +285,7 @@ export class TableTarget implements Target {
 
   private async checkMode(session: Session, target: QualifiedName, existing: Table | undefined): Promise<void> {
     const { mode } = this.options;
-    const refusal = (problem: string, code: string) =>
+    const refusal = (problem: string, code: ErrorCode) =>
       targetError(code, `${showTable(target)} ${problem}`, 'Name a table with --into');
     if (!existing) {
       if (!mode.inserts) throw refusal(`does not exist, which --mode ${mode.name} needs`, 'table_not_found');

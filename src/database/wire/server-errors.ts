@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import type { ErrorCode } from '../../core/error-codes.js';
 import { BulkhaulError, codeOf, messageOf, passingError, type Side, type Warn } from '../../core/errors.js';
 import type { ConnectionPool } from '../../spi/connection-pool.js';
 import type { Row } from '../../spi/session.js';
@@ -47,7 +48,7 @@ export function connectError(error: unknown, { shown, side }: Server): BulkhaulE
   if (error instanceof BulkhaulError) return error;
   const state = stateOf(error);
   const message = messageOf(error);
-  const explain = (problem: string, code: string, remedy: string) =>
+  const explain = (problem: string, code: ErrorCode, remedy: string) =>
     new BulkhaulError(`${problem}: ${message}`, {
       code,
       side,
@@ -73,7 +74,7 @@ export function statementError(error: unknown, { shown, side }: Server): Bulkhau
   // PostgreSQL names the column of a value that COPY could not read only here.
   const column = /^COPY .*?, (column .*)/s.exec(where ?? '')?.[1];
   const message = [messageOf(error), detail, column && `At ${column}`].filter(Boolean).join('. ');
-  const explain = (code: string, remedy = hint?.replace(/\.$/, '')) =>
+  const explain = (code: ErrorCode, remedy = hint?.replace(/\.$/, '')) =>
     new BulkhaulError(`${shown}: ${message}`, { code, side, remedy, retryable: TRANSIENT.test(state), cause: error });
   if (!/^[\dA-DF-Z][\dA-Z]{4}$/.test(state) || /^(08|57P0|57V0|70100|V1001)/.test(state))
     return passingError(
@@ -88,18 +89,18 @@ export function statementError(error: unknown, { shown, side }: Server): Bulkhau
   return explain(side === 'target' && /^2[23]/.test(state) ? ROW_REFUSED : 'statement_failed');
 }
 
+export const silence = ({ shown, side }: Server, ms: number) =>
+  passingError(side, 'timeout', `${shown} has been silent for ${ms / 1000} s`, 'Raise --timeout if it was only busy');
+
 /** Ends a connection on which we have waited too long. Unread bytes mean that it is the server that waits. */
 export function watchSilence(
   socket: Socket,
-  { shown, side, timeoutMs }: Server,
+  server: Server,
   waiting: () => boolean,
   giveUp = (error: BulkhaulError) => void socket.destroy(error),
 ): void {
-  socket.setTimeout(timeoutMs).on('timeout', () => {
-    if (!waiting() || socket.readableLength > 0) return;
-    const remedy = 'Raise --timeout if it was only busy';
-    const problem = `${shown} has been silent for ${timeoutMs / 1000} s`;
-    giveUp(passingError(side, 'timeout', problem, remedy));
+  socket.setTimeout(server.timeoutMs).on('timeout', () => {
+    if (waiting() && socket.readableLength === 0) giveUp(silence(server, server.timeoutMs));
   });
 }
 

@@ -45,7 +45,7 @@ export function checkNames(columns: Column[], title: string): void {
   const refusal = (problem: string) => targetError('column_refused', problem, 'Change it with --rename');
   for (const { name } of columns) {
     const twin = seen.get(name.toLowerCase());
-    if (twin) throw refusal(`"${twin}" and "${name}" are one name to readers of ${title}`);
+    if (twin) throw refusal(`"${twin}" and "${name}" differ only in case, which readers of ${title} cannot tell apart`);
     if (name === '' || name.includes('\0'))
       throw refusal(`A column's name is empty or holds NUL, which readers of ${title} refuse`);
     seen.set(name.toLowerCase(), name);

@@ -116,7 +116,7 @@ export class SegmentShipper {
     if (this.sealed) return this.sealed;
     const { scratch, range, encoder, get } = this.settings;
     if (soundReceipts(receipts, this.isOnDisk).length < receipts.length)
-      throw stalePlan(`Some rows are no longer in ${scratch}`);
+      throw stalePlan(`Rows that were staged in ${scratch} have been removed from there`);
     makePrivateFolder(scratch);
     const label = `joined-${randomBytes(4).toString('hex')}`;
     const sender = new Sender(this.settings, scratch, label, signal);

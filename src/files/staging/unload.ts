@@ -1,10 +1,7 @@
 // Segments that the source's server writes. We read each one once, for its checksum and its footer.
 
-import { createHash } from 'node:crypto';
-import { createReadStream } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import type { Column } from '../../core/columns.js';
 import { targetError, usageError } from '../../core/errors.js';
 import { totalRows } from '../../core/guards.js';
@@ -15,6 +12,7 @@ import type { Offer } from '../../spi/session.js';
 import type { Incoming } from '../../spi/target.js';
 import type { OutputOptions } from '../options.js';
 import type { WritableStore } from '../stores/store.js';
+import { sha256OfFile } from './block-work.js';
 import { DEFAULT_SEGMENT_SIZE } from './cutter.js';
 
 const LEAVE_OUT = 'Leave --method out';
@@ -38,7 +36,11 @@ export function chooseUnload(
       'Use s3://, or the whole path of a mount that the nodes share with this machine',
     );
   const own = columns.find(({ name, sourceName }) => name !== sourceName);
-  if (own) throw usageError(`Under --method server, the source must give column "${own.name}"`, 'Name it so in --sql');
+  if (own)
+    throw usageError(
+      `--method server cannot rename column "${own.sourceName}"`,
+      'Give it its new name with AS in --sql',
+    );
   parquet.check();
   const reason = "EXPORT TO PARQUET has each of the source's nodes write its own rows";
   return { method: 'server', reason, pull: 'export', oneStream: 'the server shares the work out among its nodes' };
@@ -59,12 +61,6 @@ export interface Unload {
   placeOf(name: string): string;
 }
 
-async function sha256Of(path: string): Promise<string> {
-  const hash = createHash('sha256');
-  await pipeline(createReadStream(path), hash);
-  return hash.digest('hex');
-}
-
 export async function unload(offer: Offer, how: Unload, signal: AbortSignal): Promise<SegmentEntry[]> {
   const { store, output, columns, folder, scratch } = how;
   const { max } = how.options.segmentSize ?? DEFAULT_SEGMENT_SIZE;
@@ -75,7 +71,7 @@ export async function unload(offer: Offer, how: Unload, signal: AbortSignal): Pr
     const name = `${how.prefix}${String(files.length + 1).padStart(5, '0')}.parquet`;
     const path = await store.download(stored.name, join(scratch, name), signal);
     const rows = Number(await output.inspect?.(path, columns, signal));
-    files.push({ name, rows, bytes: stored.size, sha256: await sha256Of(path) });
+    files.push({ name, rows, bytes: stored.size, sha256: await sha256OfFile(path, stored.size) });
     await store.move(stored, how.placeOf(name), signal);
     await rm(join(scratch, name), { force: true });
   }

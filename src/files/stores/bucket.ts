@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import type { ErrorCode } from '../../core/error-codes.js';
 import { BulkhaulError, messageOf, type Side } from '../../core/errors.js';
 import type { Site } from '../../spi/connector.js';
 import type { Condition, StoredFile } from './store.js';
@@ -62,7 +63,10 @@ export const isAbsent = ({ status, code }: StoreFailure) => status === 404 && !N
 export const isConditionUnmet = (failure: StoreFailure) =>
   failure.status === 412 || failure.code === 'BlobAlreadyExists' || isAbsent(failure);
 
-function diagnose(failure: StoreFailure, { root, credentials }: Bucket) {
+function diagnose(
+  failure: StoreFailure,
+  { root, credentials }: Bucket,
+): { code: ErrorCode; remedy: string; retryable?: true } {
   const { status = 0, code } = failure;
   if (NO_BUCKET.test(code)) return { code: 'file_not_found', remedy: `Check the name of ${root}, or create it` };
   if (status === 401 || status === 403 || NO_CREDENTIALS.test(code))

@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import picomatch from 'picomatch';
 import type { Side } from '../../core/errors.js';
-import { snapshotLost } from '../../core/guards.js';
+import { fileChanged } from '../../core/guards.js';
 import { inParallel } from '../../core/promises.js';
 import { type Bucket, isAbsent, isConditionUnmet, storeError } from './bucket.js';
 import {
@@ -165,7 +165,7 @@ export class ObjectStore implements WritableStore {
     end: number,
     signal: AbortSignal,
   ): AsyncGenerator<Buffer> {
-    const changed = () => (this.side === 'source' ? snapshotLost(`${name} has changed`) : fileGone(name));
+    const changed = () => (this.side === 'source' ? fileChanged(name) : fileGone(name));
     for (let at = from; at < end; ) {
       const start = at;
       let body: Readable | undefined;

@@ -32,33 +32,34 @@ const widths = z
 
 /** How a CSV file is laid out. */
 export const dialectOptions = under('Files in:', {
-  delimiter: option(
-    delimiter,
-    '<text>',
-    'of any length, such as || or \\x01 (default: whichever of the usual ones fits)',
-  ),
-  widths: option(widths, '<list>', 'for columns of fixed widths: the characters of each, as 5,20,8', {
+  delimiter: option(delimiter, '<text>', 'the text between fields, such as ; or || or \\x01 (default: recognised)'),
+  widths: option(widths, '<list>', 'the characters of each column in a file of fixed widths, as 5,20,8', {
     excludes: ['delimiter', 'quote', 'escape', 'spaces'],
   }),
   escape: oneOf(
     ['none', 'backslash'],
-    'backslash, as databases write their dumps, or none (default: as the file shows)',
+    "backslash if backslashes are escapes, as in a database's dump, or none if they are text (default: recognised)",
   ),
-  quote: option(quote, '<char>', 'default: the double quote; "none" where quotes are ordinary text'),
-  lineEnd: oneOf(['lf', 'crlf', 'cr'], 'lf, crlf or cr (default: as the first line ends)'),
-  spaces: oneOf(['keep', 'skip'], 'after a delimiter: keep, or skip (default: skip where every delimiter has one)'),
-  emptyRows: oneOf(['keep', 'skip'], 'rows of delimiters alone: keep as NULLs, or skip (the default for spreadsheets)'),
-  null: option(z.string(), '<text>', 'the unquoted text that means NULL (default: nothing)'),
-  header: toggle('', { off: 'the first line is data' }),
+  quote: option(
+    quote,
+    '<char>',
+    'the character that encloses a field, or none if quotes are ordinary text (default: the double quote)',
+  ),
+  lineEnd: oneOf(['lf', 'crlf', 'cr'], 'what ends a line: lf, crlf or cr (default: as the first line ends)'),
+  spaces: oneOf(
+    ['keep', 'skip'],
+    'keep or skip the spaces after a delimiter (default: skip if every delimiter has one)',
+  ),
+  emptyRows: oneOf(
+    ['keep', 'skip'],
+    "keep a row of delimiters alone as NULLs, or skip it (default: skip in a spreadsheet's file, else keep)",
+  ),
+  null: option(z.string(), '<text>', 'the unquoted text that means NULL (default: an empty field)'),
+  header: toggle('', { off: 'the first line is data, so columns match by position' }),
   skipRows: wholeNumber(0, 1_000_000, 'how many lines come before the header (default: those that look like titles)'),
-  headerRows: wholeNumber(
-    1,
-    100,
-    'how many rows the header has, such as 2 for a row of units; the first has the names',
-    {
-      idle: ({ header }) => header === false && 'with --no-header',
-    },
-  ),
+  headerRows: wholeNumber(1, 100, 'how many rows the header has, of which the first holds the names (default: 1)', {
+    idle: ({ header }) => header === false && 'with --no-header',
+  }),
   skipFooter: wholeNumber(0, 1000, 'how many rows at the end are not data, such as 1 for totals'),
 });
 

@@ -7,7 +7,7 @@ import { hashingSource, hashKey } from './hashing.js';
 import { withoutValues } from './messages.js';
 
 const options = under('Shaping:', {
-  hash: listOption('<list>', "load these columns' HMAC-SHA-256 in place of their values, keyed by BULKHAUL_HASH_KEY", {
+  hash: listOption('<list>', 'replace the values of these columns with a hash, under the key in BULKHAUL_HASH_KEY', {
     idle: seesRows,
   }),
 });

@@ -73,7 +73,7 @@ test.each([
 
 test.each([
   [{ outFormat: 'csv' }, /files are Parquet/],
-  [{ rename: 'id=key' }, /source must give column "key"/],
+  [{ rename: 'id=key' }, /cannot rename column "id"/],
   [{ target: 'relative/' }, /one that the cluster writes/],
   [{ source: scratchFile('a\n1\n'), table: undefined }, /a source whose server writes Parquet/],
 ])('%j is refused', async (options, message) => {

@@ -1,5 +1,6 @@
 import type { CopiedTable, SchemaObjects, SchemaPlan, SchemaStatement } from '../../../database/schema-objects.js';
 import { quoteName, quoteSchema, quoteTable, showTable, sqlFile } from '../../../database/sql/quoting.js';
+import { LOG_TABLE } from '../../../database/target/ledger.js';
 import { ifRefused } from '../../../database/wire/server-errors.js';
 import type { Session } from '../../../spi/session.js';
 import { findTables, inheritingIn, inherits } from '../catalogue.js';
@@ -73,7 +74,7 @@ async function planGrants(
     relations.map((each) => [`${each.from.schema} ${each.to.schema}`, each]),
   ).values()) {
     const inheriting = await inheritingIn(target, to.schema).catch(ifRefused);
-    const isShared = inheriting?.some((name) => name !== 'bulkhaul_log' && !alike.has(keyOf({ ...to, name }))) ?? true;
+    const isShared = inheriting?.some((name) => name !== LOG_TABLE && !alike.has(keyOf({ ...to, name }))) ?? true;
     for (const { grantee, rights, on } of await grantsOn(source, { ...from, name: from.schema }, 'SCHEMA')) {
       const safe = isShared ? rights.filter((right) => right === 'USAGE' || right === 'CREATE') : rights;
       const what = `the rights of ${grantee} on the schema ${from.schema}`;

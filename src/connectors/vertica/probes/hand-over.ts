@@ -87,7 +87,7 @@ const ways = Object.keys(WAYS) as Way[];
 export const handOverProbes: VerticaProbe[] = [
   ...ways.map(working),
   {
-    id: 'merge',
+    id: 'merge-statement',
     title: 'MERGE may set every column, and counts the rows that it updates and inserts',
     consequence: 'A merge falls back to UPDATE and INSERT, with a warning',
     optional: true,
@@ -106,7 +106,7 @@ export const handOverProbes: VerticaProbe[] = [
     },
   },
   {
-    id: 'labels',
+    id: 'label-hint',
     title: 'A query, a meta-function and an INSERT take a LABEL hint',
     consequence: 'No load can run',
     async run(bench) {

@@ -1,6 +1,7 @@
 // A publish that gives the target the storage of staging. Its statement commits by itself and must not be repeated, so
 // the log gets an intent before it and the outcome after it. Whoever finds the outcome missing reads it off the tables.
 
+import type { ErrorCode } from '../../../core/error-codes.js';
 import { BulkhaulError, passingError, targetError } from '../../../core/errors.js';
 import { checkGrowth } from '../../../core/guards.js';
 import { handsOver } from '../../../spi/plan.js';
@@ -106,7 +107,7 @@ export async function handOver(publish: Publish, given: Published, bytes: number
   if (!ways || !handsOver(publishing)) return undefined;
   // With no row there is no storage to hand over, but there may be rows to take away.
   if (publishing.asked ? count === 0 && !options.mode.replaces : ways.isSmall({ rows: count, bytes })) return undefined;
-  function byDml(why: string, code = 'publish_refused'): undefined {
+  function byDml(why: string, code: ErrorCode = 'publish_refused'): undefined {
     if (publishing?.asked)
       throw targetError(
         code,
