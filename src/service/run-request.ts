@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { isDay } from '../core/days.js';
 import { excerpt } from '../core/errors.js';
 import type { ServedJob } from './job-folder.js';

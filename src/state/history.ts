@@ -190,6 +190,8 @@ export class RunHistory {
       })
       .immediate();
     this.notes.clear();
+    clearTimeout(this.timer);
+    this.timer = undefined;
   }
 
   addAttempt(

@@ -4,6 +4,7 @@ import { UNNAMED } from '../../database/source/cursor/late-commits.js';
 import { quoteTable, sqlFile } from '../../database/sql/quoting.js';
 import { select } from '../../database/sql/selection.js';
 import type { Mark } from '../../spi/cursor.js';
+import type { PostgresSession } from './session.js';
 
 /** A row's xmin has 32 bits, so it can be compared only with transactions less than half a turn away. */
 const HALF_TURN = 2n ** 31n - 2n ** 24n;
@@ -60,7 +61,7 @@ const stamps: Stamps = {
   },
 };
 
-export const commits: Commits = {
+export const commits: Commits<PostgresSession> = {
   async account(session) {
     const [[database, boot, user, searchPath, now, offset, mayAsk, oid] = []] = await session.query(
       sqlFile('postgres/account.sql'),
@@ -79,5 +80,5 @@ export const commits: Commits = {
   stamps,
 
   uniqueKeys: async (session, table) =>
-    groupKeys(await session.query(sqlFile('postgres/unique-keys.sql', { table: quoteTable(table) }))),
+    groupKeys(await session.look(sqlFile('postgres/unique-keys.sql', { table: quoteTable(table) }))),
 };

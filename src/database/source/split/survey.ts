@@ -48,7 +48,7 @@ export const KEY = 'split_key';
 /** Enough rows, and enough pages, to judge a chunk's size to within a tenth or so. */
 const ROWS_PER_CHUNK = 200;
 const PAGES_PER_CHUNK = 250;
-const MIN_ROWS = 20_000;
+const MIN_ROWS = 8000;
 const MAX_ROWS = 400_000;
 
 export function sampleRows(chunks: number): number {
