@@ -1,3 +1,5 @@
+// COPY INTO: CSV with the documented defaults, named file formats, gzip, transformations, metadata columns, ON_ERROR,
+// FORCE, PURGE and load history.
 import { basename } from 'node:path';
 import { append, checkWidth, listedColumns, nullError } from './dml.js';
 import { readDocuments } from './documents.js';
@@ -167,6 +169,7 @@ export async function copyInto(cursor: Cursor, { session, signal, claim }: Execu
         : await readDocuments(file.bytes, format, quirks);
     const types = transformation && (await transform(session, transformation, file, records));
     // A select list is checked as an INSERT's is, and text is never coerced to binary.
+    // Guess: a real account does not coerce text to BINARY here.
     if (types?.some(({ kind }, i) => kind === 'text' && columns[i].type.kind === 'binary'))
       throw compileError(
         '002023',
@@ -205,6 +208,7 @@ export async function copyInto(cursor: Cursor, { session, signal, claim }: Execu
       const name = quirks.includes('bare-file-names') ? basename(file.name) : file.name;
       if (quirks.includes('bare-file-names')) file.path = name;
       const passedOver = skipFault && file === files.at(-1);
+      // Guess: a loaded file is reported as LOAD_SKIPPED when FILES names it, and left out otherwise.
       if (passedOver || (table.loaded.has(identity(file)) && !isTrue(options.FORCE))) {
         if (passedOver ? !skipFault.options.omit : options.FILES)
           results.push([name, 'LOAD_SKIPPED', 0, 0, null, 1, 'File was loaded before.']);

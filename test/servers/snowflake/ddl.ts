@@ -1,3 +1,5 @@
+// CREATE TABLE (LIKE, AS SELECT, temporary, transient), RENAME, SWAP, ADD COLUMN and DROP. NOT NULL holds, and keys do
+// not.
 import { append, assigned, listedColumns } from './dml.js';
 import { compileError, exists, invalidIdentifier, lacks, missing, SqlError } from './errors.js';
 import { readFormat } from './file-format.js';

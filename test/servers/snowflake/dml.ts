@@ -1,3 +1,4 @@
+// INSERT [OVERWRITE], INSERT ALL with WHEN, UPDATE FROM, DELETE USING and MERGE.
 import { compileError, invalidIdentifier, lacks, SqlError } from './errors.js';
 import { type Column, type Execution, report, type Session, status, type Table } from './session.js';
 import { quote, type Result } from './store.js';

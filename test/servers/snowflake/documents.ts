@@ -1,4 +1,7 @@
 // Files whose records have keys. A record is the one field $1, as JSON in which every scalar is a marked string.
+// JSON and Parquet load through a SELECT of GET($1, 'name'). Vendor: Transforming data during a load.
+// BINARY_AS_TEXT and USE_LOGICAL_TYPE have the defaults of the page COPY INTO <table>. That page also says that
+// MATCH_BY_COLUMN_NAME fails on an empty string in Parquet, so bulkhaul's scripts do not use it.
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -9,7 +12,10 @@ import type { Quirk } from './quirks.js';
 
 const SCALAR = /("[^"\\]*(?:\\.[^"\\]*)*")(\s*:)?|-?\d[\d.e+-]*|true|false/gi;
 
-/** A number with an exponent, or of more than 38 digits, becomes a double. */
+/**
+ * A number with an exponent, or of more than 38 digits, becomes a double.
+ * Guess: a real account makes a double of the same numbers.
+ */
 function marked(token: string, string?: string, colon?: string): string {
   if (string) return colon ? token : `"s${token.slice(1)}`;
   const rounds = /\de/i.test(token) || token.replace(/\D/g, '').length > 38;
@@ -25,7 +31,10 @@ function jsonOf(value): string {
   return `{${keys.map((key) => `${JSON.stringify(key)}:${jsonOf(value[key])}`)}}`;
 }
 
-/** GET, as the text that a cast starts from. A key's case matters, and a JSON null is cast to NULL. */
+/**
+ * GET, as the text that a cast starts from. A key's case matters, and a JSON null is cast to NULL.
+ * Guess: GET gives text, so its casts are those of text.
+ */
 export function member(record: string, key: string): string | null {
   const value = new Map(Object.entries(JSON.parse(record))).get(key) ?? null;
   return typeof value === 'string' ? value.slice(1) : value && jsonOf(value);

@@ -1,3 +1,5 @@
+// Guess: most error codes and wordings.
+
 export class SqlError extends Error {
   constructor(
     readonly code: string,

@@ -63,6 +63,7 @@ const use: Handler = async (cursor, { session }) => {
 
 const begin: Handler = async (cursor, { session }) => {
   cursor.accept('TRANSACTION', 'WORK');
+  // Guess: a transaction's quoted name keeps its case.
   const name = cursor.accept('NAME') ? cursor.identifier() : undefined;
   cursor.end();
   await session.atomically(async () => session.begin(name));
@@ -122,6 +123,7 @@ const HANDLERS: Record<string, Handler> = {
   BEGIN: begin,
   'START TRANSACTION': begin,
   'SHOW TRANSACTIONS': showTransactions,
+  // Guess: a user may abort their own sessions.
   'SELECT SYSTEM$ABORT_SESSION': abortSession,
   COMMIT: finish('COMMIT'),
   ROLLBACK: finish('ROLLBACK'),

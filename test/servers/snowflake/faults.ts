@@ -2,6 +2,14 @@ const ACTIONS = ['stall', 'fail', 'drop', 'drop-reply', 'skip-put', 'skip-file',
 
 export interface FaultOptions {
   on: RegExp;
+  /**
+   * - `fail` answers with `error`, and `stall` waits until released or aborted.
+   * - `drop` cuts the connection and ends the session, which rolls back.
+   * - `drop-reply` cuts the connection after the statement. The driver's retry gets the result.
+   * - `skip-put` stores nothing. The driver still reports UPLOADED, as it always does for a local stage.
+   * - `skip-file` makes COPY pass over its last file, and report LOAD_SKIPPED.
+   * - `short-count` makes COPY parse and load one row fewer, and report those counts.
+   */
   action: (typeof ACTIONS)[number];
   /** `after` means executed but not yet answered. */
   when?: 'before' | 'after';

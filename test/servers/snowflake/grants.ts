@@ -1,4 +1,6 @@
 // Grants on tables are only recorded and listed. Managed access and CREATE SCHEMA are enforced.
+// It has SELECT on future tables, REVOKE and SHOW GRANTS ON TABLE. Vendor: SHOW GRANTS, REVOKE.
+// Guess: a table's owner may revoke what a future grant gave. If that is wrong, a load is refused and nothing leaks.
 import { type Execution, report, type Session, samePath, status, type Table } from './session.js';
 import type { Result } from './store.js';
 import type { Cursor } from './tokens.js';

@@ -1,3 +1,23 @@
+// A loopback HTTP server that the real snowflake-sdk talks to, with its rows in DuckDB. It follows Snowflake's
+// documentation, and has never been compared with a real account. Set SNOWFLAKE_DISABLE_PLATFORM_DETECTION=true before
+// importing the driver, or it probes cloud metadata addresses.
+//
+// What it lacks:
+// - Fractions finer than a microsecond are refused. TIMESTAMP_TZ keeps the instant, and shows it in the session's
+//   zone.
+// - Dates and times are read only under AUTO, in ISO, MM/DD/YYYY and epoch forms. The only number format is S0.0…EE,
+//   and CONVERT_TIMEZONE takes only the session's zone.
+// - Arithmetic, comparisons across types, HASH values and the names of most unaliased expressions are DuckDB's, and
+//   some DuckDB-only syntax passes.
+// - A failed cast inside a COPY transformation aborts the statement whatever ON_ERROR says.
+// - An external file's modification time is the time of reading, and such files cannot be removed or purged.
+// - Browser and Okta logins, workload identity other than OIDC, and Snowflake Scripting beyond a block that ignores a
+//   failure.
+// - Enforced privileges other than CREATE SCHEMA, collations but `en-ci` and `utf8`, and the values of AUTOINCREMENT.
+// - Views, other SHOW commands, other databases, VARIANT paths, array binds, token renewal, result chunks, statement
+//   timeouts, deadlock detection, SELECT from a stage, unloading, VALIDATION_MODE, MATCH_BY_COLUMN_NAME, Avro, ORC and
+//   XML.
+// - Statements run one at a time with whole files in memory, so it says nothing about speed.
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -19,6 +39,7 @@ export type { SessionRecord } from './session.js';
 
 export interface SnowflakeOptions
   extends Partial<Credentials & Pick<Account, 'warehouses' | 'quirks' | 'readExternal' | 'listExternal'>> {
+  /** How many sessions may be open. */
   maxSessions?: number;
   /** The applications whose sessions see no more of each other's changes than Snowflake promises. */
   staleFor?: string[];
@@ -92,6 +113,7 @@ export async function startSnowflake(options: SnowflakeOptions = {}) {
   return {
     url: `snowflake://${login}@testaccount/DB/PUBLIC?${warehouse}access_url=http://127.0.0.1:${port}`,
     port,
+    /** The SQL received. */
     statements: service.statements,
     sessions: service.records,
     /** The most sessions that were open at once. */

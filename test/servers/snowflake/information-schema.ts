@@ -1,3 +1,5 @@
+// INFORMATION_SCHEMA's TABLES, COLUMNS and SCHEMATA.
+// Guess: LAST_ALTERED follows ALTER TABLE, as documented, and ignores DML, which a real account counts too.
 import { lacks } from './errors.js';
 import type { Session } from './session.js';
 import { listedTables } from './staleness.js';

@@ -6,6 +6,7 @@ export interface Credentials {
   password: string;
   /** The one programmatic access token, OAuth token or OIDC token that logs in. */
   token?: string;
+  /** Checks the signed JWT that logs in. */
   publicKey?: string | Buffer | KeyObject;
   /** The second factor, which is good for one login. */
   passcode?: string;
@@ -41,7 +42,10 @@ export class Logins {
     return { access_token: token, token_type: 'Bearer', expires_in: 600 };
   }
 
-  /** Checks a login request. A client that asks for it gets a token that stands in for the second factor. */
+  /**
+   * Checks a login request. A client that asks for it gets a token that stands in for the second factor.
+   * Guess: a cached MFA token stands in for the second factor only in a login without a passcode.
+   */
   authenticate(request): { authenticator: string; mfaToken?: string } {
     const { credentials } = this;
     const authenticator = request.AUTHENTICATOR?.toUpperCase() ?? 'SNOWFLAKE';

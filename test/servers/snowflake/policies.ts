@@ -1,4 +1,6 @@
 // Row access and masking policies, and the two commands that tell a reader of them.
+// EXPLAIN shows a row access policy as DynamicSecureView with "NAME (+ RowAccessPolicy)", and DESCRIBE TABLE shows a
+// mask under `policy name`. Vendor: Understanding row access policies, DESCRIBE TABLE.
 import { compileError, exists, invalidIdentifier, missing } from './errors.js';
 import { writtenDefault } from './information-schema.js';
 import { type Execution, report, type Session, samePath, status, type Table } from './session.js';
@@ -76,6 +78,7 @@ export async function describeTable(cursor: Cursor, { session }: Execution): Pro
     declaredName(type) + (collation ? ` COLLATE '${collation}'` : ''),
     'COLUMN',
     nullable ? 'Y' : 'N',
+    // Guess: an identity shows under `default`.
     identity ? 'IDENTITY START 1 INCREMENT 1 NOORDER' : writtenDefault(fallback),
     maskOf(table, name)?.policy.path.join('.'),
   ]);

@@ -60,6 +60,7 @@ export interface Transaction {
 export interface Account {
   store: Store;
   directory: string;
+  /** The warehouses that exist. */
   warehouses: string[];
   quirks: Quirk[];
   /** The roles without CREATE SCHEMA on the database. */
@@ -70,6 +71,7 @@ export interface Account {
   sessions: Session[];
   policies: Policy[];
   nextId(): number;
+  /** The bytes of an external object. */
   readExternal?(url: string): Promise<Buffer | undefined>;
   /** The whole URLs of the objects whose URL starts with the prefix. */
   listExternal?(prefix: string): Promise<string[]>;
@@ -230,7 +232,10 @@ export class Session {
     end();
   }
 
-  /** Changes a table in the open transaction, or else in one of its own. */
+  /**
+   * Changes a table in the open transaction, or else in one of its own.
+   * UPDATE, DELETE, MERGE, TRUNCATE and INSERT OVERWRITE lock the table.
+   */
   async write<T>(table: Table, locking: boolean, signal: AbortSignal, work: () => Promise<T>): Promise<T> {
     let deadline: number;
     for (;;) {

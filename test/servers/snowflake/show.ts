@@ -1,4 +1,6 @@
 // The SHOW commands that list objects, after their pages in the SQL reference. None needs a warehouse.
+// They are SHOW TABLES, OBJECTS, SCHEMAS and STAGES, with LIKE, STARTS WITH and LIMIT.
+// Guess: SHOW gives the same time of creation as INFORMATION_SCHEMA.
 import { compileError } from './errors.js';
 import { type Execution, report, type Session, samePath } from './session.js';
 import { listedTables } from './staleness.js';

@@ -1,3 +1,4 @@
+// User, table, named and external stages, with PUT, GET, LIST, REMOVE and DESC STAGE.
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
@@ -103,6 +104,7 @@ export async function list(cursor: Cursor, { session }: Execution): Promise<Resu
   for (const key of await location.keys(cursor.options(['PATTERN']).PATTERN)) {
     const { name, bytes, etag, modified } = await location.read(key);
     // Encryption pads a file to whole blocks.
+    // Guess: LIST gives an internal file's size padded to 16 bytes, and a checksum unlike the local one.
     rows.push([
       name,
       location.url ? bytes.length : bytes.length + 16 - (bytes.length % 16),

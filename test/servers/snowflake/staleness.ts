@@ -1,5 +1,7 @@
 // Snowflake promises a session only its own changes and those committed before it began ("Transactions", under "Read
 // consistency across sessions"). A stale session here gets no more than that, for as long as it lives.
+// Another stale session's later rows, tables and comments stay hidden. The sessions of applications that are not in
+// `staleFor`, such as a test's own, see everything, and their changes show at once.
 import type { Session, Table } from './session.js';
 
 export class Staleness {

@@ -66,7 +66,7 @@ export function formatMoment({ seconds, fraction, offset }: Moment, format: stri
       const element = all.toUpperCase();
       if (literal !== undefined) return literal;
       if (digits !== undefined) return fraction.slice(0, Number(digits || 9));
-      // Snowflake writes a zero offset as Z under TZH:TZM.
+      // Guess: Snowflake writes a zero offset as Z under TZH:TZM.
       if (element === 'TZH:TZM' && !minutes) return 'Z';
       if (element.length > 4) return element.replace('TZH', TZH).replace('TZM', parts.TZM);
       if (!parts[element]) throw lacks(`the format element ${element}`);

@@ -21,7 +21,10 @@ export function readAlias(cursor: Cursor): string | undefined {
 const written = (tokens: Token[]): string =>
   tokens.map((t) => (t.kind === 'group' ? `(${written(t.inner)})` : t.text.toUpperCase())).join('');
 
-/** Rewrites the queries and expressions of one statement for DuckDB. */
+/**
+ * Rewrites the queries and expressions of one statement for DuckDB.
+ * It goes token by token, and knows only the functions in functions.ts.
+ */
 export class Translator {
   /** Those that the statement reads. */
   readonly tables: Table[] = [];

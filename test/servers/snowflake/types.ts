@@ -1,3 +1,5 @@
+// NUMBER, which rounds silently, FLOAT, VARCHAR, BINARY, BOOLEAN, DATE, TIME, the three timestamps, and VARIANT as
+// whole JSON values.
 import { compileError, lacks } from './errors.js';
 import { type Cursor, split } from './tokens.js';
 

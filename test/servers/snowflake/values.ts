@@ -111,7 +111,11 @@ export function convert(value: Value, from: Type, to: Type, parameters: Paramete
   );
 }
 
-/** The form that a value takes in a JSON rowset. */
+/**
+ * The form that a value takes in a JSON rowset.
+ * Guess: floats become text with all their digits. Infinities are sent as `inf` and `-inf`, which the driver reads as
+ * NaN.
+ */
 export function encode(value: Value, type: Type, parameters: Parameters): Value {
   if (value === null) return null;
   if (type.kind === 'boolean') return value === 'true' ? '1' : '0';

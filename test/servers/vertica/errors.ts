@@ -1,3 +1,6 @@
+// Guess: most messages and numbers, and the SQLSTATEs of rarer errors, are approximate.
+// SQLSTATE VX001 with `Simulator failure` is a bug in the simulator.
+
 export type Severity = 'ERROR' | 'ROLLBACK' | 'FATAL' | 'WARNING' | 'NOTICE' | 'INFO';
 
 /** An error or notice as the server reports it. `number` is Vertica's own code, beside the SQLSTATE. */

@@ -2,6 +2,11 @@ import type { Severity } from './errors.js';
 
 export interface FaultOptions {
   on: RegExp;
+  /**
+   * `stall` waits until released or cancelled, `fail` answers with `error`, `drop` cuts the connection, and `send`
+   * sends the raw `frames` and goes on. A stalled session reads at most about 200 kB ahead. If its client leaves with
+   * more than that unsent, the session notices only after release, and keeps its locks until then.
+   */
   action: 'stall' | 'fail' | 'drop' | 'send';
   /** `after` means executed but not yet answered. */
   when?: 'before' | 'after';
@@ -9,9 +14,11 @@ export interface FaultOptions {
   afterBytes?: number;
   /** Fires in mid-result, once exactly this many rows are sent. */
   afterRows?: number;
+  /** How often it fires. The default is once. */
   times?: number;
   /** How many matching statements pass untouched first. */
   skip?: number;
+  /** The severity `ROLLBACK` undoes the transaction, and `FATAL` also disconnects. */
   error?: { code?: string; message?: string; severity?: Severity; number?: number };
   frames?: Buffer;
 }

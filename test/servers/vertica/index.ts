@@ -1,3 +1,20 @@
+// A stand-in for Vertica. It speaks the wire protocol to the unmodified driver and compiles SQL to an in-memory
+// DuckDB. It follows the vendor's protocol guide and documentation, and has never been compared with a real server.
+// The wire has simple queries, SHA512 passwords, TLS, cancel, text and binary results, and backpressure both ways.
+// SQL is only what sql/ parses and compile/ lists. Other syntax is 42601, a function 42883, and a type 42704.
+// It has every scalar type. Widths are bytes, invalid UTF-8 is kept, FLOAT prints 15 digits, and extra digits round
+// silently.
+//
+// What it lacks:
+// - Prepared statements, roles, local temporary tables, complex types, AT TIME, a session limit, a quorum and storage
+//   locations.
+// - COPY with reject tables, or with compression other than gzip.
+// - TIMESERIES gives only its slices. A projection is only a definition, and a grant option is only shown.
+// - System tables have only their commonly used columns. An external table has no rows.
+// - HASH has Vertica's range but not its values. NaN equals NaN. GEOMETRY and GEOGRAPHY are barely checked WKT.
+// - UPDATE accepts a key column, which Vertica's documentation forbids, unless a quirk is set.
+// - Foreign keys are never enforced, and ALTER COLUMN only widens strings and numerics.
+// - Policies do not restrict writes, as they do in Vertica. The rights to ALTER and DROP cannot be granted.
 import type { Socket } from 'node:net';
 import { createSecureContext } from 'node:tls';
 import { toBytes } from './bytes.js';
@@ -33,23 +50,25 @@ export interface VerticaOptions {
   locale?: string;
   isolation?: 'READ COMMITTED' | 'SERIALIZABLE';
   searchPath?: string[];
+  /** Ends a session that sends nothing for so long. Vendor: SET SESSION IDLESESSIONTIMEOUT (10.1). */
   idleTimeoutMs?: number;
-  /** Each node's subcluster. It makes the database one of Eon Mode. */
+  /** Each node's subcluster. It makes the database one of Eon Mode, which has CREATE NAMESPACE. */
   subclusters?: string[];
   /** The most input that a TRICKLE load can take on 9.2. */
   wosBytes?: number;
   lockTimeoutMs?: number;
-  /** How many nodes listen, at 127.0.0.1, 127.0.0.2 and so on. */
+  /** How many nodes listen, at 127.0.0.1, 127.0.0.2 and so on. They share one port and one database. */
   nodes?: number;
   /** What the catalogue gives as the nodes' addresses instead, as behind NAT. */
   nodeAddresses?: string[];
   /** The one access token that logs in: as the user whom the client names, or else as the superuser. */
   oauthToken?: string;
-  /** The pools beside `general`. */
+  /** The pools beside `general` that SET SESSION RESOURCE_POOL accepts. */
   resourcePools?: string[];
   /** What the catalogue says of the link to another cluster. The link itself stays as it is. */
   internodeTls?: boolean;
   importExportTlsMode?: string;
+  /** Assumptions to break, which quirks.ts describes. */
   quirks?: Quirk[];
 }
 
@@ -144,6 +163,7 @@ export async function startVertica(options: VerticaOptions = {}) {
   return {
     url: `vertica://${login}@${listenAddress(0)}:${port}/${encodeURIComponent(name)}`,
     port,
+    /** Each as `{ session, sql, label }`, in order. A LABEL hint is taken out of `sql`. */
     statements: server.statements,
     sessions: server.sessions,
     ledger: server.database.ledger,
@@ -156,9 +176,9 @@ export async function startVertica(options: VerticaOptions = {}) {
     clearFaults(): void {
       for (const fault of server.faults.splice(0)) fault.withdraw();
     },
-    /** Makes every epoch but the latest unreadable. */
+    /** Makes every epoch but the latest unreadable. The AHM never moves by itself. */
     advanceAhm: () => server.database.advanceAhm(),
-    /** Takes a node down at once. Resolves when its sessions have rolled back. */
+    /** Takes a node down at once, and marks it DOWN. Resolves when its sessions have rolled back. */
     stopNode,
     close(): Promise<void> {
       closing ??= shutDown();

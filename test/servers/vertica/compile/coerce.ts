@@ -66,7 +66,10 @@ export function castOrNull(context: Context, operand: Typed, to: SqlType): Typed
   });
 }
 
-/** Converts for storing in a column: fewer conversions than a cast allows, and a long string fails. */
+/**
+ * Converts for storing in a column: fewer conversions than a cast allows, and a long string fails.
+ * Guess: a bare string literal fits any type. A VARCHAR value, as from a UNION of literals, fits only text and FLOAT.
+ */
 export function assign(context: Context, value: Typed, column: { name: string; type: SqlType }): Typed {
   const from = value.type;
   const to = column.type;

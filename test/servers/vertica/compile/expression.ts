@@ -115,6 +115,7 @@ function numberLiteral(text: string): Typed {
   );
 }
 
+// Unless the locale is binary, a NOT IN of several columns takes no text. Vendor: Locale handling in Vertica (24.1).
 function checkNotIn({ context }: Scope, operands: Typed[]): void {
   if (context.session.settings.locale === BINARY_LOCALE || operands.length < 2) return;
   if (operands.some(({ type }) => isText(type)))
@@ -135,7 +136,11 @@ function inQuery(scope: Scope, operands: Typed[], query: Query): Typed {
   return predicate(`(${side(0)}) IN (SELECT ${side(1)} FROM (${sql}) ${alias})`);
 }
 
-/** In a query's ORDER BY, NULL sorts lowest for the types stored as integers. Elsewhere it sorts highest. */
+/**
+ * In a query's ORDER BY, NULL sorts lowest for the types stored as integers. Elsewhere it sorts highest.
+ * Guess: NULL sorts last for text, binary, FLOAT and BOOLEAN, else first.
+ * Guess: NULLS FIRST and NULLS LAST work only in a window.
+ */
 export function orderingSql({ sql, type }: Typed, { descending, nulls }: Ordering, inWindow = false): string {
   const nullsHigh = inWindow || isText(type) || isBinary(type) || type.kind === 'float' || type.kind === 'boolean';
   return `${sql} ${descending ? 'DESC' : 'ASC'} NULLS ${nulls ?? (nullsHigh === descending ? 'FIRST' : 'LAST')}`;

@@ -71,7 +71,11 @@ const sessionText = (get: (session: Session) => string | undefined) =>
 const sessionNumber = (get: (session: Session) => number) =>
   takes([], ({ session }) => constant(BigInt(get(session)), INT));
 
-/** Every scalar function there is. A name missing here is refused, whatever DuckDB would make of it. */
+/**
+ * Every scalar function there is. A name missing here is refused, whatever DuckDB would make of it.
+ * Guess: HASH gives the same value on every cluster, as segmentation needs. Where it does not, doctor's `server-pull`
+ * fails.
+ */
 export const SCALARS = new Map<string, Scalar>(
   Object.entries({
     ...STRING_FUNCTIONS,

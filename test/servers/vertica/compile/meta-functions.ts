@@ -35,7 +35,10 @@ const overPartitions = (move: typeof movePartitions, answer: string) =>
     5,
   );
 
-/** An empty name means every table that the user may analyze. */
+/**
+ * An empty name means every table that the user may analyze.
+ * ANALYZE_STATISTICS needs INSERT, UPDATE or DELETE. Guess: those rights, and that it commits.
+ */
 const analyze: Plan = (session, name, ...range) => {
   const { database, settings, user } = session;
   const table = name ? database.catalog.table(parseName(name), settings.searchPath) : undefined;
@@ -104,6 +107,8 @@ export const META_FUNCTIONS = {
       session.label = label;
     },
   ]),
+  // It answers before the session has ended.
+  // Guess: the closed session gets FATAL 57V01. An unknown id is 22023, and another user's is 42501.
   close_session: meta(({ database, user }, id) => {
     const target = [...database.sessions].find(({ name }) => name === id);
     if (!target) throw new SqlError('22023', `Session "${id}" does not exist`);

@@ -36,6 +36,8 @@ const COMPARISONS: Record<string, string> = {
   '<=': '<=',
   '>': '>',
   '>=': '>=',
+  // It joins tables. Vendor: Equi-Joins and Non Equi-Joins (9.2).
+  // Guess: it correlates a subquery wherever `=` does.
   '<=>': 'IS NOT DISTINCT FROM',
 };
 const QUOTIENT_SCALE = 18;

@@ -17,6 +17,7 @@ export const hasSubquery = (piece: unknown) => [...nodesOf(piece)].some((node) =
 
 const isAggregate = (node: Node) => node.kind === 'call' && !node.over && AGGREGATES.has(fold(node.name));
 
+// A query with aggregates refuses a subquery in its select list. Vendor: Subquery restrictions (23.3).
 export function checkSelectList({ items, groupBy }: Select): void {
   if (!hasSubquery(items) || hasSubquery(groupBy)) return;
   if (groupBy.length > 0 || [...nodesOf(items)].some(isAggregate)) {

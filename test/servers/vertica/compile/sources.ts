@@ -26,7 +26,11 @@ export const tableColumns = (table: Table): Output[] =>
 export const bind = (columns: Output[], alias: string, owner?: Name): Binding[] =>
   columns.map(({ name, type, origin }, i) => ({ name, type, origin, owner, sql: `${alias}.c${i}` }));
 
-/** The epoch of each row's commit, and NULL until then. */
+/**
+ * The epoch of each row's commit, and NULL until then.
+ * Views and subqueries do not have it.
+ * Guess: it is NULL until the commit. A table may have a real column of that name, which then hides it.
+ */
 export function epochColumn({ writes }: Table, madeBy: string, owner: Name): Binding {
   const cases = writes.map(({ id, epoch, shownEpoch }) => `WHEN ${id} THEN ${shownEpoch ?? epoch ?? 'NULL'}`);
   const sql = `(CASE ${madeBy} WHEN 0 THEN NULL ${cases.join(' ')} END)::BIGINT`;
@@ -44,7 +48,11 @@ export function valuesSql(rows: string[][]): string {
   return `SELECT * FROM (VALUES ${rows.map((row) => `(${row})`)}) v(${names})`;
 }
 
-/** The query is rewritten as Vertica does it: first the row policy, then those of the columns, for every user. */
+/**
+ * The query is rewritten as Vertica does it: first the row policy, then those of the columns, for every user.
+ * Vendor: Access policies and query optimization (24.4).
+ * Guess: policies hold through views, and for the superuser.
+ */
 function tableRelation(context: Context, table: Table): Relation {
   const { session, epoch } = context;
   context.read?.add(table);

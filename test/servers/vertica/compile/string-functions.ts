@@ -96,6 +96,7 @@ export const STRING_FUNCTIONS: Record<string, Scalar> = {
     compute(context, 'isutf8', [text], BOOLEAN, (bytes: string) => isUtf8(Buffer.from(bytes, 'latin1'))),
   ),
   // Only as octets, where JavaScript's expressions read as Perl's do.
+  // Guess: REGEXP_LIKE is there only with the modifier `b`, and reads patterns as JavaScript does.
   regexp_like: takes(['text', 'text', 'text'], (context, text, { value: pattern }, { value: modifiers }) => {
     if (typeof pattern !== 'string' || modifiers !== 'b') return undefined;
     const expression = new RegExp(pattern.replace(/(?<!\\)\$/g, '(?=\\n?$$)'));

@@ -75,6 +75,7 @@ async function receive(session: Session, copy: Copy, input: CopyInput, loader: L
     }
     bytes += item.length;
     if (bytes > room)
+      // The rollback is documented. Guess: the SQLSTATE and the message, and that each COPY has the whole WOS.
       throw new SqlError('53200', 'WOS overflow: the load does not fit in the WOS', undefined, 'ROLLBACK');
     format.push(item);
   }
@@ -97,7 +98,12 @@ function withQuirks({ database }: Session, copy: Copy): Copy {
   };
 }
 
-/** Runs COPY, and counts the rows that it accepted. */
+/**
+ * Runs COPY, and counts the rows that it accepted.
+ * It reads [LOCAL] STDIN, LOCAL files, or the server's files. Unless told otherwise it skips bad rows, cuts long
+ * strings, drops blank lines and commits.
+ * Guess: load methods pass silently on 24.4.
+ */
 export async function runCopy(session: Session, statement: Copy, client: CopyInput): Promise<number> {
   const { duck } = session;
   const copy = withQuirks(session, statement);

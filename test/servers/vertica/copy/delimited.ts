@@ -1,7 +1,12 @@
 import { fold } from '../bytes.js';
 import type { Dialect } from '../sql/ast.js';
 
-/** Vertica's default parser. A record ends at any unescaped terminator, even between enclosures. */
+/**
+ * Vertica's default parser. A record ends at any unescaped terminator, even between enclosures.
+ * Guess: `""` is an empty string. An unescaped newline ends the record even inside quotes. A field with a stray quote
+ * is read as unenclosed.
+ * Guess: the NULL marker ignores case, and blank lines count in row numbers.
+ */
 export class DelimitedParser {
   private pending = '';
   /** Whether the input so far ends in an escape that still waits for its character. */

@@ -33,7 +33,11 @@ async function expand(pattern: string): Promise<string[]> {
   return paths.filter((_, i) => kinds[i]?.isFile());
 }
 
-/** The contents of each file that a path names. Every node sees this machine's files. */
+/**
+ * The contents of each file that a path names. Every node sees this machine's files.
+ * Guess: a glob without matches is an error, and `*` stops at a slash. SKIP applies to each file. Concatenated gzip
+ * members load.
+ */
 export async function* serverFiles(pattern: string): AsyncIterable<AsyncIterable<Buffer>> {
   if (/^\w+:\/\//.test(pattern)) throw unsupported(`the file system of ${pattern}`);
   const unreadable = (path: string, cause: string) =>

@@ -11,6 +11,7 @@ import type { Field, Format, Loader } from './loader.js';
 
 const ZERO_DATE = /^0000-00-00/;
 
+// Guess: `0x` is empty binary.
 function fieldParser({ type, hex }: Field, style: Style, overflow: Overflow): (text: string) => Value {
   if (isBinary(type)) return (text) => fitWidth(hex ? parseHex(text) : text, type, overflow);
   const parse = parserFor(type, style, overflow);
@@ -68,7 +69,11 @@ function converter(from: SqlType, { name, type }: Field, style: Style): (value: 
   throw new SqlError('42804', `Column "${name}" is of type ${type.kind} but expression is of type ${from.kind}`, 2631);
 }
 
-/** Another cluster's rows load as those of a COPY without options: long strings are cut and misfits dropped. */
+/**
+ * Another cluster's rows load as those of a COPY without options: long strings are cut and misfits dropped.
+ * Guess: into a narrower column, strings are cut and digits rounded silently. Other misfits, and NULL for NOT NULL,
+ * only lower the count.
+ */
 function parcelFormat({ settings }: Session, loader: Loader): Format {
   const load = ({ types, columns }: Parcel) => {
     if (types.length !== loader.fields.length)

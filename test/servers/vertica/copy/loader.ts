@@ -76,7 +76,10 @@ export class Loader {
     this.rowNumber++;
   }
 
-  /** Takes a record, or rejects it if a field has no value. The next row overwrites what a rejected one left. */
+  /**
+   * Takes a record, or rejects it if a field has no value. The next row overwrites what a rejected one left.
+   * Guess: NULL for a NOT NULL column rejects the row.
+   */
   offer(bytes: number, read: (field: number) => Value | null): void {
     const { fields, columns, chunkRows } = this;
     let i = 0;
@@ -104,6 +107,7 @@ export class Loader {
     const message = `COPY: Input record ${this.rowNumber} has been rejected (${reason})`;
     this.rejected++;
     if (abortOnError) throw new LoadRefused('22V04', message, 2035);
+    // Guess: REJECTMAX n fails at the nth reject.
     if (rejectMax && this.rejected >= rejectMax)
       throw new LoadRefused('22V04', `COPY: [${this.rejected}] records have been rejected`, 7293);
     if (returnRejected || rejectedFile || exceptionsFile)

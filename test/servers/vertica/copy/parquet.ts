@@ -38,7 +38,11 @@ function written(context: Context, value: Typed): string {
   throw new SqlError('0A000', `The type ${typeName(type)} cannot be exported to Parquet`);
 }
 
-/** Counts the rows. */
+/**
+ * Counts the rows.
+ * It needs a new directory, and gives its count. Vendor: EXPORT TO PARQUET (10.1).
+ * Guess: the files have the types that bulkhaul would write. Each export checks its files.
+ */
 export async function exportParquet(session: Session, { parameters, query, epoch }: ExportParquet): Promise<number> {
   const unknown = Object.keys(parameters).find((name) => !PARAMETERS.includes(name));
   if (unknown || !parameters.directory) throw new SqlError('22023', `Invalid parameter ${unknown ?? 'directory'}`);

@@ -1,3 +1,6 @@
+// It reaches S3 only on loopback, and only once ALTER SESSION has set AWSEndpoint and AWSAuth. It also reads
+// AWSEnableHttps, AWSRegion and AWSSessionToken. `npm test` starts MinIO, from the PATH or from conda-forge, unless
+// BULKHAUL_TEST_S3_URL (http://KEY:SECRET@127.0.0.1:PORT) names a server.
 import { fromBytes, toBytes } from '../bytes.js';
 import type { AwsParameters } from '../engine/settings.js';
 import { SqlError, unsupported } from '../errors.js';

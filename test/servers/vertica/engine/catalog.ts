@@ -152,7 +152,11 @@ export class Catalog {
     return schema;
   }
 
-  /** The catalogue's name for a schema, which a statement may have given with a database or namespace before it. */
+  /**
+   * The catalogue's name for a schema, which a statement may have given with a database or namespace before it.
+   * A namespace stands where the database would, and no schema's name starts with one and a dot.
+   * Vendor: CREATE SCHEMA (24.3).
+   */
   schemaName(schema: string, outer?: string): string {
     const namespace = this.namespaces.get(fold(outer ?? ''));
     if (namespace) return `${namespace}.${schema}`;

@@ -9,6 +9,7 @@ import { storageName, type Table } from './catalog.js';
 import type { Session } from './session.js';
 import type { Write } from './transaction.js';
 
+// A projection is refused past this many. Vendor: System Limits (11.0).
 const MAX_CONTAINERS = 1024;
 const MAX_PARTITIONS = 1024;
 /** The Tuple Mover merges a stratum once it has this many. */
@@ -64,7 +65,10 @@ export async function storeRows(session: Session, write: Write, rows: number): P
   addContainers(session, write, groups);
 }
 
-/** Only what is committed can be merged, and never across partition groups. */
+/**
+ * Only what is committed can be merged, and never across partition groups.
+ * Guess: a container holds one partition group, and 32 committed ones are merged at once. No result depends on it.
+ */
 export function mergeOut(table: Table): void {
   if (table.containers.length < STRATUM) return;
   const groups = new Map<string, Container[]>();

@@ -79,7 +79,12 @@ export function addConstraints(session: Session, table: Table, { keys, checks, f
   }
 }
 
-/** Fills in a new table's definition. Gives the loading step of CREATE TABLE AS. */
+/**
+ * Fills in a new table's definition. Gives the loading step of CREATE TABLE AS.
+ * LIKE copies keys and checks, but no default, foreign key or IDENTITY. Vendor: Replicating a Table (10.1).
+ * Guess: LIKE copies no grants, and only the owner of a table may name it.
+ * CREATE TABLE AS takes AT EPOCH. Vendor: CREATE TABLE (9.3).
+ */
 function define(session: Session, table: Table, source: CreateTable['source']): (() => Promise<number>) | undefined {
   const { catalog } = session.database;
   if (source.kind === 'query') {
@@ -136,6 +141,10 @@ async function addFlexObjects(session: Session, table: Table): Promise<void> {
   table.flex = { keys, view };
 }
 
+// A global temporary table's rows belong to one session. Vendor: Creating Temporary Tables (10.1).
+// A table in a schema made with DEFAULT INCLUDE SCHEMA PRIVILEGES takes the schema's grants, unless it is created with
+// EXCLUDE SCHEMA PRIVILEGES. Vendor: CREATE TABLE and CREATE FLEXIBLE TABLE (10.1), Setting Privileges Inheritance on
+// Tables and Views (9.2).
 export async function createTable(
   session: Session,
   { name, ifNotExists, flex, source, layout, inherits, temporary, external }: CreateTable,

@@ -98,6 +98,8 @@ export class Database {
     if (epoch === undefined) return undefined;
     if (epoch === 'latest') return this.currentEpoch - 1;
     if (epoch < this.ahmEpoch) {
+      // Guess: this code and number, from the vendor's list of errors. A real server may report an epoch out of range
+      // instead.
       throw new SqlError('22V21', "Can't run historical queries at epochs prior to the Ancient History Mark", 2318);
     }
     if (epoch >= this.currentEpoch)

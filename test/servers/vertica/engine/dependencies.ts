@@ -14,6 +14,7 @@ const inKey = (table: Table, name: string) =>
 const mentions = (expression: Expression | false | undefined, name: string) =>
   !!expression && [...nodesOf(expression)].some((node) => node.kind === 'column' && sameName(node.name, name));
 
+// Guess: a referenced table needs CASCADE to be dropped.
 export function checkDroppable(session: Session, table: Table, cascade: boolean): void {
   const { database } = session;
   const refers = ({ parent }: Reference) => parent === table;
@@ -32,6 +33,9 @@ export function checkUpdatable(session: Session, table: Table, names: string[]):
   if (name) throw new SqlError('0A000', `Cannot update column "${name}", which has a key constraint`);
 }
 
+// SET DATA TYPE refuses a column of a primary key, a foreign key or a segmentation clause.
+// Vendor: Changing scalar column data type (24.4).
+// Guess: a column of a partition expression cannot be altered either.
 export async function alterType(session: Session, { table: named, column: name, type }: Ddl & { kind: 'alterType' }) {
   const table = await session.lockTable(named, 'O', ['owner']);
   const position = columnPosition(table, name);

@@ -72,7 +72,10 @@ async function lock(session: Session, { table, mode, noWait }: Statement & { kin
   await session.lockTable(table, mode, [needs[mode]], noWait ? 0 : undefined);
 }
 
-/** The query is compiled again afterwards, so that it sees what it waited for. */
+/**
+ * The query is compiled again afterwards, so that it sees what it waited for.
+ * Under SERIALIZABLE a SELECT holds an S lock until its transaction ends. Vendor: SERIALIZABLE Isolation (10.1).
+ */
 async function lockForReading(session: Session, query: Query): Promise<void> {
   const read = new Set<Table>();
   compileQuery({ ...newContext(session), read, effects: [], unread: true }, query);
@@ -88,6 +91,8 @@ function runDml(session: Session, dml: Dml): Promise<number> {
 const hasInnerEpoch = (statement: Statement) =>
   statement.kind !== 'select' && [...nodesOf(statement)].some((node) => 'epoch' in node && node.epoch !== undefined);
 
+// BEGIN takes READ ONLY, which changes nothing here. Vendor: BEGIN (9.2).
+// Guess: AT EPOCH also works after `INSERT INTO t` and in `EXPORT … AS`.
 export async function execute(session: Session, statement: Exclude<Statement, Copy>): Promise<Outcome> {
   if (session.database.has('epoch-refused-within') && hasInnerEpoch(statement))
     throw syntaxError('Syntax error at or near "AT"');

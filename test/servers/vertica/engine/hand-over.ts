@@ -1,4 +1,9 @@
 // The functions that give one table's storage to another, and write no row.
+// All three need equal columns, partitions, projections, keys and checks, and enforce the target's keys. A range that
+// cuts a partition group needs `force-split`, which writes that group again.
+// Vendor: COPY_TABLE (11.0), MOVE_PARTITIONS_TO_TABLE (8.1), SWAP_PARTITIONS_BETWEEN_TABLES (12.0).
+// Guess: they commit before and after, lock as I or O, and refuse a table with a policy (doctor: `copy-table-commit`
+// and the like).
 import { fold } from '../bytes.js';
 import { cast } from '../compile/coerce.js';
 import { constant, newContext } from '../compile/typed.js';
@@ -86,7 +91,10 @@ async function parcelOf(session: Session, from: Table, to: Table, range?: Partit
   return { from, to, rows: `${visible} AND ${within}`, containers, whole };
 }
 
-/** Rows keep their epoch, and no past epoch shows those that have left. */
+/**
+ * Rows keep their epoch, and no past epoch shows those that have left.
+ * Guess: rows that are handed over keep their epoch. No result depends on it.
+ */
 async function deliver(session: Session, parcels: Parcel[], moves: boolean): Promise<void> {
   const { database } = session;
   const cleared: string[] = [];
@@ -117,16 +125,20 @@ async function deliver(session: Session, parcels: Parcel[], moves: boolean): Pro
   for (const sql of cleared) await session.duck.run(sql);
 }
 
+// It appends, and needs SELECT on the source and INSERT on the target. Vendor: COPY_TABLE (11.0).
 export async function copyTable(session: Session, source: string, target: string): Promise<void> {
   const [from, to] = await lockBoth(session, [source, target], [['select'], ['insert']], 'I');
   await deliver(session, [await parcelOf(session, from, to)], false);
 }
 
+// It needs TRUNCATE on the source and INSERT on the target. Vendor: MOVE_PARTITIONS_TO_TABLE (8.1).
 export async function movePartitions(session: Session, source: string, target: string, range: PartitionRange) {
   const [from, to] = await lockBoth(session, [source, target], [['truncate'], ['insert']], 'O');
   await deliver(session, [await parcelOf(session, from, to, range)], true);
 }
 
+// It needs TRUNCATE, INSERT and SELECT on both tables. Vendor: SWAP_PARTITIONS_BETWEEN_TABLES (12.0).
+// Guess: after a swap, staging has the old rows (doctor: `swap-partitions`).
 export async function swapPartitions(session: Session, staging: string, target: string, range: PartitionRange) {
   const needs: Need[] = ['truncate', 'insert', 'select'];
   const [a, b] = await lockBoth(session, [staging, target], [needs, needs], 'O');

@@ -27,7 +27,10 @@ export async function enforceChecks(session: Session, table: Table, checks = tab
   }
 }
 
-/** Checks enabled keys under an IV lock. It is kept if they hold, so two transactions cannot commit the same key. */
+/**
+ * Checks enabled keys under an IV lock. It is kept if they hold, so two transactions cannot commit the same key.
+ * Other writes to the table wait for that lock until the transaction ends.
+ */
 export async function validateWrite(session: Session, table: Table): Promise<void> {
   if (!table.keys.some(({ enabled }) => enabled)) return;
   const { locks } = session.database;

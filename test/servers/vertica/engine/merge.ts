@@ -11,6 +11,7 @@ import { targetColumns } from './modify.js';
 import type { Need } from './rights.js';
 import type { Session } from './session.js';
 
+// MERGE takes this many columns, and no IDENTITY. Vendor: MERGE (23.4), MERGE restrictions (24.2).
 const MAX_COLUMNS = 831;
 
 /** The names of the columns that a condition of plain equalities joins by. */
@@ -20,7 +21,10 @@ function joinedBy(on: Expression): string[] {
   return isEquality ? [on.left, on.right].flatMap((side) => (side.kind === 'column' ? side.name : [])) : [];
 }
 
-/** Both clauses give every column the same value, and the join is on a declared key. */
+/**
+ * Both clauses give every column the same value, and the join is on a declared key.
+ * Vendor: MERGE (23.4), MERGE restrictions (24.2).
+ */
 function isOptimized(table: Table, { on, set, insert }: Merge): boolean {
   if (!set || !insert || set.length !== table.columns.length) return false;
   const inserted = (insert.columns ?? table.columns.map(({ name }) => name)).map(fold);
@@ -31,7 +35,10 @@ function isOptimized(table: Table, { on, set, insert }: Merge): boolean {
   return set.every(isAlike) && table.keys.some(({ columns }) => columns.every(isJoined));
 }
 
-/** Counts the rows that it updated and inserted. */
+/**
+ * Counts the rows that it updated and inserted.
+ * It marks each old row, and writes a new one. Vendor: UPDATE (11.0).
+ */
 export async function runMerge(session: Session, merge: Merge): Promise<number> {
   const { set, insert } = merge;
   const needs: Need[] = ['select', ...(set ? ['update' as const] : []), ...(insert ? ['insert' as const] : [])];

@@ -29,6 +29,7 @@ function joins(session: Session, source: Source, table: Table): boolean {
   );
 }
 
+// DELETE only marks rows. Vendor: UPDATE (11.0).
 export async function runDelete(session: Session, { table: name, where }: Dml & { kind: 'delete' }): Promise<number> {
   const table = await session.lockTable(name, 'X', where ? ['delete', 'select'] : ['delete']);
   const matches = matching(new Scope(newContext(session), targetColumns(table)), table, where);
@@ -40,7 +41,12 @@ export async function runDelete(session: Session, { table: name, where }: Dml & 
   });
 }
 
-/** As in Vertica, an UPDATE deletes the old rows and inserts new ones. */
+/**
+ * As in Vertica, an UPDATE deletes the old rows and inserts new ones.
+ * Vendor: UPDATE (11.0).
+ * It refuses a subquery in SET, and its own table in FROM. Vendor: Subquery restrictions (23.3).
+ * Guess: its own table is refused in a subquery of FROM too.
+ */
 export async function runUpdate(session: Session, { table: name, alias, set, from, where }: Update): Promise<number> {
   const table = await session.lockTable(name, 'X', where ? ['update', 'select'] : ['update']);
   if (from.some((source) => joins(session, source, table)))
@@ -74,6 +80,7 @@ export async function runUpdate(session: Session, { table: name, alias, set, fro
         session,
         `UPDATE ${stored} SET gone = ${id} WHERE rowid IN (SELECT replaces FROM ${stage})`,
       );
+      // Guess: several matches for one row fail. A real server may pick one instead.
       if (made > tally.deleted) throw new SqlError('23505', 'Duplicate primary/unique key detected in join', 3149);
       return await changeRows(session, `INSERT INTO ${stored} SELECT * EXCLUDE (replaces) FROM ${stage}`);
     } finally {

@@ -8,6 +8,9 @@ import type { Session } from './session.js';
 export const policyOn = ({ policies = [] }: Table, column?: string) =>
   policies.find((policy) => sameName(policy.column ?? '', column ?? ''));
 
+// CREATE ACCESS POLICY ON t, FOR ROWS WHERE or FOR COLUMN c with an expression, then ENABLE or DISABLE.
+// On 9.2 only the superuser makes a policy. Vendor: CREATE ACCESS POLICY (9.2).
+// Guess: an owner may make one on 24.4.
 export async function createPolicy(session: Session, ddl: AccessControl & { kind: 'createPolicy' }): Promise<void> {
   const { policy } = ddl;
   if (!session.database.options.version.ownersManagePolicies) demandSuperuser(session.user, 'create access policies');

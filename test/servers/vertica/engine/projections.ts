@@ -20,7 +20,11 @@ function checkCollision(session: Session, { projecting, name }: Table): void {
     throw new SqlError('55V03', `Locking failure: a projection of table "${name}" is being created`, 5156);
 }
 
-/** A table's first load makes its superprojection, unless its definition did. */
+/**
+ * A table's first load makes its superprojection, unless its definition did.
+ * Vendor: Auto-projections (11.1).
+ * Guess: ORDER BY or a segmentation clause makes the projection at once.
+ */
 export function projectForLoad(session: Session, table: Table): void {
   checkCollision(session, table);
   if (table.projections.some((projection) => isSuper(table, projection))) return;
@@ -28,7 +32,10 @@ export function projectForLoad(session: Session, table: Table): void {
   table.projecting = session.begin();
 }
 
-/** An enabled key gets its projection only when the table gets rows. */
+/**
+ * An enabled key gets its projection only when the table gets rows.
+ * Vendor: Projections for enforced constraints (24.3).
+ */
 export function projectKeys(session: Session, table: Table, rows: number): void {
   checkCollision(session, table);
   if (rows === 0 || table.keyProjection || !table.keys.some(({ enabled }) => enabled)) return;
@@ -72,7 +79,10 @@ export async function renameProjection(session: Session, { name, to }: Ddl & { k
   projection.name = to;
 }
 
-/** A projection whose name starts with its table's follows a rename of that. */
+/**
+ * A projection whose name starts with its table's follows a rename of that.
+ * Guess: a real server renames it too (doctor: `layout`).
+ */
 export function followRename(table: Table, to: string): void {
   for (const projection of table.projections)
     if (fold(projection.name).startsWith(fold(`${table.name}_`)))

@@ -1,3 +1,10 @@
+// The start-up user is the superuser. Others start with USAGE on `public`, and hold every right on what they create. A
+// missing right is 42501. HAS_TABLE_PRIVILEGE, `users`, `grants` and `schemata` report rights.
+// - SELECT needs SELECT, INSERT and COPY need INSERT, and TRUNCATE needs TRUNCATE.
+// - UPDATE and DELETE need that right, and SELECT if there is a WHERE or SET reads the table.
+// - CREATE TABLE and CREATE VIEW need CREATE on the schema.
+// - ALTER, DROP, GRANT, REVOKE and computing flex keys need ownership.
+// - CREATE SCHEMA, CREATE USER, DROP USER and COPY from a server file or S3 need the superuser.
 import { SqlError } from '../errors.js';
 import type { Right } from '../sql/ast.js';
 import { RIGHTS } from '../sql/parse-access.js';
@@ -32,7 +39,10 @@ export const may = (user: User, need: Need, object: Securable) =>
 
 export const maySee = (user: User, object: Securable) => owns(user, object) || granted(user, object).length > 0;
 
-/** Any use of a table or view also needs USAGE on its schema. */
+/**
+ * Any use of a table or view also needs USAGE on its schema.
+ * Guess: the refusal of a schema says `for schema` (doctor: `denied-schema`).
+ */
 export function demand(user: User, object: Securable, ...needs: Need[]): void {
   if (isRelation(object)) demand(user, object.schema, 'usage');
   const lacking = needs.find((need) => !may(user, need, object));

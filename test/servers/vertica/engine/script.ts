@@ -1,4 +1,9 @@
 // What EXPORT_OBJECTS and EXPORT_TABLES give.
+// EXPORT_OBJECTS gives the tables that the user may see, with their projections. Vendor: EXPORT_OBJECTS (11.0).
+// Any user may export a table to which they have access. Vendor: EXPORT_TABLES (10.1).
+// The script has the table's policies. Vendor: EXPORT_TABLES (11.0). Version 9.2 is not said to, so it has none.
+// Guess: the script shows policies to a user who does not own the table.
+// Guess: the script's spelling (doctor: `layout`).
 import type { Policy } from '../sql/ast.js';
 import { spellExpression, spellIdentifier, spellName } from '../sql/spell.js';
 import { typeName } from '../types/types.js';

@@ -81,7 +81,10 @@ export class Session {
     }
   }
 
-  /** The savepoint stays, and so do the locks. */
+  /**
+   * The savepoint stays, and so do the locks.
+   * Guess: rolling back to a savepoint keeps the locks taken since.
+   */
   async rollbackTo(savepoint: string): Promise<void> {
     const transaction = this.begin();
     for (const write of transaction.release(savepoint)) await this.undo(write);

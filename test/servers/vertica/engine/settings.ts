@@ -12,7 +12,10 @@ const DEFAULT_ZONE = 'America/New_York';
 const AWS_PARAMETERS = ['AWSAuth', 'AWSRegion', 'AWSEndpoint', 'AWSEnableHttps', 'AWSSessionToken'] as const;
 export type AwsParameters = Partial<Record<(typeof AWS_PARAMETERS)[number], string>>;
 
-/** What SHOW ALL lists. */
+/**
+ * What SHOW ALL lists.
+ * SHOW gives a name and a setting, and SHOW ALL a row for each. Vendor: SHOW (9.2), SHOW SESSION (10.1).
+ */
 export const SHOWN = [
   'locale',
   'autocommit',
@@ -30,6 +33,7 @@ function choose(setting: string, value: string, yes: RegExp, no: RegExp): boolea
   throw new SqlError('22023', `Invalid value for parameter ${setting}: "${value}"`);
 }
 
+// A session starts with autocommit off, under READ COMMITTED unless the options say otherwise.
 export class Settings implements Style {
   zone = zoneNamed(DEFAULT_ZONE);
   intervalUnits = false;
@@ -52,7 +56,10 @@ export class Settings implements Style {
     this.isolation = server.isolation;
   }
 
-  /** A schema that the user may not use is skipped. */
+  /**
+   * A schema that the user may not use is skipped.
+   * The search path skips a missing schema too. Vendor: SET SEARCH_PATH (11.0).
+   */
   get searchPath(): string[] {
     return this.givenPath.map((name) => (name === '$user' ? this.user : name)).filter((name) => !this.isDenied(name));
   }
@@ -67,6 +74,7 @@ export class Settings implements Style {
       datestyle: 'ISO, MDY',
       timezone: this.zone.name,
       search_path: [...this.givenPath, 'v_catalog', 'v_monitor', 'v_internal'].map(spellIdentifier).join(', '),
+      // Guess: SHOW gives an interval such as `00:10`, or UNLIMITED (doctor: `idle-timeout`).
       idlesessiontimeout: idleTimeoutMs
         ? new Date(idleTimeoutMs)
             .toISOString()
@@ -82,6 +90,8 @@ export class Settings implements Style {
   /** Applies ALTER SESSION. No value clears the parameter. */
   alter(name: string, value?: string): void {
     // It changes what a join costs, which the simulator does not model.
+    // A session may set JoinDefaultTupleFormat. Vendor: Joining variable length string data (24.2).
+    // Guess: its values are `fixed` and `variable`.
     if (sameName(name, 'JoinDefaultTupleFormat')) return void choose(name, value ?? 'fixed', /^variable$/, /^fixed$/);
     const parameter = AWS_PARAMETERS.find((known) => sameName(known, name));
     if (!parameter) throw new SqlError('42704', `Unknown configuration parameter ${name}`);
@@ -89,7 +99,10 @@ export class Settings implements Style {
     this.aws[parameter] = value;
   }
 
-  /** Applies a SET statement, and gives the parameter to report to the client, if there is one. */
+  /**
+   * Applies a SET statement, and gives the parameter to report to the client, if there is one.
+   * Guess: any workload name passes, and every user may use every pool.
+   */
   set(setting: string, values: string[]): [name: string, value: string] | undefined {
     const [value = ''] = values;
     const isOn = () => choose(setting, value, /^(on|true)$/, /^(off|false)$/);

@@ -1,3 +1,6 @@
+// The catalogue shows a user only what they have some right on. They see and close only their own sessions.
+// It shows a schema in a namespace as `n1.s`. Vendor: CONSTRAINT_COLUMNS (25.2), PROJECTION_COLUMNS (24.4).
+// Guess: `schemata`, `tables` and `columns` show a namespace in the same way (doctor: `namespaces`).
 import { availableParallelism, totalmem } from 'node:os';
 import { fold, sameName } from '../bytes.js';
 import { SqlError } from '../errors.js';
@@ -107,6 +110,7 @@ const PARAMETERS = {
   AdvanceAHMInterval: '180',
 };
 
+// Guess: every user may read ImportExportTLSMode, DataSSLParams and `tls_configurations`.
 function parameters({ database: { options } }: Session): [string, string][] {
   const olderTls = options.internodeTls && !options.version.tlsConfigurations;
   return Object.entries({
@@ -200,18 +204,23 @@ const CATALOG = {
       is_system_schema: flag(({ system }) => system),
     },
   ),
+  // Guess: the spelling of a partition expression, apart from qualified columns. CALENDAR_HIERARCHY_DAY is shown as
+  // written, not expanded.
   tables: define((session: Session) => tables(session).map((table) => ({ table })), {
     table_schema_id: int(({ table }) => objectId(table.schema.id)),
     ...RELATION_FIELDS,
     owner_name: text(({ table }) => table.owner.name),
+    // Guess: it marks a global temporary table (doctor: `temporary-tables`).
     is_temp_table: flag(({ table }) => Boolean(table.temporary)),
     is_system_table: flag(() => false),
     is_flextable: flag(({ table }) => Boolean(table.flex)),
     partition_expression: partitionField(({ layout }) => layout.partition),
     partition_group_expression: partitionField(({ layout }) => layout.partitionGroup),
     create_time: [TIMESTAMPTZ, ({ table }) => table.createdAt],
+    // Guess: it is empty except for an external table (doctor: `external-tables`).
     table_definition: text(({ table }) => table.external ?? '', 65_000),
   }),
+  // Only the superuser reads it. Vendor: ACCESS_POLICY (11.0).
   access_policy: define(
     (session: Session) => {
       if (!session.user.superuser) throw new SqlError('42501', 'Permission denied for relation access_policy', 4367);
@@ -266,6 +275,7 @@ const CATALOG = {
     },
   ),
   // Only those of keys.
+  // A foreign key has the type `f`, and the table that it refers to. Vendor: CONSTRAINT_COLUMNS (9.2, 25.2).
   constraint_columns: define(
     (session: Session) =>
       tables(session).flatMap((table) =>
@@ -284,6 +294,7 @@ const CATALOG = {
       reference_table_name: text(({ parent }) => parent?.name),
     },
   ),
+  // Guess: its columns (doctor: `layout`).
   comments: define(
     (session: Session) =>
       tables(session).flatMap((table) => [...table.comments].map(([column, comment]) => ({ table, column, comment }))),
@@ -295,6 +306,7 @@ const CATALOG = {
       comment: text(({ comment }) => comment, 8192),
     },
   ),
+  // Guess: a user who is no superuser sees it (doctor: `table-grants`).
   inheriting_objects: define(
     (session: Session) => relations(session).flatMap((table) => (table.inherits ? { table } : [])),
     {
@@ -351,6 +363,7 @@ const CATALOG = {
       node_address: text(({ address }) => address),
       export_address: text(({ address }) => address),
       node_type: text(() => 'PERMANENT'),
+      // Guess: this column exists only where there can be subclusters (doctor: `subcluster`).
       subcluster_name: text(({ subcluster }) => subcluster),
     }),
     lacks: ({ database }: Session) => !database.options.version.subclusters,
@@ -370,20 +383,25 @@ const MONITOR = {
     {
       ...SESSION_FIELDS,
       transaction_id: int(({ transaction }) => transaction && objectId(transaction.id)),
+      // Guess: `sessions` has this column.
       ssl_state: text(({ tls }) => (tls ? 'Server' : 'None')),
       current_statement: text(({ currentStatement }) => currentStatement.slice(0, 65_000), 65_000),
     },
   ),
+  // Guess: every user sees all of it, and its `transaction_id` reads like that of `sessions`.
   locks: define(({ database }: Session) => database.locks.list(), {
     object_name: text(({ table }) => `Table:${table.schema.name}.${table.name}`),
     transaction_id: int(({ owner }) => objectId(owner.id)),
     lock_mode: text(({ mode }) => mode),
+    // A lock that is waited for is REQUESTED. Vendor: LOCKS (10.1).
     lock_scope: text(({ granted }) => (granted ? 'TRANSACTION' : 'REQUESTED')),
   }),
   current_session: define((session: Session) => [session], {
     ...SESSION_FIELDS,
+    // Guess: `current_session` has this column.
     resource_pool: text(({ settings }) => settings.resourcePool),
   }),
+  // A COPY shows here under its STREAM NAME.
   load_streams: define(
     ({ database, user }: Session) =>
       database.loadStreams.filter(({ session }) => user.superuser || session.user === user),
@@ -398,6 +416,7 @@ const MONITOR = {
       rejected_row_count: int(({ rejected }) => rejected),
     },
   ),
+  // Guess: a host's name is its node's address (doctor: `capacity`).
   host_resources: define(({ database }: Session) => database.nodes.filter(({ up }) => up), {
     host_name: text(({ address }) => address),
     processor_count: int(() => 1),

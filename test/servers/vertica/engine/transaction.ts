@@ -35,6 +35,7 @@ export class Transaction {
   /** Forgets a savepoint and all later ones, and gives the writes made since. */
   release(name: string): Write[] {
     const index = this.savepoints.findLastIndex((savepoint) => sameName(savepoint.name, name));
+    // Guess: the SQLSTATE of an unknown name.
     if (index < 0) throw new SqlError('3B001', `No such savepoint "${name}"`);
     const [savepoint] = this.savepoints.splice(index);
     return [...this.writes].filter((write) => !savepoint?.earlier.has(write));

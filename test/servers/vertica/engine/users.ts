@@ -1,3 +1,5 @@
+// CREATE USER u IDENTIFIED BY 'pw', DROP USER [IF EXISTS] u [CASCADE], and GRANT or REVOKE for a user or PUBLIC.
+// A schema has USAGE and CREATE. A table has SELECT, INSERT, UPDATE, DELETE, REFERENCES and TRUNCATE, or ALL.
 import { fold, sameName } from '../bytes.js';
 import { SqlError } from '../errors.js';
 import type { AccessControl, Grant, Name } from '../sql/ast.js';

@@ -69,7 +69,12 @@ function splitter(dialect: ReturnType<typeof dialectOf>, onRecord: (fields?: (st
   };
 }
 
-/** FCSVPARSER. It cannot tell an empty string from NULL, but under a quirk. */
+/**
+ * FCSVPARSER. It cannot tell an empty string from NULL, but under a quirk.
+ * `""` is NULL. Blanks around a value are trimmed, even inside quotes, unless trim=false. A delimiter other than the
+ * comma is an error, unless type='traditional'.
+ * Guess: without a header, fields fill an ordinary table by position, and are ucol0, ucol1 and so on in a flex table.
+ */
 export function csvFormat(loader: Loader, parser: FlexParser, style: Style, keepsEmpty: boolean): Format {
   const { header, header_names: given, trim } = parser.parameters;
   const dialect = dialectOf(parser);

@@ -89,7 +89,11 @@ function flatten({ members }: Nested, parameters: FlexParser['parameters'], pref
   });
 }
 
-/** FJSONPARSER: repeated objects, or a list of them. Without a terminator, nothing is read after invalid JSON. */
+/**
+ * FJSONPARSER: repeated objects, or a list of them. Without a terminator, nothing is read after invalid JSON.
+ * Invalid JSON is one reject. The terminator is the parameter `record_terminator`.
+ * Guess: booleans become T and F.
+ */
 export function jsonFormat(loader: Loader, parser: FlexParser, style: Style): Format {
   const load = recordLoader(loader, parser, style);
   const terminator = String(parser.parameters.record_terminator);

@@ -30,6 +30,7 @@ interface Key {
   nested: boolean;
 }
 
+// Guess: the types that it picks, which are coarser than a real server's.
 function typeOf({ guesses: [guess], width, nested }: Key): string {
   const size = Math.max(20, width * 2);
   if (nested) return `long varbinary(${size})`;

@@ -7,7 +7,15 @@ import { type Entry, encodeVMap, lookUp } from './vmap.js';
 
 const isEmpty = ([key, value]: Entry) => !key || !value;
 
-/** What both flex parsers do with a record's keys and values: fill the map, and real columns by name. */
+/**
+ * What both flex parsers do with a record's keys and values: fill the map, and real columns by name.
+ * They load ordinary tables too.
+ * A value that does not fit a real column is NULL, unless reject_on_materialized_type_error=true.
+ * Of a repeated key the first value stays, unless reject_on_duplicate=true.
+ * A map over 130,000 bytes rejects its row, unless a wider `__raw__` is declared.
+ * Guess: a string that is too long is a misfit, and is not cut. An empty key is one without a name or a value.
+ * Guess: the flex parsers refuse the default parser's options.
+ */
 export function recordLoader(loader: Loader, { parameters }: FlexParser, style: Style): (entries: Entry[]) => void {
   const readers = loader.fields.map(({ name, type, isMap }): ((entries: Entry[]) => Value | null) => {
     if (isMap) return (entries) => fitWidth(encodeVMap(entries), type, 'refuse');

@@ -1,3 +1,5 @@
+// CREATE FLEX TABLE f also makes f_keys and f_view, which follow it through a rename or a drop. Its functions are
+// MAPLOOKUP, MAPSIZE, COMPUTE_FLEXTABLE_KEYS and COMPUTE_FLEXTABLE_KEYS_AND_BUILD_VIEW.
 import { fold, sameName } from '../bytes.js';
 import type { Table, View } from '../engine/catalog.js';
 import type { ColumnDefinition, Query } from '../sql/ast.js';
@@ -26,6 +28,7 @@ export const keysColumns = (): ColumnDefinition[] => [
   { name: 'data_type_guess', type: varchar(128), notNull: false },
 ];
 
+// Guess: `__identity__` exists only without declared columns.
 export function flexColumns(declared: ColumnDefinition[]): ColumnDefinition[] {
   if (declared.some(({ name }) => sameName(name, RAW))) return declared;
   const raw = { name: RAW, type: varbinary(RAW_BYTES), notNull: true };

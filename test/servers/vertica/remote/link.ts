@@ -27,7 +27,12 @@ function reported(body: Buffer): SqlError {
   return new SqlError(field('C'), field('M'), Number(field('V')) || undefined);
 }
 
-/** A session on another simulator, opened by CONNECT. */
+/**
+ * A session on another simulator, opened by CONNECT.
+ * It is an ordinary session there, with its login, rights and faults. Only loopback addresses are dialled.
+ * Guess: any TLS CONFIGURATION name passes, and TLS is used unverified if offered. A transfer that fails on this side
+ * closes the link.
+ */
 export class Link {
   private constructor(
     readonly database: string,

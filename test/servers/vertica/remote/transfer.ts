@@ -1,3 +1,5 @@
+// CONNECT TO VERTICA, EXPORT TO VERTICA, COPY FROM VERTICA and DISCONNECT. The other side sees an EXPORT as `COPY …
+// FROM EXPORT`, and an import as a SELECT.
 import { sameName } from '../bytes.js';
 import type { Outcome } from '../engine/execute.js';
 import type { Session } from '../engine/session.js';
@@ -25,7 +27,10 @@ export function disconnect(session: Session, database: string): void {
   session.link = undefined;
 }
 
-/** Sends a query's rows to the other database, which commits them, and gives its count. */
+/**
+ * Sends a query's rows to the other database, which commits them, and gives its count.
+ * Guess: it commits on the other side, and leaves the transaction on this side open.
+ */
 export async function exportRows(session: Session, target: RemoteTable, { columns = [], batches = [] }: Outcome) {
   const link = linkTo(session, target.database);
   const { channel } = link;

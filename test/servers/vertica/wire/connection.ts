@@ -28,7 +28,10 @@ export interface Server {
   statements: { session: number; sql: string; label?: string }[];
 }
 
-/** One socket, from its first byte to the rollback after its last. */
+/**
+ * One socket, from its first byte to the rollback after its last.
+ * Guess: a cancel request works only on the session's own node. Sessions on other nodes do not notice a node's loss.
+ */
 export class Connection {
   private readonly key = randomInt(2 ** 31);
   private readonly closing = new AbortController();

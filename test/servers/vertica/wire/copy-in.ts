@@ -11,9 +11,15 @@ import { rowDescription } from './rows.js';
 
 export const ROWS_LOADED = [{ name: 'Rows Loaded', type: INT }];
 const FIRST_PROTOCOL_WITH_WIDE_FILE_COUNT = (3 << 16) | 15;
-/** Small, so that a client which keeps only the last WriteFile is caught by a short test. */
+/**
+ * Small, so that a client which keeps only the last WriteFile is caught by a short test.
+ * Guess: WriteFile carries two row numbers at a time.
+ */
 const REJECTS_PER_MESSAGE = 2;
-/** How much input may follow a refused row before the client hears of it. */
+/**
+ * How much input may follow a refused row before the client hears of it.
+ * The error follows EndOfBatchResponse, as the vendor's tests show. Guess: it comes earlier if 1 MiB more arrives.
+ */
 const READ_AHEAD_BYTES = 1 << 20;
 
 export function recordCopyError(record: SessionRecord, body: Buffer): string {

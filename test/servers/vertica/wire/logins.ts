@@ -18,6 +18,8 @@ export interface Login {
 
 export type Logins = Record<string, Login>;
 
+// Vendor: the protocol guide, Frontend and backend protocols. Request 14, and the enrolment error that holds the
+// secret key, follow vertica-python's authentication.py and test_authentication.py.
 const CODES = { kerberos: 7, expired: 9, grace: 11, totp: 14, 'hash-md5': 65_541 };
 const PIECE_BYTES = 3;
 
