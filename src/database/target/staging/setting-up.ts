@@ -64,7 +64,7 @@ export async function createWorkTables(settingUp: SettingUp): Promise<void> {
   }
 }
 
-/** Even with IF NOT EXISTS, the statement needs a right that a loading account seldom has. */
+/** It looks first, since a loading account seldom has the right. Of tables that race for it, only one succeeds and tells. */
 export async function ensureSchema(
   database: TargetDatabase,
   session: Session,
@@ -72,7 +72,7 @@ export async function ensureSchema(
   warn: Warn,
 ): Promise<void> {
   if (await database.hasSchema(session, of.schema)) return;
-  await session.execute(`CREATE SCHEMA IF NOT EXISTS ${quoteSchema(of)}`).then(
+  await session.execute(`CREATE SCHEMA ${quoteSchema(of)}`).then(
     () => warn(`Created the schema ${of.schema}, which did not exist.`),
     async (error) => {
       if (!(await database.hasSchema(session, of.schema))) throw error;
