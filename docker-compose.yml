@@ -1,4 +1,4 @@
-# Throw-away servers for the tests, on loopback only. See docs/docker.md.
+# Throw-away servers for the tests, on loopback only. See CONTRIBUTING.md.
 name: bulkhaul
 
 x-polling: &polling

@@ -24,7 +24,6 @@ const LONG = {
     /share the cap|'drop-reply'|'after' \/\^COPY|_receipts|'after' \/RENAME|lost its lease/,
   'connectors/tables': /(duckdb|vertica).*several mebibytes|duckdb as a target/,
   'connectors/vertica/peer-tls': /in old versions too/,
-  'connectors/vertica/talend': /./,
   'connectors/within': /'vertica'.*valuesPerChunk|'duckdb'.*narrower/,
   'doctor/doctor': /weak user of 'vertica'/,
   'doctor/vertica': /without its load keywords|a node down|version 9\.2|assumptions \(1\)/,

@@ -43,9 +43,9 @@ async function generate(rows, file, names, fields) {
 }
 
 const PEERS = {
-  /** English, in runs of three words from the manual. */
+  /** English, in runs of three words from the changelog. */
   words(rows, file) {
-    const words = readFileSync(new URL('../../docs/simulator.md', import.meta.url), 'utf8').match(/[A-Za-z]+/g);
+    const words = readFileSync(new URL('../../CHANGELOG.md', import.meta.url), 'utf8').match(/[A-Za-z]+/g);
     const run = (at) => words.slice(at, at + 3).join(' ');
     const phrase = (random, runs) => Array.from({ length: runs }, () => run(random(words.length - 3))).join(' ');
     return generate(Number(rows), file, 'title,body', (random) => [phrase(random, 1), phrase(random, 7)]);

@@ -1,6 +1,6 @@
 // Each command's name, arguments and example. Its code loads only when it runs, so that --help is instant.
 
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 
 interface Declaration {
   description: string;
@@ -11,6 +11,7 @@ interface Declaration {
   load(): Promise<(options: never) => Promise<number> | number>;
 }
 
+const LOG_LEVELS = ['silent', 'error', 'warn', 'info', 'debug'];
 const SOURCE = ['<source>', 'a database, a file, a glob or a folder'] as const;
 
 const loading = () => import('./load-command.js');
@@ -117,7 +118,14 @@ const showExamples = (lines: string[]) =>
   `${lines.length > 1 ? 'Examples' : 'Example'}:\n${lines.map((line) => `  bulkhaul ${line}\n`).join('')}`;
 
 export function addCommands(program: Command): void {
-  program.addHelpText('before', showExamples(['copy orders.csv duckdb:shop.db', 'copy --help']));
+  program
+    .addHelpText('before', showExamples(['copy orders.csv duckdb:shop.db', 'copy --help']))
+    .option('--json', 'print the result as one JSON object')
+    .addOption(new Option('--log-level <level>', 'write JSON logs of this level to standard error').choices(LOG_LEVELS))
+    .option(
+      '--state <dir>',
+      'the folder for the history of runs (default: BULKHAUL_STATE, else ~/.local/state/bulkhaul)',
+    );
   for (const [name, { description, examples, operands = [], load }] of Object.entries(COMMANDS)) {
     const command = program.command(name).description(description).addHelpText('before', showExamples(examples));
     for (const operand of operands) command.argument(...operand);

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { readFileSync } from 'node:fs';
 import { setFlagsFromString } from 'node:v8';
-import { Command, CommanderError, Option } from 'commander';
+import { Command, CommanderError } from 'commander';
 import { hideSecrets, messageOf } from '../core/errors.js';
 import { isLogin, refuseLogin } from '../core/logins.js';
 import { addCommands } from './commands.js';
@@ -35,8 +35,6 @@ function explain(error: string): string {
     : line;
 }
 
-const LOG_LEVELS = ['silent', 'error', 'warn', 'info', 'debug'];
-
 /** The same whether or not the command has been given its flags. */
 const termOf = (command: Command) => `${command.name()} ${command.usage().replace('[options]', '').trim()}`;
 
@@ -44,9 +42,7 @@ const { version } = JSON.parse(readFileSync(new URL('../../package.json', import
 const program = new Command('bulkhaul')
   .description('Loads tables, queries and files in parallel chunks, and publishes all of the rows or none.')
   .version(version)
-  .option('--json', 'print the result as one JSON object')
-  .addOption(new Option('--log-level <level>', 'write JSON logs to standard error').choices(LOG_LEVELS))
-  .option('--state <dir>', "where runs are recorded (default: BULKHAUL_STATE, else the user's state directory)")
+
   .helpOption('-h, --help', 'show this help')
   .configureHelp({ showGlobalOptions: true, subcommandTerm: termOf })
   .configureOutput({ outputError: (text, write) => write(`${explain(text)}\n`) })
@@ -57,6 +53,7 @@ addCommands(program);
 
 // A collection of ours is shorter than the wait for a helper thread on a busy machine.
 setFlagsFromString('--no-parallel-scavenge');
+
 // A failed write is reported by whoever made it.
 process.stdout.on('error', () => {});
 // A terminal that has gone away must not stop the clean-up.

@@ -95,7 +95,7 @@ test("a variable in a URL's login may hold any character", () => {
   expect(templates.map(isSafeTemplate)).toEqual([true, true, false, false]);
 });
 
-test('job.schema.json has every key: npm run schema writes it', () => {
+test('job.schema.json has every key: npm run reference writes it', () => {
   const { properties } = JSON.parse(readFileSync('job.schema.json', 'utf8'));
   expect(Object.keys(properties.defaults.properties)).toEqual([...optionKeys().keys()]);
 });
