@@ -26,13 +26,14 @@ const LONG = {
   'connectors/vertica/peer-tls': /in old versions too/,
   'connectors/within': /'vertica'.*valuesPerChunk|'duckdb'.*narrower/,
   'doctor/doctor': /weak user of 'vertica'/,
-  'doctor/vertica': /without its load keywords|a node down|version 9\.2|assumptions \(1\)/,
+  'doctor/vertica': /a lost connection fails|without its load keywords|a node down|version 9\.2|assumptions \(1\)/,
   'increments/changes': /'vertica'.*("history"|another load)|'vertica'.*(derive|made anew)|'postgres'.*"history"/,
   'increments/cursors':
     /into '(snowflake|duckdb)'|(view|PROCESS)'.*with the cursor u|into 'vertica'.*own: false|Vertica table.*with the cursor u|from 'duckdb' a serial/,
   'increments/exports':
-    /more rows than fit|a worker in another|outlasts 503|'s3'.*without a key|by the next load|history [123] |in a store a load outlasts.*manifest/,
+    /more rows than fit|outlasts 'reply'|history \+0 of|a worker in another|outlasts 503|'s3'.*without a key|by the next load|history [123] |in a store a load outlasts.*manifest/,
   'job/init': /the job for '(postgres|duckdb|snowflake)'/,
+  'engine/lock-waits': /in a PostgreSQL source|in MySQL/,
   'job/operate': /on_failure is told once/,
   'job/moment': /a query is read past an ALTER|'vertica'.*on threads/,
   'job/run': /the examples of|'duckdb'.*placeholder|after SIGINT/,

@@ -29,7 +29,7 @@ function groupsOf(command: string, declared: OptionSet): Record<string, ListedFl
     copy: all,
     run: {
       'What to run:': [
-        ['--only <name...>', 'run only these entries, and not those that they come after; with commas, or repeated'],
+        ['--only <name...>', 'run only these entries, without those named in their after; with commas, or repeated'],
         ['--var <NAME=VALUE...>', "a value for one of the file's vars; may be repeated"],
         [
           '--set <KEY=VALUE...>',
@@ -46,8 +46,8 @@ function groupsOf(command: string, declared: OptionSet): Record<string, ListedFl
       'Secrets, which are not saved with a run:': [
         ['--source <address>', "the run's source, if its password was typed in the address"],
         ['--target <address>', "the run's target, if its password was typed in the address"],
-        ['--var <NAME=VALUE...>', 'a --var of the run that resume asks for again'],
-        ['--set <KEY=VALUE...>', 'a --set of the run that resume asks for again'],
+        ['--var <NAME=VALUE...>', 'repeat a secret --var of the stopped run'],
+        ['--set <KEY=VALUE...>', 'repeat a secret --set of the stopped run'],
       ],
       'What may differ from the run:': ['parallel', 'maxRejects', 'maxShrink', 'retries', 'timeout', 'queue'],
     },
@@ -94,6 +94,7 @@ function groupsOf(command: string, declared: OptionSet): Record<string, ListedFl
       'Reading a CSV source, or a CSV target if the source is none:': Object.keys(filesIn()),
       'A CSV target, as copy wrote it:': [
         'outDelimiter',
+        'outDecimalSeparator',
         ['outNull', 'the text that means NULL (default: an empty field)'],
         ['--no-out-header', 'the file has no header line, so columns match by position'],
       ],

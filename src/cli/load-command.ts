@@ -112,10 +112,12 @@ async function present(
   const showsProgress = process.stderr.isTTY && !log && !rowsOnScreen && !options.dryRun;
   const progress = showsProgress ? new (await import('./progress.js')).ProgressBar() : undefined;
 
+  let plans = 0;
   const onEvent = (event: TableEvent) => {
     log?.event(event);
     progress?.event(event);
-    if (event.type === 'planned' && options.dryRun && !json) results.write(renderPlan(event.plan));
+    if (event.type === 'planned' && options.dryRun && !json)
+      results.write((plans++ > 0 ? '\n' : '') + renderPlan(event.plan));
     if (event.type !== 'warning' || logLevel) return;
     progress?.clearLine();
     const alone = options.source && !options.rawTable && !isPattern(options.table);

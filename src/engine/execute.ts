@@ -69,7 +69,7 @@ async function stageAndPublish(context: LoadContext, state: LoadState): Promise<
   const waiting = chunks.filter(({ chunk }) => !receiptOf(chunk.index));
   const staged = state.phase === 'publishing' && waiting.length === 0;
   if (state.phase !== 'new' && !staged) {
-    if (state.receipts.length === 0) throw stalePlan('Staging holds no finished chunk to resume from');
+    if (state.receipts.length === 0) throw stalePlan('The stopped run kept no finished chunk');
     await retrying('the source', context, async () => source.resume?.(plan));
   }
   state.phase = 'loading';

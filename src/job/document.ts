@@ -2,7 +2,7 @@ import leven from 'leven';
 import { type Document, isCollection, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from 'yaml';
 import { BulkhaulError, messageOf } from '../core/errors.js';
 import { readTextFile } from '../core/text-files.js';
-import { nearest } from './keys.js';
+import { nearest, placeOfKey } from './keys.js';
 
 export type YamlValue = string | YamlValue[] | YamlMapping;
 export interface YamlMapping {
@@ -117,7 +117,14 @@ export class JobDocument {
     const read: YamlMapping = {};
     for (const [key, item] of Object.entries(value).filter(([each]) => !each.startsWith('x-'))) {
       const meant = known.includes(key) ? key : String(nearest(key, known));
-      if (meant !== key) this.note(this.error([...path, key], `"${key}" is not a key here`, `The nearest is ${meant}`));
+      if (meant !== key)
+        this.note(
+          this.error(
+            [...path, key],
+            `"${key}" is not a key here`,
+            placeOfKey(key, path.length === 0) ?? `The nearest is ${meant}`,
+          ),
+        );
       // Without the key that was meant, others would seem to be wrong too.
       const isSlip = !(meant in value) && leven(key.slice(0, 100), meant) <= SLIP;
       if (isSlip) this.slips.set(JSON.stringify([...path, meant]), key);

@@ -40,6 +40,13 @@ const ON_TARGET_KEYS = ['enabled', 'after', 'target', 'timeout', 'warehouse'];
 export const EXEC_KEYS = [...ON_TARGET_KEYS, 'exec', 'repeatable'];
 export const ASSERT_KEYS = [...ON_TARGET_KEYS, 'assert'];
 
+/** Where a key belongs that is spelled right, but stands in the wrong place. */
+export function placeOfKey(key: string, atTop: boolean): string | undefined {
+  if (!atTop && JOB_KEYS.includes(key)) return 'Put it at the top level of the file';
+  if (NOT_IN_JOBS.map(snakeCase).includes(key)) return 'Give it as a flag of bulkhaul run';
+  return atTop && optionKeys().has(key) ? 'Put it under defaults, or in an entry' : undefined;
+}
+
 export function nearest(given: string, known: string[]): string | undefined {
   const spelled = snakeCase(given.slice(0, 100))
     .replace(/^[-_]+/, '')

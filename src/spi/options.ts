@@ -66,7 +66,7 @@ const split = oneOf(
 );
 const snapshot = oneOf(
   ['auto', 'required', 'none'],
-  'auto reads from one snapshot where the source has them, required fails where it has none, and none takes none (default: auto)',
+  'auto: read from a snapshot if the source has one; required: fail without one; none: use no snapshot (default: auto)',
 );
 const METHODS = ['auto', 'insert', 'copy-auto', 'copy-trickle', 'copy-direct', 'server', 'server-pull'] as const;
 const method = oneOf(
@@ -202,7 +202,7 @@ export const commonOptions = {
     snapshot: byDefault('auto', snapshot),
     snapshotScope: oneOf(
       ['run', 'table'],
-      'run reads all tables of a source from one snapshot, and table takes one for each (default: run)',
+      'run: one snapshot for all tables of a source; table: one for each table (default: run)',
       { tuning },
     ),
   }),

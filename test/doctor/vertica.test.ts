@@ -100,6 +100,7 @@ describe.concurrent('a cluster with a node down, an expired epoch and no flex pa
     expect(checkOf(report, 'nodes')).toMatchObject({ result: 'warn', detail: expect.stringContaining('3 is DOWN') });
     expect(idsWith(report, 'pass')).toEqual(expect.arrayContaining(['spread', 'labels', 'expired-epoch']));
     expect(checkOf(report, 'flex-package').result).toBe('warn');
+    expect(new Set(report.checks.map(({ id }) => id)).size).toBe(report.checks.length);
     expect(idsWith(report, 'skip')).toEqual(expect.arrayContaining(['flex-json', 'csv', 'other-cluster']));
   });
 });

@@ -95,6 +95,15 @@ test("a variable in a URL's login may hold any character", () => {
   expect(templates.map(isSafeTemplate)).toEqual([true, true, false, false]);
 });
 
+test.each([
+  ['tables: { a: { table: a, queue: x } }', /"queue" is not a key here. Put it at the top level/],
+  ['tables: { a: { table: a, dry_run: true } }', /"dry_run" is not a key here. Give it as a flag of bulkhaul run/],
+  ['mode: replace\ntables: { a: { table: a } }', /"mode" is not a key here. Put it under defaults/],
+])('a key in the wrong place is told where it belongs: %j', async (text, message) => {
+  const { error } = await run({ file: scratchFile(`source: duckdb:a.db\ntarget: duckdb:b.db\n${text}\n`, '.yaml') });
+  expect(error.message).toMatch(message);
+});
+
 test('job.schema.json has every key: npm run reference writes it', () => {
   const { properties } = JSON.parse(readFileSync('job.schema.json', 'utf8'));
   expect(Object.keys(properties.defaults.properties)).toEqual([...optionKeys().keys()]);

@@ -1,11 +1,21 @@
-import { existsSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { basename } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { createTable, useDuckdb } from '../../support/databases.js';
 import { copied, exported, refused } from '../../support/run.js';
 import { fresh, scratchFile, scratchPath } from '../../support/scratch.js';
 
 const database = useDuckdb();
+
+test('the temporary folder may have a name that looks like a glob', async () => {
+  const folder = scratchPath('[a]');
+  mkdirSync(folder);
+  vi.stubEnv('TMPDIR', folder);
+  onTestFinished(() => vi.unstubAllEnvs());
+  const into = fresh();
+  await copied({ source: scratchFile('id\n1\n'), target: database.url, into });
+  expect(await database.sql(`SELECT id FROM ${into}`)).toEqual([['1']]);
+});
 
 test('a query that fails half-way fails the run, though the driver ends its stream quietly', async () => {
   const sql = "SELECT CASE WHEN i = 1500000 THEN error('boom') ELSE i END AS v FROM range(2000000) AS t (i)";

@@ -42,7 +42,8 @@ export function whyNotOwn(
   reader: CursorOwner,
   selecting = '--where, --cursor or --mode',
 ): string | undefined {
-  if (matching(publishes, reader, EVERY_FACET).length > 0) return 'the target was replaced or emptied since';
+  if (matching(publishes, reader, EVERY_FACET).length > 0)
+    return 'the target was replaced or emptied since it was stored';
   const last = standing(publishes).findLast(({ cursor }) => cursor !== undefined);
   if (!last) return undefined;
   if (!last.mark) return 'it was stored for another address, user, table, --where or mode';
