@@ -3,7 +3,7 @@ import { Command } from 'commander';
 import { addCommands, COMMANDS } from '../dist/cli/commands.js';
 import { addFlags } from '../dist/cli/flags.js';
 import { ERROR_CODES } from '../dist/core/error-codes.js';
-import { optionKeys } from '../dist/job/keys.js';
+import { JOB_KEYS, optionKeys } from '../dist/job/keys.js';
 
 const NOTICE = '<!-- Written by `npm run reference`. Change the declarations in src/, not this page. -->';
 
@@ -26,6 +26,7 @@ function flagsOfCopy(flags) {
   const keyOf = ({ long }) => {
     const key = long.slice(2).replaceAll('-', '_');
     if (keys.has(key)) return code(key);
+    if (JOB_KEYS.includes(key)) return `${code(key)}, at the top level`;
     return keys.has(key.replace(/^no_/, '')) ? code(`${key.slice(3)}: false`) : '';
   };
   return [...new Set(flags.map(({ helpGroupHeading }) => helpGroupHeading))].flatMap((heading) => {
@@ -61,7 +62,7 @@ function optionsPage() {
   ]);
   return page(
     'Commands and options',
-    'A flag of `copy` is also a key of a [job file](jobs.md), and in camel case an option of [the library](api.md#the-library).\nA list has commas between its items. An option that can have no effect is an error.',
+    'A job key goes in an entry of a [job file](jobs.md), or under its `defaults`. [The library](api.md#the-library) takes the flags in camel case.\nA list has commas between its items. An option that can have no effect is an error.',
     'Every command takes these:',
     table(
       ['Flag', 'Default', 'Meaning'],

@@ -6,4 +6,4 @@ import { root, run } from './shell.js';
 const [{ jobSchema }, { referencePages }] = [await import('./job-schema.js'), await import('./reference.js')];
 const files = { 'job.schema.json': JSON.stringify(jobSchema()), ...referencePages() };
 for (const [path, text] of Object.entries(files)) writeFileSync(new URL(path, root), text);
-run('npx', ['biome', 'format', '--write', 'job.schema.json']);
+run('npx', ['biome', 'format', '--write', ...Object.keys(files)]);
