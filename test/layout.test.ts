@@ -59,7 +59,8 @@ test('the engine names no vendor, and the code that connectors share does so onl
   const codeOf = (file) => textOf(file).replace(/^\s*(\/\/|\/?\*).*/gm, '');
   const engine = files.filter((file) => /^(engine|spi|modes|transforms|executors)\//.test(file));
   const shared = files.filter(
-    (file) => !/^(connectors\/|formats\/|database\/wire\/|cli\/main|app\/registry)/.test(file),
+    (file) =>
+      !/^(connectors\/|formats\/|database\/wire\/|cli\/(commands|flags)|app\/registry|core\/error-codes)/.test(file),
   );
   expect(engine.filter((file) => VENDOR.test(textOf(file)))).toEqual([]);
   expect(shared.filter((file) => VENDOR.test(codeOf(file)))).toEqual([]);

@@ -82,10 +82,7 @@ export const sharedOptions = {
     table: textOption('<name>', "a table or view, as NAME or SCHEMA.NAME, or a pattern such as 'dw.*'", {
       instead: 'To name the target table, use --into',
     }),
-    exclude: listOption(
-      '<list>',
-      'tables to leave out of a pattern, or child tables to leave out of a PostgreSQL parent',
-    ),
+    exclude: listOption('<list>', 'tables to leave out of a pattern, or child tables to leave out of their parent'),
     sql: textOption('<query>', 'a query, in place of --table', {
       instead: VIA_TABLE,
       check({ table }) {
@@ -133,14 +130,11 @@ export const sharedOptions = {
       '<column>',
       'a column that rises with every write, such as updated_at; each load then reads only what is new',
     ),
-    changes: toggle(
-      'merge only the rows that changed since the last load, with no cursor column; from PostgreSQL or Vertica',
-      {
-        implies: ({ mode }) => (mode === DEFAULT_MODE ? { mode: 'merge' } : {}),
-        excludes: ['cursor', 'valuesFrom', 'valuesSql'],
-        instead: 'It needs a table of a database as the source, and --mode merge or history',
-      },
-    ),
+    changes: toggle("merge only the rows that changed since the last load, by the source's own record of commits", {
+      implies: ({ mode }) => (mode === DEFAULT_MODE ? { mode: 'merge' } : {}),
+      excludes: ['cursor', 'valuesFrom', 'valuesSql'],
+      instead: 'It needs a table of a database as the source, and --mode merge or history',
+    }),
   }),
   ...under('Splitting:', {
     splitBy: listOption('<list>', 'the columns or expressions to split by', { idle: unsplit }),

@@ -97,12 +97,15 @@ describe.each([postgres, vertica])('retrying on $kind', (database) => {
     // On PostgreSQL a label is no statement, and the publish starts with the second look for sessions to end.
     const start = database === postgres ? { on: /pg_terminate_backend/, skip: 1 } : { on: /bulkhaul \w+ publish/ };
     const { options, ids, struck, proxy } = await through({ ...start, action: 'stall' });
-    const first = refused(options);
+    let second;
+    // The second run ends the first one's sessions. A retry before its claim would only find that staging is gone.
+    const first = copy(options, { sleep: () => second });
     await struck.reached;
     proxy.sessions.find(({ statements }) => statements.some((sql) => /advisory_lock|bulkhaul owner/.test(sql))).cut();
-    await copied({ ...options, target: database.url });
+    second = copied({ ...options, target: database.url });
+    await second;
     struck.release();
-    expect((await first).code).toBe('overtaken');
+    expect(await first).toMatchObject({ error: { code: 'overtaken' }, tables: [{ rowsLoaded: 0 }] });
     expect(await ids()).toEqual(SIX);
   });
 });

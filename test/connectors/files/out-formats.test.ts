@@ -146,7 +146,7 @@ describe.each(['parquet', 'jsonl'])('%s', (outFormat) => {
 
   test.each([
     [{ outDelimiter: ';' }, /--out-delimiter has no effect on/],
-    [{ sql: 'SELECT 1 AS a, 2 AS "A"' }, /"a" and "A" are one name/],
+    [{ sql: 'SELECT 1 AS a, 2 AS "A"' }, /"a" and "A" differ only in case/],
     [{ target: scratchPath('.csv') }, /is not named as a file of --out-format/],
   ])('refuses %j', async (options, message) => {
     const error = await refused({
