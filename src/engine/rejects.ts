@@ -147,8 +147,8 @@ export class Rejects implements RejectSink {
     for (const mark of marks) await rm(join(this.parts, mark));
   }
 
-  discard(): Promise<void> {
-    return rm(this.parts, { recursive: true, force: true });
+  async discard(): Promise<void> {
+    if (existsSync(this.parts)) await rm(this.parts, { recursive: true, force: true });
   }
 
   protected keep(id: string, records: Buffer, durably: boolean): Promise<void> {

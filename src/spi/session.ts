@@ -8,6 +8,10 @@ export interface Session {
   query(sql: string): Promise<Row[]>;
   /** Gives the number of rows that the statement changed. */
   execute(sql: string): Promise<number>;
+  /** Sends a statement together with the next, which then fails for it. Present where that spares a round trip. */
+  lead?(sql: string): void;
+  /** A cheaper `query`, for one that reads none of the user's values. */
+  look?(sql: string): Promise<Row[]>;
   /** Rolls back what is not committed, and stops a statement that still runs. */
   close(): Promise<void>;
 }

@@ -1,7 +1,4 @@
-import { createHash } from 'node:crypto';
 import { rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { overtaken } from '../../core/guards.js';
 import { plural } from '../../core/units.js';
 import { DIGESTS_NAME } from '../../files/batches/digests.js';
@@ -10,6 +7,7 @@ import { writing } from '../../files/disk.js';
 import type { OutputOptions } from '../../files/options.js';
 import { MANIFEST_NAME, parseManifest } from '../../files/staging/manifest.js';
 import { type ExportPlace, SegmentStaging, WORK_NAME } from '../../files/staging/segment-staging.js';
+import { scratchFolder } from '../../files/staging/work-area.js';
 import { localFolder } from '../../files/stores/local-folder.js';
 import type { WritableStore } from '../../files/stores/store.js';
 import type { Plan } from '../../spi/plan.js';
@@ -38,8 +36,7 @@ export class BatchFolder {
 
   /** The same in every process, so that a later run can remove it. */
   scratchOf(name: string): string {
-    if (this.store.disk) return `${this.workOf(name)}scratch`;
-    return join(tmpdir(), `bulkhaul-${name}-${createHash('sha256').update(this.root).digest('hex').slice(0, 12)}`);
+    return scratchFolder(this.store, this.workOf(name), name, this.root);
   }
 
   /** A batch is an export of its own, into a folder that is new. */

@@ -23,11 +23,19 @@ const SIGNED = /[?&;](sig|sv|x-amz-[\w-]+|[\w-]*(signature|secret|token|password
 /** The server's own parser has these, and its connector says with which values. */
 const SERVER_TAKES = ['header', 'null', 'emptyRows', 'flex'];
 
+function declareReading() {
+  const names = registry.formats.flatMap((format) => Object.keys(format.names));
+  const format = oneOf(names, `the format to read: ${names.join(', ')} (default: by the extension, else csv)`);
+  return { ...windowOptions, ...under('Files in:', { format }), ...(optionsAmong(registry.formats) as object) };
+}
+
+/** By the number of formats, which are only ever added. Each table of a run asks for them. */
+const declared: ReturnType<typeof declareReading>[] = [];
+
 const source = {
   get options() {
-    const names = registry.formats.flatMap((format) => Object.keys(format.names));
-    const format = oneOf(names, `the format to read: ${names.join(', ')} (default: by the extension, else csv)`);
-    return { ...windowOptions, ...under('Files in:', { format }), ...(optionsAmong(registry.formats) as object) };
+    declared[registry.formats.length] ??= declareReading();
+    return declared[registry.formats.length] as ReturnType<typeof declareReading>;
   },
   async open({ address, options, signal }: SourceOpening): Promise<Source> {
     const { path } = address as LocalAddress;

@@ -139,10 +139,11 @@ export function checkHashedAlike(table: Table, { loads }: History, to: Column[],
 
 /** Adds a publish to the log, after its files and its columns. */
 export async function logPublish(
-  { plan, history, log }: { plan: Plan; history: History; log(event: LogEvent): Promise<void> },
+  { plan, history, log }: { plan: Plan; history: History; log(event: LogEvent, follows?: boolean): Promise<void> },
   event: Extract<LogEvent, Published>,
 ): Promise<void> {
   const { digest, events } = describeFilled(plan, history);
   const files = plan.delivery ? fileEvents(plan.delivery) : [];
-  for (const each of [...files, ...events, { ...event, filled: digest }]) await log(each);
+  for (const each of [...files, ...events]) await log(each, true);
+  await log({ ...event, filled: digest });
 }

@@ -114,7 +114,9 @@ export class Ledger {
   private async entries(session: Session): Promise<LogEntry[]> {
     const sql = `SELECT version, seq, load_id, run, event FROM ${quoteTable(this.table)}
       WHERE target = ${this.database.dialect.string(this.subject)} AND seq > 0 ORDER BY seq`;
-    const rows = (await this.exists(session)) ? await session.query(sql).catch(this.explainRights) : [];
+    const rows = (await this.exists(session))
+      ? await (session.look?.(sql) ?? session.query(sql)).catch(this.explainRights)
+      : [];
     for (const [version] of rows) checkVersion(showTable(this.table), Number(version), VERSION);
     return rows.map(([, seq, load, run, text]) => {
       const { feed, ...event }: LoggedEvent = JSON.parse(String(text));
@@ -122,12 +124,13 @@ export class Ledger {
     });
   }
 
-  /** Part of the session's transaction. */
-  async add(session: Session, seq: number, ids: Ids, event: LogEvent): Promise<void> {
+  /** Part of the session's transaction. Where another entry `follows` at once, the two may be sent together. */
+  async add(session: Session, seq: number, ids: Ids, event: LogEvent, follows = false): Promise<void> {
     const taken = await this.database.claims
       .takeNumber?.(session, this.table, this.subject, seq)
       .catch(this.explainRights);
     if (taken === false) throw lostRace();
+    if (follows && session.lead) return session.lead(this.insertion(seq, ids, event));
     await session
       .execute(this.insertion(seq, ids, event))
       .catch(asLostRace)

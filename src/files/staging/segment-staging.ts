@@ -1,7 +1,5 @@
-import { createHash } from 'node:crypto';
 import { rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { basename, join, resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { BulkhaulError, checkVersion, passingError } from '../../core/errors.js';
 import { checkGrowth, checkShrink, emptySource, overtaken, totalRows } from '../../core/guards.js';
 import { inParallel } from '../../core/promises.js';
@@ -21,7 +19,7 @@ import { type Cut, DEFAULT_SEGMENT_SIZE } from './cutter.js';
 import { MANIFEST_NAME, manifestText, parseManifest, SEGMENT_NAME } from './manifest.js';
 import { SegmentShipper } from './shipper.js';
 import { type Unload, unload } from './unload.js';
-import { WorkArea } from './work-area.js';
+import { scratchFolder, WorkArea } from './work-area.js';
 
 export const WORK_NAME = '.bulkhaul/';
 const UNLOADING = '.bulkhaul-export-';
@@ -271,11 +269,9 @@ export class SegmentStaging implements Staging {
     return (SEGMENT_NAME.test(name) && !this.place.store.disk ? this.place.folder : this.work.folderOf()) + name;
   }
 
-  /** The same in every process, so that a resume finds the tails, and a later run can remove them. */
   private scratchOf(run: string): string {
     const { store, folder } = this.place;
-    if (store.disk) return `${this.work.folderOf(run)}scratch`;
-    return join(tmpdir(), `bulkhaul-${run}-${createHash('sha256').update(folder).digest('hex').slice(0, 12)}`);
+    return scratchFolder(store, this.work.folderOf(run), run, folder);
   }
 }
 

@@ -1,4 +1,6 @@
-import { randomUUID } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { overtaken, runInProgress } from '../../core/guards.js';
 import { mayBeAlive, type ProcessId, thisProcess } from '../../core/liveness.js';
 import type { WritableStore } from '../stores/store.js';
@@ -106,4 +108,10 @@ export class WorkArea {
       .catch(() => ({}));
     return found && { ...owner, stamp: found.stamp, modified: found.modified };
   }
+}
+
+/** A run's local files for `target`. It is the same in every process, so that a resume or a later run finds them. */
+export function scratchFolder(store: WritableStore, workFolder: string, run: string, target: string): string {
+  if (store.disk) return `${workFolder}scratch`;
+  return join(tmpdir(), `bulkhaul-${run}-${createHash('sha256').update(target).digest('hex').slice(0, 12)}`);
 }

@@ -132,7 +132,8 @@ export async function prepareRename(
   }
   if (!committingDdl) {
     // After the rename, so that the key is named for its table.
-    await session.execute(rename);
+    if (session.lead) session.lead(rename);
+    else await session.execute(rename);
     if (key && !inline) await addKey(publication, tables.target, key, warn);
     await logCreation('publish', tables.target);
     return { last: 'COMMIT', published, takesStaging: !!asItIs };

@@ -23,7 +23,7 @@ export interface Publication {
   options: TableOptions;
   history: History;
   /** Adds to the target's log, in the open transaction. */
-  log(event: LogEvent): Promise<void>;
+  log(event: LogEvent, follows?: boolean): Promise<void>;
   warn: Warn;
   /** Runs what makes the rows visible, which no interrupt may cut short. */
   shielded<T>(work: () => Promise<T>): Promise<T>;

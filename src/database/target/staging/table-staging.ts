@@ -162,7 +162,8 @@ export class TableStaging extends StagingTable implements Staging {
           plan,
           options: this.load.options,
           history,
-          log: (event) => ledger.add(session, history.nextSeq(), { load: tables.id, run: plan.run }, event),
+          log: (event, follows) =>
+            ledger.add(session, history.nextSeq(), { load: tables.id, run: plan.run }, event, follows),
           warn,
           shielded: shield.cover,
         });
