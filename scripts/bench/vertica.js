@@ -81,7 +81,7 @@ async function serve(client, upstream) {
   let binary;
   let copy;
   for await (const { type, whole } of framesOf(client, false)) {
-    const sql = type === 'Q' ? whole.toString('utf8', 5, whole.length - 1) : '';
+    const sql = type === 'Q' ? whole.toString('utf8', 5, whole.length - 1).replace(/\/\*\+.*?\*\/ /, '') : '';
     if (type === '') {
       binary = whole.includes('binary_data_protocol\x001');
       await send(whole.length > 16 ? joined(await ask(whole)) : 'N');
