@@ -1,6 +1,6 @@
 // The variables in a job's SQL. What is stored, queued or shown has their names in place of their values.
 
-import { BulkhaulError } from '../core/errors.js';
+import { BulkhaulError, usageError } from '../core/errors.js';
 import { escaped, hideVariables, WORD } from '../core/masking.js';
 import { type RunVariables, valuesIn, variableNamed } from '../core/variables.js';
 import type { GivenOptions } from './options.js';
@@ -79,6 +79,22 @@ export class SecretVariables {
     this.names.length === 0
       ? sql
       : sql.replace(/\$\{([\w#]*)\}/g, (whole, mark) => (mark ? (this.pieces.get(mark) ?? whole) : '${'));
+
+  /** Some servers name a query's column after its expression, literals and all, and names are stored and shown. */
+  checkNames(columns: { name: string }[], sql: string): void {
+    const [selectList = ''] = sql.split(/\bfrom\b/i);
+    const at = columns.findIndex(({ name }) => {
+      // A literal that stands alone may lose its quotes.
+      const isBare = new RegExp(`(select|,)\\s*'${escaped(name)}'\\s*(,|$)`, 'i').test(selectList);
+      const literals = isBare ? name : name.replace(/^[^']*/, '');
+      return this.mask(literals) !== literals;
+    });
+    if (at >= 0)
+      throw usageError(
+        `Column ${at + 1} of the query has no name of its own, so the source names it after a variable's value`,
+        'Name it with AS',
+      );
+  }
 
   mask(message: string): string {
     const templates = this.names.map((name) => `\${${name}}`);

@@ -4,10 +4,11 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { resume, run } from '../../src/app/index.js';
 import { SecretVariables } from '../../src/spi/secret-variables.js';
 import { RunHistory } from '../../src/state/history.js';
-import { createTable, usePostgres } from '../support/databases.js';
+import { createTable, useDuckdb, useMysql, usePostgres } from '../support/databases.js';
 import { fresh, scratchFile, scratchPath } from '../support/scratch.js';
 
 const [shop, warehouse] = [usePostgres(), usePostgres()];
+const [mysql, duckdb] = [useMysql(), useDuckdb()];
 afterEach(() => vi.unstubAllEnvs());
 
 const jobOf = (entries) => scratchFile(`source: ${shop.url}\ntarget: ${warehouse.url}\ntables:\n${entries}`, '.yaml');
@@ -66,4 +67,23 @@ test.each([
   expect(events.includes('chunk')).toBe(name !== 'WORD' || value !== 'first');
   const counts = await warehouse.sql(`SELECT word || ' ' || count(*) FROM ${into} GROUP BY word ORDER BY word`);
   expect(counts.join(', ')).toBe(left);
+});
+
+test.each([
+  [mysql, "'${WORD}'"],
+  [mysql, "md5('${WORD}')"],
+  [duckdb, "'${WORD}'"],
+  [duckdb, "md5('${WORD}')"],
+])('a column that a server names after a variable is refused: case %#', async (database, expression) => {
+  vi.stubEnv('WORD', 'hush-money').stubEnv('COLUMN', 'kind');
+  const table = await createTable(database, fresh(), 'id INT, kind VARCHAR(9)', ["1, 'kind'"]);
+  const entry = (sql) => `{ source: "${database.url}", sql: "${sql}", into: ${fresh()} }`;
+  const file = jobOf(`
+  unnamed: ${entry(`SELECT id, ${expression} FROM ${table}`)}
+  named: ${entry(`SELECT ${expression} AS v, \${COLUMN} FROM ${table} WHERE kind IN ('', '\${COLUMN}', 'x')`)}`);
+  const state = scratchPath();
+  const report = await run({ file, state });
+  expect(report.tables.map(({ rowsLoaded }) => rowsLoaded)).toEqual([0, 1]);
+  expect(report.error.message).toMatch(/Column 2 of the query has no name of its own.*Name it with AS/s);
+  expect(JSON.stringify([report, stored(state)])).not.toMatch(/hush|money/);
 });
