@@ -94,6 +94,8 @@ export interface Lesson {
   shared?: boolean | undefined;
   /** The chunks made more storage containers than staging in the target's shape can have. */
   crowded?: boolean | undefined;
+  /** Why an incremental load must read every row. */
+  everything?: string | undefined;
   /** By the name of a target's column, the bytes of a value that was too long for it. */
   lengths?: Record<string, number> | undefined;
   /** By the name of a target's column, types that hold values which it does not. */

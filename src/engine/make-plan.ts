@@ -85,6 +85,7 @@ async function lessonOfValues(
 async function describeAndChoose(planning: Planning, start: Start): ReturnType<typeof planWrite> {
   const { source, target } = planning;
   const description = await source.describe(async (table) => target.checkpoint?.(table, start.cursorKey), start);
+  if (planning.options.sql) planning.spec.secrets.checkNames(description.columns, planning.options.sql);
   let [{ lesson = {} }, chosen] = [planning, await planWrite(planning, description, start.cursorKey)];
   for (;;) {
     const more = await lessonOfValues(planning, chosen.description, chosen.write);
@@ -105,6 +106,7 @@ export async function makePlan(planning: Planning): Promise<Plan> {
   const { description, added, write, ...chosen } = await describeAndChoose(planning, {
     cursorKey,
     position: await seat?.position,
+    everything: planning.lesson?.everything,
   });
   const { warnings, ...read } = await planRead(source, description, write);
   return {

@@ -118,6 +118,45 @@ test.each([postgres, vertica])('a row whose cursor is set back is found by its s
   expect(await held('id, v')).toEqual(['1,changed', '2,b']);
 });
 
+describe('a row that returns to the source with its old cursor', () => {
+  const MIRROR = { ...MERGE, cursor: 'u', deleteMissing: true };
+  const NEWER = [...OLD, `3, ${at('2024-03-01 12:00:00')}, 'c'`];
+
+  test.each([
+    { from: mysql, to: target, more: {}, current: 'TRUE' },
+    { from: duckdb, to: vertica, more: { softDelete: true }, current: '_deleted_at IS NULL' },
+    { from: mysql, to: duckdb, more: { mode: 'history' }, current: '_valid_to IS NULL' },
+    { from: duckdb, to: snowflake, more: {}, current: 'TRUE' },
+  ])('is loaded again from $from.kind into $to.kind', async ({ from, to, more, current }) => {
+    const { table, into, load, add } = await feed(from, NEWER, { ...MIRROR, ...more, target: to.url });
+    const held = async () => (await to.sql(`SELECT id FROM ${into} WHERE ${current} ORDER BY 1`)).map(String);
+    await load();
+    await from.sql(`DELETE FROM ${table} WHERE id = 1`);
+    expect((await load()).warnings).toEqual([]);
+    expect(await held()).toEqual(['2', '3']);
+    await add(OLD[0]);
+    expect((await load()).warnings.join()).toMatch(/lacks 1 row that the source does not show as new/);
+    expect(await held()).toEqual(['1', '2', '3']);
+    expect(await load()).toMatchObject({ rowsRead: 1, warnings: [] });
+  });
+
+  test('is not confused with one that --cursor-from left out', async () => {
+    const { load, held } = await feed(mysql, NEWER, MIRROR);
+    await load({ cursorFrom: '2024-02-01' });
+    expect(await load()).toMatchObject({ rowsRead: 1, warnings: [] });
+    expect(await held()).toEqual(['3']);
+  });
+
+  test('is not confused with one that is rejected', async () => {
+    const { into, load, add, held } = await feed(mysql, NEWER, { ...MIRROR, maxRejects: 1 });
+    await target.sql(`CREATE TABLE ${into} (id INT, u TIMESTAMP, v VARCHAR(1))`);
+    await load();
+    await add(`4, ${at('2024-03-02 12:00:00')}, 'too long'`);
+    for (const _ of [1, 2]) expect((await load()).warnings.join()).not.toMatch(/lacks/);
+    expect(await held()).toEqual(['1', '2', '3']);
+  });
+});
+
 test('a large table is searched by its index, from before the transactions that were open', async () => {
   const { table, options, load, add, held } = await feed(postgres, OLD, { ...MERGE, cursor: 'u' });
   await postgres.sql(`CREATE INDEX ON ${table} (u)`, posingAsLarge(table));

@@ -12,6 +12,7 @@ import { addColumns, addPlaceholder, advanceSequences } from './changes.js';
 import { audit, checkTarget, checkWithinSlice, onePerKey } from './checks.js';
 import { prepareRename } from './creation.js';
 import { handOver } from './hand-over.js';
+import { checkNoneMissed } from './missed-keys.js';
 import { highestIn, type Prepared, type Publication, type Publish } from './publication.js';
 import { checkRows, checkUniqueIn, withinGrowth } from './quality.js';
 import { findHiding } from './reach.js';
@@ -67,6 +68,7 @@ export async function preparePublish(publication: Publication, ofRows: Receipt[]
   await session.execute('BEGIN');
   if (!database.committingDdl) await alter();
   const changes = await withinGrowth(publish, () => mode.publish(publish));
+  if (keys && !rejected) await checkNoneMissed(publish);
   changes.rowsInserted += await addPlaceholder(publication, tables.target);
   changes.rowsSuperseded += repeats;
   await checkUniqueIn(publish, publish.target);
