@@ -128,7 +128,8 @@ describe('a row that returns to the source with its old cursor', () => {
     { from: mysql, to: duckdb, more: { mode: 'history' }, current: '_valid_to IS NULL' },
     { from: duckdb, to: snowflake, more: {}, current: 'TRUE' },
   ])('is loaded again from $from.kind into $to.kind', async ({ from, to, more, current }) => {
-    const { table, into, load, add } = await feed(from, NEWER, { ...MIRROR, ...more, target: to.url });
+    const into = to.qualify(fresh());
+    const { table, load, add } = await feed(from, NEWER, { ...MIRROR, ...more, target: to.url, into });
     const held = async () => (await to.sql(`SELECT id FROM ${into} WHERE ${current} ORDER BY 1`)).map(String);
     await load();
     await from.sql(`DELETE FROM ${table} WHERE id = 1`);
