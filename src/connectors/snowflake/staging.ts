@@ -10,6 +10,7 @@ import { quoteTable } from '../../database/sql/quoting.js';
 import { countOf } from '../../database/target/publish/publication.js';
 import { asStaged, stagedBatches } from '../../database/target/staging/ranked-rows.js';
 import { labelOf, workTables } from '../../database/target/staging/work-tables.js';
+import { writing } from '../../files/disk.js';
 import { Compressor } from '../../files/staging/compressor.js';
 import { DEFAULT_SEGMENT_SIZE } from '../../files/staging/cutter.js';
 import { SegmentShipper } from '../../files/staging/shipper.js';
@@ -44,9 +45,10 @@ export function fileStage(
   function filesFor(table: QualifiedName, plan: Plan): StagedFiles<SnowflakeSession> {
     const { columns } = asStaged(plan).write;
     const formatter = new OutputFormatter([], { delimiter: ',', null: '', header: false, excel: false });
+    const scratch = scratchOf(tables.id);
     const shipper = new SegmentShipper({
       run: plan.run,
-      scratch: scratchOf(tables.id),
+      scratch,
       range: options.segmentSize ?? DEFAULT_SEGMENT_SIZE,
       encoder: textEncoder('csv', formatter, new Compressor(options.gzipLevel)),
       put: (path, name, stop) =>
@@ -56,21 +58,24 @@ export function fileStage(
     });
     return {
       // No key keeps a chunk from having two receipts, and either will do.
-      open: (stored) => shipper.open([...new Map(stored.map((receipt) => [receipt.chunk, receipt])).values()]),
+      open: (stored) =>
+        writing(scratch, () => shipper.open([...new Map(stored.map((receipt) => [receipt.chunk, receipt])).values()])),
 
       write: (chunk, batches, attempt, store) =>
-        shipper.write(chunk, stagedBatches(plan, loadable(batches, columns, attempt)), attempt, (receipt) =>
-          withSession(database, attempt.signal, (session) => {
-            // Receipts are read only under a new lease.
-            session.unread = true;
-            return store(session, receipt);
-          }),
+        writing(scratch, () =>
+          shipper.write(chunk, stagedBatches(plan, loadable(batches, columns, attempt)), attempt, (receipt) =>
+            withSession(database, attempt.signal, (session) => {
+              // Receipts are read only under a new lease.
+              session.unread = true;
+              return store(session, receipt);
+            }),
+          ),
         ),
 
       // The rows are committed only once every file is accounted for, so a table that has them all is done.
       async load(session, receipts) {
         const done = plan.write.pull || (await countOf(session, quoteTable(table))) === totalRows(receipts);
-        const files = !done && (await shipper.seal(receipts, signal));
+        const files = !done && (await writing(scratch, () => shipper.seal(receipts, signal)));
         const stage = files && (await stageOf(session));
         // The session that copies the rows goes on to publish them. No sooner, since the last PUTs need sessions too.
         session.keep();
@@ -102,7 +107,8 @@ export function fileStage(
 
     // A run that takes the table over removes our tables and files, and their absence is the first that we see of it.
     async explain(error) {
-      if (!['table_not_found', 'statement_failed', 'file_missing', 'lost_race'].includes(codeOf(error))) throw error;
+      if (!['table_not_found', 'statement_failed', 'file_missing', 'file_failed', 'lost_race'].includes(codeOf(error)))
+        throw error;
       const kept = await withSession(database, signal, (session) => {
         session.catchUp();
         return findTable(database, session, tables.receipts, false);

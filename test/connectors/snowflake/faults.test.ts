@@ -1,5 +1,5 @@
 import { Readable } from 'node:stream';
-import { afterEach, describe, expect, test } from 'vitest';
+import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { copy, plan, resume } from '../../../src/app/index.js';
 import { Stage } from '../../../src/connectors/snowflake/stage.js';
 import { attemptOf } from '../../../src/database/probes/scratch.js';
@@ -34,6 +34,15 @@ test.each([
   fault(options);
   const error = await refused({ ...(await numbered(postgres, 1500)), target: snowflake.url, into, mode: 'replace' });
   expect(error).toMatchObject({ code, message: expect.stringMatching(/part-.*\.csv\.gz/) });
+  expect(await idsOf(into)).toBe('0');
+});
+
+test('a temporary folder that cannot be written is named', async () => {
+  const [into, folder] = [await existing(), scratchFile('not a folder')];
+  const options = append(into);
+  vi.stubEnv('TMPDIR', folder);
+  onTestFinished(() => vi.unstubAllEnvs());
+  expect(await refused(options)).toMatchObject({ code: 'file_failed', message: expect.stringContaining(folder) });
   expect(await idsOf(into)).toBe('0');
 });
 
