@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 import { readFileSync } from 'node:fs';
-import { setFlagsFromString } from 'node:v8';
 import { Command, CommanderError } from 'commander';
 import { hideSecrets, messageOf } from '../core/errors.js';
 import { isLogin, refuseLogin } from '../core/logins.js';
 import { addCommands } from './commands.js';
+import { tuneForBulk } from './tuning.js';
 
 const TAKE_ADDRESSES = ['source', 'target', 'address', 'queue', 'var', 'set'];
 
@@ -50,9 +50,7 @@ const program = new Command('bulkhaul')
   .exitOverride();
 
 addCommands(program);
-
-// A collection of ours is shorter than the wait for a helper thread on a busy machine.
-setFlagsFromString('--no-parallel-scavenge');
+tuneForBulk();
 
 // A failed write is reported by whoever made it.
 process.stdout.on('error', () => {});

@@ -6,8 +6,18 @@ import { runInNewContext } from 'node:vm';
 /** More than all streams hold at once, since what outlives two collections counts as old. */
 const BETWEEN_BYTES = 6e6;
 
+/** By then the threads have started. */
+const BULK_COLLECTIONS = 4;
+
 let collect: ((options: { type: 'minor' }) => void) | undefined;
 let sinceLast = 0;
+let collections = 0;
+let inBulk: (() => void) | undefined;
+
+/** For the owner of the process, who may want to tune it once many bytes are moving. */
+export function onceInBulk(listener: () => void): void {
+  inBulk = listener;
+}
 
 /** For whoever takes batches from a source. */
 export function collectAfter(bytes: number): void {
@@ -17,6 +27,8 @@ export function collectAfter(bytes: number): void {
   if (!collect) {
     setFlagsFromString('--expose-gc');
     collect = runInNewContext('gc');
+    setFlagsFromString('--no-expose-gc');
   }
   collect?.({ type: 'minor' });
+  if (++collections === BULK_COLLECTIONS) inBulk?.();
 }

@@ -28,6 +28,17 @@ async function start(): Promise<void> {
   pool = new Piscina({ ...settings, recordTiming: false, resourceLimits: { maxYoungGenerationSizeMb: 2 } });
 }
 
+export const isPoolStarted = () => starting !== undefined;
+
+/** Lets the threads start while the load is still being planned. */
+export function expectWork(bytes: number): void {
+  if (bytes < WORTHWHILE_BYTES || POOL_THREADS === 1) return;
+  seenBytes += bytes;
+  starting ??= start();
+  // Its failure is seen by the first piece of work.
+  starting.catch(() => {});
+}
+
 /**
  * Calls `work`, which the module at `url` exports under its own name, here or on a thread. A chunk that has a thread to
  * itself does its own work. `keep` copies out whatever of the result lies in the shared buffer.

@@ -10,6 +10,7 @@ import { currentExport, type ExportPlace, SegmentStaging, WORK_NAME } from '../.
 import { chooseUnload } from '../../files/staging/unload.js';
 import { objectStoreFor } from '../../files/stores/index.js';
 import { localFolder } from '../../files/stores/local-folder.js';
+import { expectWork } from '../../kernels/pool.js';
 import { isStorePath } from '../../spi/address.js';
 import { noEffect } from '../../spi/option.js';
 import { isServerSide } from '../../spi/options.js';
@@ -51,6 +52,7 @@ export class SegmentTarget implements Target {
   async choose(incoming: Incoming): Promise<Choice> {
     const { place, options } = this;
     const { store, folder } = place;
+    if (options.outFormat !== 'parquet') expectWork(incoming.volume.bytes ?? 0);
     const { manifest: old, id } = await currentExport(place);
     if (!options.mode.replaces) {
       if (old) throw targetNotEmpty(folder, '--mode replace');
