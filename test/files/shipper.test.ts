@@ -101,6 +101,28 @@ test('the disk holds less than a segment between chunks, however many end short'
   expect(sent.size).toBe(10);
 });
 
+test('the only chunk sends its tail as a short segment, and leaves nothing to join', async () => {
+  const { sent, settings } = setUp({ min: 1000, max: 2500 });
+  const shipper = new SegmentShipper({ ...settings, alone: true });
+  await shipper.open();
+  const receipt = await write(shipper, 0, 45);
+  expect(readdirSync(settings.scratch)).toEqual([]);
+  expect(await shipper.seal([receipt])).toEqual(receipt.details.segments);
+  expect(linesIn(receipt.details.segments, sent)).toEqual(linesOf(0, 45).sort());
+});
+
+test.each([1, 2, 3])('a chunk fails, and leaves no tail, if its segment %i cannot be sent', async (failing) => {
+  const { settings } = setUp({ min: 1000, max: 2500 });
+  let count = 0;
+  const put = async () => {
+    if (++count === failing) throw new Error('refused');
+  };
+  const shipper = new SegmentShipper({ ...settings, put });
+  await shipper.open();
+  await expect(write(shipper, 0, 130)).rejects.toThrow('refused');
+  expect(readdirSync(settings.scratch).filter((name) => name.startsWith('tail-'))).toEqual([]);
+});
+
 test('a worker that cannot fetch sends its tail as a short segment', async () => {
   const { sent, settings } = setUp({ min: 1000, max: 2500 });
   const shipper = () => new SegmentShipper({ ...settings, get: undefined });

@@ -2,6 +2,7 @@
 
 import { createHash } from 'node:crypto';
 import { closeSync, openSync, readSync } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
 import { constants, crc32, deflateRawSync } from 'node:zlib';
 import { deflate } from '../../kernels/deflate.js';
 import { copyInto } from '../../kernels/kernel.js';
@@ -31,10 +32,14 @@ export function deflatePiece({ bytes, settings: level }: Offloaded<number | unde
   return { data: kept, crc };
 }
 
-export function hashFile({ settings: path }: Offloaded<string>): string {
+export async function hashFile({ settings: path }: Offloaded<string>): Promise<string> {
   const [file, hash, piece] = [openSync(path, 'r'), createHash('sha256'), Buffer.allocUnsafe(READ_BYTES)];
   try {
-    for (let read = readSync(file, piece); read > 0; read = readSync(file, piece)) hash.update(piece.subarray(0, read));
+    for (let read = readSync(file, piece); read > 0; read = readSync(file, piece)) {
+      hash.update(piece.subarray(0, read));
+      // Blocks are written in order, so one that waits on this thread would stop all the others.
+      await setImmediate();
+    }
     return hash.digest('hex');
   } finally {
     closeSync(file);

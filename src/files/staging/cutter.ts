@@ -29,6 +29,7 @@ export const bytesOf = (tails: Tail[]) =>
 export class SegmentCutter {
   /** Clear of the lower bound in anybody's megabytes, and low enough to give a loader many files. */
   private readonly aim: number;
+  private file: BlockFile | undefined;
 
   constructor(
     private readonly folder: string,
@@ -43,19 +44,19 @@ export class SegmentCutter {
     return (this.range.max - this.range.min) / 2;
   }
 
-  /** Cuts one chunk's blocks into full segments and a tail. */
-  cut(prefix: string, blocks: AsyncIterable<Block>, finished?: Finished): Promise<Cut> {
-    return this.fill(prefix, blocks, Infinity, finished);
+  /** The size of the file that is being filled. */
+  get held(): number {
+    return this.file?.size ?? 0;
+  }
+
+  /** Cuts one chunk's blocks into full segments and a tail. The tail of a chunk that is `alone` is a short segment. */
+  cut(prefix: string, blocks: AsyncIterable<Block>, finished?: Finished, alone = false): Promise<Cut> {
+    return this.fill(prefix, blocks, { total: Infinity, least: alone ? 0 : this.range.min }, finished);
   }
 
   /** Joins the tails of all chunks into segments. */
-  async join(
-    prefix: string,
-    tails: Tail[],
-    blocks = this.blocksOf(tails),
-    finished?: Finished,
-  ): Promise<SegmentEntry[]> {
-    return (await this.fill(prefix, blocks, bytesOf(tails), finished)).segments;
+  async join(prefix: string, tails: Tail[], blocks: AsyncIterable<Block>, finished: Finished): Promise<SegmentEntry[]> {
+    return (await this.fill(prefix, blocks, { total: bytesOf(tails), least: 0 }, finished)).segments;
   }
 
   async *blocksOf(tails: Tail[]): AsyncGenerator<Block> {
@@ -67,33 +68,45 @@ export class SegmentCutter {
     return this.finish(await this.create(name));
   }
 
-  /** Where the `total` to come is known, nothing is left as a tail, and a last file that can take the rest does. */
-  private async fill(prefix: string, blocks: AsyncIterable<Block>, total: number, finished?: Finished): Promise<Cut> {
+  /** Where the `total` to come is known, a last file that can take the rest does. One under `least` is left as a tail. */
+  private async fill(
+    prefix: string,
+    blocks: AsyncIterable<Block>,
+    { total, least }: { total: number; least: number },
+    finished?: Finished,
+  ): Promise<Cut> {
     const { min, max } = this.range;
     const segments: SegmentEntry[] = [];
-    let left = total;
-    let file: BlockFile | undefined;
+    let [left, created] = [total, 0];
+    let finishing: Promise<void> | undefined;
+    // The next file fills while this one is hashed and synced. A failure is seen by the next, or at the end.
     const emit = async (full: BlockFile) => {
-      const segment = await this.finish(full);
-      segments.push(segment);
-      file = undefined;
-      await finished?.(segment);
+      await finishing;
+      this.file = undefined;
+      finishing = this.finish(full).then((segment) => {
+        segments.push(segment);
+        return finished?.(segment);
+      });
+      finishing.catch(() => {});
     };
     try {
       for await (const block of blocks) {
         const size = weightOf(block);
-        if (file && file.size >= min && file.size + size > max) await emit(file);
-        file ??= await this.create(`${prefix}-${segments.length}`);
-        if (file.size + size > max) throw this.tooLarge(size);
-        await file.append(block);
+        if (this.file && this.held >= min && this.held + size > max) await emit(this.file);
+        this.file ??= await this.create(`${prefix}-${created++}`);
+        if (this.held + size > max) throw this.tooLarge(size);
+        await this.file.append(block);
         left -= size;
-        if (left === 0 || (file.size >= this.aim && file.size + left > max)) await emit(file);
+        if (this.held >= this.aim && this.held + left > max) await emit(this.file);
       }
-      if (file && file.size >= min) await emit(file);
-      await file?.sync();
+      if (this.file && this.held >= least) await emit(this.file);
+      const { file } = this;
+      await Promise.all([finishing, file?.sync()]);
       return { segments, tail: file && { name: basename(file.path), blocks: file.blocks } };
     } finally {
-      await file?.close();
+      await Promise.allSettled([finishing]);
+      await this.file?.close();
+      this.file = undefined;
     }
   }
 
@@ -102,7 +115,7 @@ export class SegmentCutter {
   }
 
   private async finish(file: BlockFile): Promise<SegmentEntry> {
-    const sha256 = String(await file.finish(true));
+    const sha256 = String(await file.finish(true).finally(() => file.close()));
     return { name: basename(file.path), rows: file.rows, bytes: file.size, sha256 };
   }
 

@@ -83,6 +83,8 @@ export class SegmentStaging implements Staging {
       run: plan.run,
       scratch: this.scratchOf(plan.run),
       range: options.segmentSize ?? DEFAULT_SEGMENT_SIZE,
+      // An upload that fails at the seal is tried again without reading the source, so a store keeps the tail until then.
+      alone: !!store.disk && plan.split.chunks.length === 1,
       encoder,
       put: (path, name, stop) => store.upload(path, this.placeOf(name), stop),
       get: (name, path, stop) => store.download(this.placeOf(name), path, stop),

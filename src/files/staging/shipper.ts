@@ -7,7 +7,7 @@ import { makePrivateFolder } from '../../core/private-files.js';
 import type { Attempt, Batch, Receipt } from '../../spi/batch.js';
 import type { Block, Encoder, SegmentEntry, SizeRange } from '../../spi/format.js';
 import type { Chunk } from '../../spi/plan.js';
-import { bytesOf, SegmentCutter, type Tail, weightOf } from './cutter.js';
+import { bytesOf, SegmentCutter, type Tail } from './cutter.js';
 import { looseTails, type Shipment, shipmentOf, soundReceipts } from './tails.js';
 
 export interface ShipperSettings {
@@ -16,6 +16,8 @@ export interface ShipperSettings {
   scratch: string;
   range: SizeRange;
   encoder: Encoder;
+  /** The load has one chunk, so no other will take in its tail. */
+  alone?: boolean;
   /** Takes a finished file out of the scratch folder. A segment's name starts with `part-RUN-`. */
   put(path: string, name: string, signal: AbortSignal): Promise<void>;
   /**
@@ -59,7 +61,7 @@ export class SegmentShipper {
     keep?: (receipt: Receipt) => Promise<void>,
   ): Promise<Receipt> {
     const { waiting } = this;
-    const { scratch, encoder, range, put, get } = this.settings;
+    const { scratch, encoder, range, put, get, alone } = this.settings;
     const folder = waiting ? scratch : await mkdtemp(`${scratch}-`);
     const prefix = `tail-${chunk.index}-${attempt.id}`;
     const label = `${String(chunk.index).padStart(5, '0')}-${attempt.id}`;
@@ -69,23 +71,17 @@ export class SegmentShipper {
     try {
       const cutter = new SegmentCutter(folder, range, encoder);
       async function* blocks(): AsyncGenerator<Block> {
-        let unsent = 0;
         for await (const block of encoder.blocks(batches, cutter.blockLimit, attempt)) {
           rows += block.rows;
-          unsent += weightOf(block);
           yield block;
         }
-        unsent -= sender.sent.reduce((sum, { bytes }) => sum + bytes, 0);
+        const unsent = cutter.held;
         // Tails are copied only when they make up a segment.
         if (!waiting || unsent <= 0 || unsent + bytesOf(waiting) < range.min) return;
         while (unsent + bytesOf(taken) < range.min) taken.push(waiting.shift() as Tail);
         yield* cutter.blocksOf(taken);
       }
-      let { tail } = await cutter.cut(prefix, blocks(), sender.send);
-      if (tail && !waiting && !get) {
-        await cutter.join(`${prefix}-short`, [tail], undefined, sender.send);
-        tail = undefined;
-      }
+      const { tail } = await cutter.cut(prefix, blocks(), sender.send, alone || (!waiting && !get));
       await sender.finish();
       if (tail && !waiting) await put(join(folder, tail.name), tail.name, attempt.signal);
       const shipment: Shipment = {
