@@ -17,6 +17,16 @@ const INTO_POSTGRES = {
   digest: `psql -XAt "$PG_TARGET" -c 'SELECT count(*), sum(hashtextextended(s::text, 0)) FROM sales s'`,
 };
 
+/** The least that the servers must do, on both cores: no text, no checks and no staging. */
+const IN_HALVES = `psql -X "$PG_TARGET" -c "$CREATE_SALES"
+  middle=$(psql -XAt "$PG" -c "SELECT pg_relation_size('sales') / 8192 / 2")
+  for side in '<' '>='; do
+    psql -X "$PG" -c "COPY (SELECT * FROM sales WHERE ctid $side '($middle,0)') TO STDOUT (FORMAT binary)" |
+      psql -X "$PG_TARGET" -c 'COPY sales FROM STDIN (FORMAT binary)' &
+  done
+  wait
+  psql -X "$PG_TARGET" -c 'ALTER TABLE sales ADD PRIMARY KEY (id)'`;
+
 /** A peer's `target` is how many times as fast we must be. One without is only reported. `input` has the rows as CSV. */
 export const JOBS = {
   'postgres-segments': {
@@ -107,6 +117,7 @@ export const JOBS = {
         command: `psql -X "$PG" -c 'COPY sales TO STDOUT' | psql -X "$PG_TARGET" -c "$CREATE_SALES" -c 'COPY sales FROM STDIN' -c 'ALTER TABLE sales ADD PRIMARY KEY (id)'`,
         target: 1.7,
       },
+      { name: 'psql | psql, binary, in halves', command: IN_HALVES },
       {
         // With its default prefetch it runs out of heap.
         name: 'pgloader',
