@@ -8,7 +8,8 @@ function tune(): void {
   // A collection of ours is shorter than the wait for a helper thread on a busy machine.
   setFlagsFromString('--no-parallel-scavenge');
   // The batches in flight count as growth of our small heap, which would be marked whole for every few of them.
-  setFlagsFromString('--heap-growing-percent=300');
+  // Used ones wait for that marking, on every thread, so the room is no more than the pool's extra batches need.
+  setFlagsFromString(`--heap-growing-percent=${isPoolStarted() ? 200 : 150}`);
   // With no core idle, code that runs once a batch never repays its optimisation. Later V8s have no such flag.
   if (isPoolStarted() && process.versions.v8.startsWith('11.3.')) setFlagsFromString('--interrupt-budget=600000');
 }
