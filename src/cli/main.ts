@@ -42,7 +42,6 @@ const { version } = JSON.parse(readFileSync(new URL('../../package.json', import
 const program = new Command('bulkhaul')
   .description('Loads tables, queries and files in parallel chunks, and publishes all of the rows or none.')
   .version(version)
-
   .helpOption('-h, --help', 'show this help')
   .configureHelp({ showGlobalOptions: true, subcommandTerm: termOf })
   .configureOutput({ outputError: (text, write) => write(`${explain(text)}\n`) })

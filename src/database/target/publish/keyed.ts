@@ -5,8 +5,8 @@ import { reconcile } from '../../../core/guards.js';
 import type { Ties } from '../../safeguards.js';
 import type { ValuePair } from '../../sql/dialect.js';
 import { type Match, staged } from '../../sql/keyed.js';
-import { nameList, quoteName } from '../../sql/quoting.js';
-import { amongCurrent, countOf, matchOn, type Publish } from './publication.js';
+import { quoteName } from '../../sql/quoting.js';
+import { amongCurrent, countOf, currentKeys, matchOn, type Publish } from './publication.js';
 import { checkReach } from './reach.js';
 
 export interface Keyed extends Publish {
@@ -19,13 +19,13 @@ export interface Keyed extends Publish {
 }
 
 export async function matchByKey(publish: Publish): Promise<Keyed> {
-  const { database, session, tables, target, rows, key } = publish;
+  const { database, session, tables, target, rows } = publish;
   const match = await matchOn(publish, tables.staging);
   const ties = await database.ties?.(session, tables.target);
   const versioned = !!tables.lifespan?.opened;
   const on = versioned ? String(amongCurrent(publish, match.on)) : match.on;
-  const current = `(SELECT ${nameList(key)} FROM ${target} WHERE ${amongCurrent(publish)}) AS ${quoteName(tables.target.name)}`;
-  return { ...publish, match, on, ties, unmatched: match.unmatched(staged(rows), versioned ? current : target) };
+  const had = versioned ? currentKeys(publish) : target;
+  return { ...publish, match, on, ties, unmatched: match.unmatched(staged(rows), had) };
 }
 
 export const joinedOn = ({ target, rows }: Keyed, on: string) => `${target} JOIN ${staged(rows)} ON ${on}`;

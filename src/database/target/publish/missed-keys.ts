@@ -5,8 +5,8 @@ import { stalePlan } from '../../../core/guards.js';
 import { plural } from '../../../core/units.js';
 import { ownLoads } from '../../source/cursor/stored-cursors.js';
 import { staged } from '../../sql/keyed.js';
-import { nameList, quoteName, quoteTable } from '../../sql/quoting.js';
-import { amongCurrent, countOf, matchOn, type Publish } from './publication.js';
+import { quoteTable } from '../../sql/quoting.js';
+import { countOf, currentKeys, matchOn, type Publish } from './publication.js';
 
 /** Whether the target must hold every staged key once the increment is merged. */
 function isMirror({ plan: { increment, snapshot, cursorKey }, history }: Publish): boolean {
@@ -20,12 +20,9 @@ function isMirror({ plan: { increment, snapshot, cursorKey }, history }: Publish
 /** Has the table start again and read every row, if the merge has left a key of the source without its row. */
 export async function checkNoneMissed(publish: Publish): Promise<void> {
   if (!isMirror(publish)) return;
-  const { session, plan, tables, target, key } = publish;
-  const held = tables.lifespan
-    ? `(SELECT ${nameList(key)} FROM ${target} WHERE ${amongCurrent(publish)}) AS ${quoteName(tables.target.name)}`
-    : target;
+  const { session, plan, tables } = publish;
   const { unmatched } = await matchOn(publish, tables.keys);
-  const missed = await countOf(session, unmatched(staged(quoteTable(tables.keys)), held));
+  const missed = await countOf(session, unmatched(staged(quoteTable(tables.keys)), currentKeys(publish)));
   if (missed === 0) return;
   throw stalePlan(`${plan.write.into} lacks ${plural(missed, 'row')} that the source does not show as new`, {
     everything: "the target lacks some of the source's older rows",

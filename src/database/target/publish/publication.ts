@@ -109,6 +109,15 @@ export function amongCurrent(
   );
 }
 
+/** What follows FROM for the keys of the target's rows that are not closed, under the target's own name. */
+export function currentKeys(publication: Publication): string {
+  const { key, target, tables } = publication;
+  const current = amongCurrent(publication);
+  return current
+    ? `(SELECT ${nameList(key)} FROM ${target} WHERE ${current}) AS ${quoteName(tables.target.name)}`
+    : target;
+}
+
 /** Joins the target to the rows of a work table. */
 export async function matchOn(
   publication: Publication,
