@@ -5,7 +5,8 @@ import { isPattern } from '../core/variables.js';
 import { isDatabase } from '../database/connector.js';
 import { newName, type TargetDialect } from '../database/sql/dialect.js';
 import { parseTableName, quoteTable } from '../database/sql/quoting.js';
-import { mergeFromRaw, RAW_COLUMNS } from '../database/sql/raw.js';
+import { RAW_COLUMNS } from '../database/sql/raw.js';
+import { mergeFromRaw, needsConverting } from '../database/sql/raw-merge.js';
 import { splitAtFirstBrackets, splitList } from '../database/sql/user-sql.js';
 import { fitNames, lengthsOf, loadKey, newColumns } from '../database/target/columns.js';
 import { finishingOf, projectionsOf } from '../database/target/form.js';
@@ -101,12 +102,14 @@ async function rawAndTyped(
   const texts = safe.map(({ name }): Column => ({ name, nullable: true, type: { kind: 'text' } }));
   const measure = async (positions: number[]) => (await lengthsOf(description, positions)).map((bytes) => ({ bytes }));
   const raw = await everyColumn({ columns: [...texts, ...RAW_COLUMNS], volume: {}, measure }, dialect);
-  const key = safeKey(options.key ?? []).map((name) => requireColumn(typed, name, '--key'));
+
   const rawTable = tableNamed(options.rawTable, undefined, dialect);
   const table = tableNamed(options.into, description.table, dialect);
   const { columns = [], warnings = [] } = (await source.adapt?.(description.columns, typed)) ?? {};
-  const local = columns.flatMap(({ notation }, at) => (notation ? `"${typed[at]?.name}"` : []));
-  const unread = `The MERGE uses plain casts, which misread the number or date format of ${local.join(', ')}. Convert those values in the MERGE, or let bulkhaul copy --raw-table do the merge.`;
+  const noted = typed.map((column, at) => ({ ...column, notation: columns[at]?.notation }));
+  const key = safeKey(options.key ?? []).map((name) => requireColumn(noted, name, '--key'));
+  const local = noted.filter(needsConverting).map(({ name }) => `"${name}"`);
+  const unread = `The MERGE reads only plain numbers and ISO dates, so it may stop at ${local.join(', ')}. Convert those values in the MERGE, or let bulkhaul copy --raw-table do the merge.`;
   function laidOut(name: TableName, all: Column[], by: Column[]): string {
     const positions = by.map((column) => all.indexOf(column));
     const given = { columns: all, key: positions, volume: description.volume, grows: true, form: {} };
@@ -117,8 +120,8 @@ async function rawAndTyped(
   return {
     statements: [
       laidOut(rawTable, raw, []),
-      laidOut(table, typed, key),
-      mergeFromRaw({ table, columns: typed, key }, quoteTable(rawTable), meta, dialect),
+      laidOut(table, noted, key),
+      mergeFromRaw({ table, columns: noted, key }, quoteTable(rawTable), meta, dialect),
     ],
     warnings: [...warnings, ...(local.length > 0 ? [unread] : [])],
   };

@@ -1,6 +1,6 @@
 import { type Column, isDated } from '../../core/columns.js';
 import { STANDARD, standardLiteral, type TargetDialect } from '../../database/sql/dialect.js';
-import { quoteName } from '../../database/sql/quoting.js';
+import { quoteName, quoteText } from '../../database/sql/quoting.js';
 import { lineExpression } from './lines.js';
 import { declare, moveEra, needsExtent, parseType } from './types.js';
 
@@ -24,6 +24,7 @@ export const dialect: TargetDialect = {
       ? `max(octet_length(${quoteName(name)}))`
       : `max(strlen(CAST(${quoteName(name)} AS VARCHAR)))`,
   ],
+  matches: (text, pattern) => `regexp_full_match(${text}, ${quoteText(pattern)})`,
   same: (a, b) => `${a} IS NOT DISTINCT FROM ${b}`,
   differ(pairs) {
     // Equality would follow a collation, and pass over a day and 24 hours.

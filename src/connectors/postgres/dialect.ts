@@ -44,6 +44,7 @@ export const dialect: TargetDialect = {
       ? `SELECT max(octet_length(convert_to(enumlabel::text, 'UTF8'))) FROM pg_enum
         WHERE format_type(enumtypid, NULL) = ${quoteText(declared)}`
       : undefined,
+  matches: (text, pattern) => `${text} ~ ${quoteText(`^(${pattern})$`)}`,
   // IS NOT DISTINCT FROM would compare every pair of rows.
   same: (a, b) => `ARRAY[${a}] = ARRAY[${b}]`,
   // Equality would pass over 1.0 and 1.00, or a day and 24 hours, and not every type has it.

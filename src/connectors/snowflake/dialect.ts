@@ -77,6 +77,7 @@ export const dialect: TargetDialect = {
   extent: ({ name, type }) => [
     `MAX(OCTET_LENGTH(${type.kind === 'binary' ? quoteName(name) : `TO_VARCHAR(${quoteName(name)})`}))`,
   ],
+  matches: (text, pattern) => `REGEXP_LIKE(${text}, ${quoteString(pattern)})`,
   same: (a, b) => `${a} IS NOT DISTINCT FROM ${b}`,
   differ: (pairs) =>
     pairs

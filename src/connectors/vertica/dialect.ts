@@ -1,6 +1,6 @@
 import type { Column, ColumnType } from '../../core/columns.js';
 import { STANDARD, standardLiteral, type TargetDialect } from '../../database/sql/dialect.js';
-import { nameList, quoteName } from '../../database/sql/quoting.js';
+import { nameList, quoteName, quoteText } from '../../database/sql/quoting.js';
 import { withSpareScale } from '../../values/widening.js';
 import { laidOutBy, layOut } from './design/arrangement.js';
 import { formOf } from './design/definition.js';
@@ -32,6 +32,7 @@ export const dialect: TargetDialect = {
   // HASH is never negative. It is believed not to be NULL either, which the vendor does not promise.
   hashBucket: (keys, buckets) => `COALESCE(MOD(HASH(${keys.map(({ sql }) => sql).join(', ')}), ${buckets}), 0)`,
   extent: ({ name }) => [`MAX(OCTET_LENGTH(${quoteName(name)}))`],
+  matches: (text, pattern) => `REGEXP_LIKE(${text}, ${quoteText(`^(${pattern})$`)}, 'b')`,
   same: (a, b) => `${a} <=> ${b}`,
   // NaN does not equal itself.
   differ: (pairs) =>

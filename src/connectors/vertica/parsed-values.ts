@@ -9,6 +9,7 @@ import type { Batch } from '../../spi/batch.js';
 import type { QualifiedName } from '../../spi/plan.js';
 import type { Session } from '../../spi/session.js';
 import { faultFinder, PAST_MICROSECONDS, TEXT } from '../../values/documents.js';
+import { dialect } from './dialect.js';
 import { streamRows } from './read.js';
 import type { VerticaSession } from './session.js';
 import { MAX_VARCHAR } from './types.js';
@@ -35,7 +36,7 @@ export const WIDENING = 4;
 /** The condition for a text that needs a closer look. The rest, which is nearly all, need not be fetched. */
 function doubtful({ type }: Column, text: string): string | undefined {
   const has = (pattern: string) => `REGEXP_LIKE(${text}, ${quoteText(pattern)}, 'b')`;
-  const unlike = (pattern: string) => `NOT ${has(`^(${pattern})$`)}`;
+  const unlike = (pattern: string) => `NOT ${dialect.matches(text, pattern)}`;
   const fraction = (digits = 0) => (digits > 0 ? String.raw`(\.\d{1,${digits}})?` : '');
   switch (type.kind) {
     case 'boolean':

@@ -84,6 +84,8 @@ export interface TargetDialect extends Dialect {
   maxNameBytes: number;
   /** A string literal. */
   string(text: string): string;
+  /** Whether the whole of a text fits a POSIX regular expression. */
+  matches(text: string, pattern: string): string;
   /** Equality under which NULL equals NULL, in a form that a join can hash. */
   same(a: string, b: string): string;
   /** The condition that one side has another value than the other, however the database would compare them. It is never NULL. */

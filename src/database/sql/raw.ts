@@ -1,9 +1,8 @@
 // A raw table holds every version of every file as text. The typed table is merged from the rows that win.
 import type { Column } from '../../core/columns.js';
 import { type BulkhaulError, targetError } from '../../core/errors.js';
-import type { TableName } from '../../spi/plan.js';
-import type { Dialect, TargetDialect } from './dialect.js';
-import { nameList, quoteTable } from './quoting.js';
+
+import type { Dialect } from './dialect.js';
 
 const TIMESTAMP = { kind: 'timestamp', precision: 6 } as const;
 
@@ -66,6 +65,12 @@ interface RawTable {
   emptied?: { file: string; at: string }[];
 }
 
+/** The order in which the rows `r` of one key win. The length puts part_10 after part_9. */
+export function newestFirst(meta: string[], { quote }: Pick<Dialect, 'quote'>): string {
+  const [file, date, row] = meta.map((name) => `r.${quote(name)}`);
+  return [date, `LENGTH(${file})`, file, row].map((part) => `${part} DESC`).join(', ');
+}
+
 /**
  * For each key, its last row in the latest file, among the files' latest versions. The load time that it gives is the
  * last at which any file with that key was loaded, since a corrected file may also hand a key back to an older one.
@@ -74,44 +79,19 @@ export function winningRows(
   { quoted, columns, key, meta, emptied = [] }: RawTable,
   { quote }: Pick<Dialect, 'quote'>,
 ): string {
-  const [file, date, row, loaded] = meta.map(quote);
+  const [file, , , loaded] = meta.map(quote);
   const own = (names: string[]) => names.map((name) => `r.${quote(name)}`).join(', ');
   const kept = [...columns, ...meta.slice(0, 3)];
   const current = `CASE WHEN r.${loaded} = f.latest THEN 1 ELSE 0 END`;
   const cases = emptied.map((each) => `WHEN ${file} = ${each.file} THEN ${each.at}`);
   const latest = cases.length > 0 ? `CASE ${cases.join(' ')} ELSE MAX(${loaded}) END` : `MAX(${loaded})`;
-  // The length puts part_10 after part_9.
-  const order = [current, `r.${date}`, `LENGTH(r.${file})`, `r.${file}`, `r.${row}`].map((part) => `${part} DESC`);
+
   return `SELECT ${kept.map(quote).join(', ')}, ${loaded} FROM (
   SELECT ${own(kept)},
     MAX(f.latest) OVER (PARTITION BY ${own(key)}) AS ${loaded},
     ${current} AS bulkhaul_current,
-    ROW_NUMBER() OVER (PARTITION BY ${own(key)} ORDER BY ${order.join(', ')}) AS bulkhaul_place
+    ROW_NUMBER() OVER (PARTITION BY ${own(key)} ORDER BY ${current} DESC, ${newestFirst(meta, { quote })}) AS bulkhaul_place
   FROM ${quoted} AS r
   JOIN (SELECT ${file}, ${latest} AS latest FROM ${quoted} GROUP BY ${file}) AS f ON f.${file} = r.${file}
 ) AS ranked WHERE bulkhaul_place = 1 AND bulkhaul_current = 1`;
-}
-
-/** For users who merge by themselves. A cast may round, which `copy --raw-table` never lets a value do. */
-export function mergeFromRaw(
-  { table, columns, key }: { table: TableName; columns: Column[]; key: Column[] },
-  quoted: string,
-  meta: string[],
-  dialect: TargetDialect,
-): string {
-  const { quote } = dialect;
-  const namesOf = (some: Column[]) => some.map(({ name }) => name);
-  const cast = ({ name, type, declared }: Column) =>
-    type.kind === 'text' ? quote(name) : `CAST(NULLIF(TRIM(${quote(name)}), '') AS ${declared}) AS ${quote(name)}`;
-  const winners = winningRows({ quoted, columns: namesOf(columns), key: namesOf(key), meta }, dialect);
-  const settings = columns
-    .filter((column) => !key.includes(column))
-    .map(({ name }) => `${quote(name)} = s.${quote(name)}`);
-  return [
-    `MERGE INTO ${quoteTable(table)} AS t`,
-    `USING (SELECT ${columns.map(cast).join(', ')} FROM (${winners}) AS winners) AS s`,
-    `ON ${key.map(({ name }) => dialect.same(`t.${quote(name)}`, `s.${quote(name)}`)).join(' AND ')}`,
-    ...(settings.length > 0 ? [`WHEN MATCHED THEN UPDATE SET ${settings.join(', ')}`] : []),
-    `WHEN NOT MATCHED THEN INSERT (${nameList(columns)}) VALUES (${columns.map(({ name }) => `s.${quote(name)}`).join(', ')})`,
-  ].join('\n');
 }

@@ -95,8 +95,12 @@ export function compileExpression(scope: Scope, node: Expression): Typed {
       );
       return { sql: `(CASE ${branches.join(' ')} ELSE ${otherwise.sql} END)`, type: otherwise.type };
     }
-    case 'cast':
-      return (node.orNull ? castOrNull : cast)(context, compile(node.operand), node.type);
+    case 'cast': {
+      const operand = compile(node.operand);
+      // The vendor's "Cast Failures": a date or time that does not convert is NULL, unless it is a literal.
+      const isLenient = isText(operand.type) && /^(date|time)/.test(node.type.kind) && operand.value === undefined;
+      return (node.orNull || isLenient ? castOrNull : cast)(context, operand, node.type);
+    }
     case 'call':
       return compileCall(scope, node);
     case 'row':
