@@ -42,29 +42,33 @@ export interface Unframed {
   consumed: number;
 }
 
+const lengthOf = (pieces: Buffer[]) => pieces.reduce((sum, piece) => sum + piece.length, 0);
+
 function unframed(rows: number, output: number, result: number): Unframed {
   const [consumed = 0, length = 0] = kernel.words(result, 2);
   return { bytes: kernel.bytes.subarray(output, output + length), rows, consumed };
 }
 
 /** Takes the CopyData frames at the start of `frames`, each of which is a row. */
-export function joinBodies(frames: Buffer): Unframed {
+export function joinBodies(frames: Buffer[]): Unframed {
   kernel.clear();
-  const [result, input, output] = [kernel.allocate(8), kernel.put(frames), kernel.allocate(frames.length)];
-  return unframed(kernel.calls.joinBodies(input, frames.length, output, result), output, result);
+  const length = lengthOf(frames);
+  const [result, input, output] = [kernel.allocate(8), kernel.putAll(frames, length), kernel.allocate(length)];
+  return unframed(kernel.calls.joinBodies(input, length, output, result), output, result);
 }
 
 /** Takes the whole DataRow frames at the start of `frames`, until it has `enough` bytes.  */
-export function decodeRows(frames: Buffer, columns: ValueForm[], enough: number): Unframed {
+export function decodeRows(frames: Buffer[], columns: ValueForm[], enough: number): Unframed {
   kernel.clear();
   current = columns;
   const described = kernel.allocate(8 * columns.length);
   const words = kernel.words(described, 2 * columns.length);
   for (const [at, { form, detail = 0 }] of columns.entries())
     [words[2 * at], words[2 * at + 1]] = [FORMS.indexOf(form), detail];
-  const [result, input] = [kernel.allocate(8), kernel.put(frames)];
-  const output = kernel.allocate(enough + 3 * frames.length + MOST_GROWTH * columns.length);
-  const rows = kernel.calls.decodeRows(input, frames.length, described, columns.length, output, enough, result);
+  const length = lengthOf(frames);
+  const [result, input] = [kernel.allocate(8), kernel.putAll(frames, length)];
+  const output = kernel.allocate(enough + 3 * length + MOST_GROWTH * columns.length);
+  const rows = kernel.calls.decodeRows(input, length, described, columns.length, output, enough, result);
   if (rows < 0) throw new Error('The server sent a row that does not match its description');
   return unframed(rows, output, result);
 }

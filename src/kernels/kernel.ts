@@ -69,6 +69,14 @@ export class Kernel<Calls> {
     return at;
   }
 
+  /** End to end. */
+  putAll(pieces: Buffer[], length: number): number {
+    const at = this.allocate(length);
+    let next = at;
+    for (const piece of pieces) next += piece.copy(this.view, next);
+    return at;
+  }
+
   /** A view, like `bytes`. */
   words(at: number, count: number): Int32Array {
     return new Int32Array(this.view.buffer, at, count);

@@ -1,6 +1,7 @@
 // Threads for work on one batch at a time, shared by all loads of a process.
 
 import { availableParallelism } from 'node:os';
+import { fileURLToPath } from 'node:url';
 import { isMainThread } from 'node:worker_threads';
 import type { Piscina } from 'piscina';
 import { copyInto } from './kernel.js';
@@ -26,6 +27,15 @@ async function start(): Promise<void> {
   const { Piscina } = await import('piscina');
   const settings = { minThreads: POOL_THREADS, maxThreads: POOL_THREADS, concurrentTasksPerWorker: 2 };
   pool = new Piscina({ ...settings, recordTiming: false, resourceLimits: { maxYoungGenerationSizeMb: 2 } });
+}
+
+const builtFiles = new Map<string, string>();
+
+/** A thread can run only the built file, even where the module runs from source. */
+function builtFile(url: string): string {
+  const path = builtFiles.get(url) ?? fileURLToPath(url.replace(/\/src\/((?:(?!\/src\/).)*)\.ts$/, '/dist/$1.js'));
+  builtFiles.set(url, path);
+  return path;
 }
 
 export const isPoolStarted = () => starting !== undefined;
@@ -56,8 +66,7 @@ export async function offload<Settings, Result>(
   const [kept, room] = [spare.pop(), bytes.length + (bytes.length >> 3) + 1024];
   const shared = kept && kept.length >= room ? kept : new Uint8Array(new SharedArrayBuffer(room + (room >> 3)));
   copyInto(shared, bytes);
-  // A thread can run only the built file, even where the module runs from source.
-  const filename = url.replace(/\/src\/((?:(?!\/src\/).)*)\.ts$/, '/dist/$1.js');
+  const filename = builtFile(url);
   const result = keep(
     await (pool as Piscina).run({ bytes: shared.subarray(0, bytes.length), settings }, { filename, name: work.name }),
   );

@@ -25,7 +25,11 @@ function frameOf(values) {
 
 const binary = (oid, modifier = -1) => valueFormOf({ name: 'v', oid, modifier, binary: true });
 const decoded = (form, values) =>
-  decodeRows(Buffer.concat(values.map((value) => frameOf([value]))), [form], 1e6)
+  decodeRows(
+    values.map((value) => frameOf([value])),
+    [form],
+    1e6,
+  )
     .bytes.toString()
     .split('\n')
     .slice(0, -1);
@@ -89,7 +93,11 @@ test('strings are quoted where they must be, and only whole frames are taken', (
       const all = Buffer.concat(frames);
       const sent = all.subarray(0, cut % (all.length + 1));
       const whole = frames.filter((_, at) => Buffer.concat(frames.slice(0, at + 1)).length <= sent.length);
-      const { bytes, ...counts } = decodeRows(sent, [binary(OID.varchar), binary(OID.varchar)], 1e6);
+      const { bytes, ...counts } = decodeRows(
+        [sent.subarray(0, 7), sent.subarray(7)],
+        [binary(OID.varchar), binary(OID.varchar)],
+        1e6,
+      );
       expect(counts).toEqual({ rows: whole.length, consumed: Buffer.concat(whole).length });
       expect(bytes.toString()).toBe(
         rows
@@ -103,5 +111,5 @@ test('strings are quoted where they must be, and only whole frames are taken', (
 
 test('a row of another width is an error', () => {
   for (const values of [[int64(1)], [int64(1), int64(2), int64(3)]])
-    expect(() => decodeRows(frameOf(values), [binary(OID.int), binary(OID.int)], 1e6)).toThrow('does not match');
+    expect(() => decodeRows([frameOf(values)], [binary(OID.int), binary(OID.int)], 1e6)).toThrow('does not match');
 });

@@ -5,7 +5,7 @@ import { reconcile } from '../../core/guards.js';
 import { BOM, ByteSink, contains } from '../../csv/bytes.js';
 import { editFields, type FieldEdit, mapText } from '../../csv/fields.js';
 import { nameList, quoteTable } from '../../database/sql/quoting.js';
-import { FrameReader } from '../../database/wire/frames.js';
+import { AHEAD_BYTES, FrameReader } from '../../database/wire/frames.js';
 import { joinBodies } from '../../kernels/data-rows.js';
 import { BATCH_BYTES, type Batch } from '../../spi/batch.js';
 import type { TableName } from '../../spi/plan.js';
@@ -74,12 +74,12 @@ export async function* copyOut(
   // The driver would make several objects for each row, so it gets the socket back only when the rows have ended.
   const socket = session.client.connection.stream;
   const [driver] = socket.listeners('data') as [(bytes: Buffer) => void];
-  const frames = new FrameReader(socket.off('data', driver).pause());
+  const frames = new FrameReader(socket.off('data', driver));
   const sent = session.execute(`COPY (${sql}) TO STDOUT (FORMAT ${native ? 'binary' : 'csv'})`);
   // Its failure is seen when the rows have ended.
   sent.catch(() => {});
   const batches = copyData(frames, async () => {
-    driver(await frames.release());
+    driver(frames.release());
     socket.on('data', driver).resume();
     await sent;
   });
@@ -97,7 +97,7 @@ export async function* copyOut(
 
 /** The server sends one frame for each row. `ended` throws if it stopped for an error. */
 async function* copyData(frames: FrameReader, ended: () => Promise<void>): AsyncGenerator<Batch> {
-  const sink = new ByteSink(READ_BYTES + (READ_BYTES >> 2));
+  const sink = new ByteSink(READ_BYTES + AHEAD_BYTES + (AHEAD_BYTES >> 2));
   let rows = 0;
   // Up to the CopyOutResponse, each CommandComplete is that of a setting.
   let ignored = `CH${NOTICES}`;
@@ -107,9 +107,9 @@ async function* copyData(frames: FrameReader, ended: () => Promise<void>): Async
       await frames.next();
       continue;
     }
-    const piece = joinBodies(frames.bytes.subarray(frames.at));
+    const piece = joinBodies(frames.pieces);
     if (piece.rows === 0) throw new Error('the server sent a frame with no length');
-    frames.at += piece.consumed;
+    frames.skip(piece.consumed);
     sink.copy(piece.bytes);
     rows += piece.rows;
     if (sink.length < READ_BYTES) continue;

@@ -2,6 +2,7 @@ import type { Column } from '../../core/columns.js';
 import { sourceError } from '../../core/errors.js';
 import { ByteSink } from '../../csv/bytes.js';
 import { checkUtf8 } from '../../csv/decoding.js';
+import { AHEAD_BYTES } from '../../database/wire/frames.js';
 import { decodeRows, type ValueForm } from '../../kernels/data-rows.js';
 import { BATCH_BYTES, type Batch } from '../../spi/batch.js';
 import { valueFormOf } from './decoders.js';
@@ -35,11 +36,11 @@ export async function* streamRows(session: VerticaSession, sql: string, columns:
   await session.start(sql);
   for (;;) {
     if ((await session.guard(frames.peek())) === 'D') {
-      const decoded = decodeRows(frames.bytes.subarray(frames.at), forms, BATCH_BYTES - sink.length);
+      const decoded = decodeRows(frames.pieces, forms, BATCH_BYTES - sink.length);
       sink.copy(decoded.bytes);
-      frames.at += decoded.consumed;
+      frames.skip(decoded.consumed);
       rows += decoded.rows;
-      if (sink.length < BATCH_BYTES) continue;
+      if (sink.length < BATCH_BYTES - AHEAD_BYTES) continue;
       yield checkUtf8({ bytes: sink.take(), rows }, columns, UTF8_REMEDY);
       rows = 0;
       continue;

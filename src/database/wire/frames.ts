@@ -1,5 +1,5 @@
 // The framing that PostgreSQL's and Vertica's protocols share.
-import type { Readable } from 'node:stream';
+import { finished, type Readable } from 'node:stream';
 
 /** A type byte, then a length that counts itself. */
 export const HEADER = 5;
@@ -20,60 +20,91 @@ export function cstring(text: string): Buffer {
   return Buffer.from(`${text}\0`);
 }
 
+/** Node reads a socket in pieces of this size, so after a full one more has probably arrived. */
+const FULL_PIECE = 1 << 16;
+/** To wake for each piece would cost more than its rows do. */
+export const AHEAD_BYTES = 1 << 18;
+
 /** Reads from the socket only when asked for a frame that has not arrived, which is what slows the server. */
 export class FrameReader {
-  /** What has arrived and is unread starts at `bytes[at]`. */
-  bytes: Buffer = Buffer.alloc(0);
-  at = 0;
-  /** What has arrived after `bytes`. */
-  private later: Buffer = Buffer.alloc(0);
-  private readonly pieces: AsyncIterator<Buffer>;
+  /** What has arrived and is unread. */
+  readonly pieces: Buffer[] = [];
+  private held = 0;
+  private wanted = 0;
+  private wake = () => {};
+  private soon: NodeJS.Immediate | undefined;
+  private failure: Error | undefined;
+  private readonly stopWatching: () => void;
 
-  constructor(socket: Readable) {
-    this.pieces = socket.iterator({ destroyOnReturn: false });
+  constructor(private readonly socket: Readable) {
+    socket.pause().on('data', this.take);
+    this.stopWatching = finished(socket, { writable: false }, (error) => {
+      this.failure = error ?? new Error('the server closed it');
+      this.settle();
+    });
   }
 
   /** Leaves the socket to another reader, and gives what has arrived and is unread. */
-  async release(): Promise<Buffer> {
-    await this.pieces.return?.();
-    return Buffer.concat([this.bytes.subarray(this.at), this.later]);
+  release(): Buffer {
+    this.socket.off('data', this.take);
+    this.stopWatching();
+    return Buffer.concat(this.pieces);
   }
 
   /** Waits until a whole frame is at hand, and gives its type. */
   async peek(): Promise<string> {
-    await this.receive(HEADER);
-    await this.receive(1 + this.bytes.readUInt32BE(this.at + 1));
-    return String.fromCharCode(this.bytes[this.at] as number);
+    while (this.held < this.frameLength()) {
+      if (this.failure) throw this.failure;
+      this.wanted = this.frameLength();
+      await new Promise<void>((resolve) => {
+        this.wake = resolve;
+        this.socket.resume();
+      });
+    }
+    return this.front(1).toString('latin1');
   }
 
   async next(): Promise<Frame> {
     const type = await this.peek();
-    const start = this.at + HEADER;
-    this.at += 1 + this.bytes.readUInt32BE(this.at + 1);
-    return { type, body: this.bytes.subarray(start, this.at) };
+    const frame = this.front(this.frameLength());
+    this.skip(frame.length);
+    return { type, body: frame.subarray(HEADER) };
   }
 
-  /** Copies only a frame that lies across pieces. */
-  private async receive(count: number): Promise<void> {
-    let held = this.bytes.length - this.at;
-    if (held >= count) return;
-    const pieces = held > 0 ? [this.bytes.subarray(this.at)] : [];
-    while (held < count) {
-      const piece = this.later.length > 0 ? this.later : await this.nextPiece();
-      const wanted = held === 0 ? piece.length : count - held;
-      pieces.push(piece.subarray(0, wanted));
-      this.later = piece.subarray(wanted);
-      held += piece.length - this.later.length;
+  skip(count: number): void {
+    this.held -= count;
+    for (let left = count; left > 0; ) {
+      const first = this.pieces.shift() as Buffer;
+      if (first.length > left) this.pieces.unshift(first.subarray(left));
+      left -= first.length;
     }
-    this.bytes = pieces.length === 1 ? (pieces[0] as Buffer) : Buffer.concat(pieces);
-    this.at = 0;
   }
 
-  private async nextPiece(): Promise<Buffer> {
-    const { done, value } = await this.pieces.next();
-    if (done) throw new Error('the server closed it');
-    return value;
+  /** As far as it is known. */
+  private frameLength(): number {
+    return this.held < HEADER ? HEADER : 1 + this.front(HEADER).readUInt32BE(1);
   }
+
+  /** Copies only what lies across pieces. */
+  private front(count: number): Buffer {
+    const first = this.pieces[0] as Buffer;
+    return first.length >= count ? first.subarray(0, count) : Buffer.concat(this.pieces, count);
+  }
+
+  private readonly take = (piece: Buffer): void => {
+    this.pieces.push(piece);
+    this.held += piece.length;
+    if (this.held < this.wanted) return;
+    if (piece.length < FULL_PIECE || this.held >= AHEAD_BYTES) this.settle();
+    else this.soon ??= setImmediate(this.settle);
+  };
+
+  private readonly settle = (): void => {
+    clearImmediate(this.soon);
+    this.soon = undefined;
+    this.socket.pause();
+    this.wake();
+  };
 }
 
 /** Reads the fields of one frame in order. */

@@ -100,7 +100,10 @@ export function watchSilence(
   giveUp = (error: BulkhaulError) => void socket.destroy(error),
 ): void {
   socket.setTimeout(server.timeoutMs).on('timeout', () => {
-    if (waiting() && socket.readableLength === 0) giveUp(silence(server, server.timeoutMs));
+    if (!waiting()) return;
+    // Then it is we who keep the server waiting.
+    if (socket.isPaused()) socket.setTimeout(server.timeoutMs);
+    else giveUp(silence(server, server.timeoutMs));
   });
 }
 

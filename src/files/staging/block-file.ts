@@ -83,8 +83,9 @@ export class BlockFile {
     await this.file.close();
   }
 
-  private put(bytes: Uint8Array): Promise<void> {
-    return this.file.writeFile(bytes);
+  /** `writeFile` would go back to the main thread after each half megabyte. */
+  private async put(bytes: Uint8Array): Promise<void> {
+    for (let at = 0; at < bytes.length; ) at += (await this.file.write(bytes, at)).bytesWritten;
   }
 }
 
