@@ -10,6 +10,10 @@ import { sqlFile } from '../database/sql/quoting.js';
 /** Each takes the database from the version of its position to the next. A released one never changes. */
 const MIGRATIONS = ['001', '002'];
 
+/** To make and remove the journal for each commit waits for whatever else the disk has to write. */
+const SETTINGS = 'PRAGMA busy_timeout = 30000; PRAGMA journal_mode = PERSIST';
+const BEGIN = 'BEGIN IMMEDIATE';
+
 export function stateFolder(given: string | undefined): string {
   const { BULKHAUL_STATE, XDG_STATE_HOME, LOCALAPPDATA } = process.env;
   const usual = join(XDG_STATE_HOME || LOCALAPPDATA || join(homedir(), '.local', 'state'), 'bulkhaul');
@@ -17,7 +21,7 @@ export function stateFolder(given: string | undefined): string {
 }
 
 function migrate(database: Database.Database, folder: string): void {
-  database.exec('BEGIN IMMEDIATE');
+  database.exec(BEGIN);
   const [{ user_version: version }] = database.prepare('PRAGMA user_version').all() as [{ user_version: number }];
   if (version > MIGRATIONS.length)
     throw usageError(
@@ -35,8 +39,7 @@ export function openStateDatabase(folder: string): Database.Database {
     // The folder may be the user's, and shared. What is ours in it is closed, whichever version made it.
     for (const name of ['rejects', 'work', 'locks', 'state.db-journal']) restrict(join(folder, name));
     database = openSqlite(join(folder, 'state.db'));
-    // To make and remove the journal for each commit waits for whatever else the disk has to write.
-    database.exec('PRAGMA busy_timeout = 30000; PRAGMA journal_mode = PERSIST');
+    database.exec(SETTINGS);
     migrate(database, folder);
     return database;
   } catch (error) {
@@ -47,6 +50,35 @@ export function openStateDatabase(folder: string): Database.Database {
       'Name a folder that can be written with --state',
     );
   }
+}
+
+/** A second connection, which waits for the disk on a thread of libsql's. */
+export interface BackgroundDatabase {
+  /** It has the lock before it returns, so whatever is written after the call lands after these. */
+  commit(writes: [sql: string, values: unknown[]][]): Promise<void>;
+  close(): void;
+}
+
+/** For a state that is open already. `statements` are all that it will be given. */
+export async function openInBackground(folder: string, statements: string[]): Promise<BackgroundDatabase> {
+  const database = new (createRequire(import.meta.url)('libsql/promise'))(join(folder, 'state.db'));
+  await database.exec(SETTINGS);
+  const prepared = new Map<string, Database.Statement>();
+  for (const sql of [BEGIN, ...statements]) prepared.set(sql, await database.prepare(sql));
+  const run = (sql: string, values: unknown[] = []) => (prepared.get(sql) as Database.Statement).run(values);
+  return {
+    async commit(writes) {
+      run(BEGIN);
+      try {
+        for (const [sql, values] of writes) run(sql, values);
+        await database.exec('COMMIT');
+      } catch (error) {
+        if (database.inTransaction) await database.exec('ROLLBACK');
+        throw error;
+      }
+    },
+    close: () => database.close(),
+  };
 }
 
 /** libsql's binary is an optional dependency of its own, so `npm install --omit=optional` leaves it out. */

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type Database from 'libsql';
 import { codeOf, targetError } from '../core/errors.js';
 import { mayBeAlive, thisProcess } from '../core/liveness.js';
@@ -10,6 +9,7 @@ import type { Failure, Status, TableReport } from '../spi/report.js';
 import type { RunInputs } from '../spi/run-inputs.js';
 import { openStateDatabase, stateFolder } from './database.js';
 import { jobLock, type Lock } from './lock.js';
+import { Notes, type Write } from './notes.js';
 import { readPlan } from './saved-plan.js';
 
 /** What `bulkhaul run` was given beside its file. */
@@ -100,14 +100,18 @@ const json = (value: unknown) => (value === null ? null : JSON.stringify(value))
 const parsed = (text: unknown) => JSON.parse(String(text));
 const now = () => new Date().toISOString();
 
+const PUT_TABLE = 'INSERT OR REPLACE INTO run_tables VALUES (?, ?, ?, ?, ?, ?, ?)';
+const ADD_ATTEMPT = 'INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)';
 const PUT_RESULT = sqlFile('state/put-result.sql');
 const KEEP_PART = `INSERT INTO earlier_parts
   SELECT id, started_by, status, cancelled, error, taken_at, ended_at, seconds FROM runs WHERE id = ?`;
 
-/** How long a note may wait for a write to go with. */
-const NOTE_MS = 100;
-/** How long a save waits for others to join it. */
-const GROUP_MS = 10;
+function tableWrites(run: string, position: number, { task, targetKey, phase, plan, report }: TableRecord): Write[] {
+  return [
+    [PUT_TABLE, [run, position, json(task), targetKey, phase, json(plan), json(report)]],
+    [PUT_RESULT, [run, position, Number(report.status === 'succeeded'), now()]],
+  ];
+}
 
 /** A process id can be given out again, so this process knows its own runs by name. */
 const runningHere = new Set<string>();
@@ -119,15 +123,12 @@ export class RunHistory {
   private readonly missing: unknown;
   /** Of the job files whose runs this process has, by run. */
   private readonly locks = new Map<string, Lock>();
-  /** Writes that wait, by the row that they write. */
-  private readonly notes = new Map<unknown, () => void>();
-  private readonly statements = new Map<string, Database.Statement>();
-  private timer: NodeJS.Timeout | undefined;
-  private saving: Promise<void> | undefined;
+  private readonly notes: Notes | undefined;
 
   constructor(readonly folder: string) {
     try {
       this.opened = openStateDatabase(folder);
+      this.notes = new Notes(this.opened, folder, [PUT_TABLE, PUT_RESULT, ADD_ATTEMPT]);
     } catch (error) {
       if (codeOf(error) !== 'missing_package') throw error;
       this.missing = error;
@@ -164,34 +165,19 @@ export class RunHistory {
     if (this.missing) return;
     this.claimFileOf(run, record);
     this.noteTable(run, position, record);
-    this.saving ??= sleep(GROUP_MS).then(() => {
-      this.saving = undefined;
-      this.saveTables(run, []);
-    });
-    await this.saving;
+    await this.notes?.saveSoon();
   }
 
   /** For what a resume can learn from the target, and so need not wait for the disk. */
   noteTable(run: string, position: number, record: TableRecord): void {
-    this.note(`${run} ${position}`, () => this.putTable(run, position, record));
+    this.notes?.add(`${run} ${position}`, () => tableWrites(run, position, record));
   }
 
   /** All of them or none: a resume would take a part of the list for the whole. */
   saveTables(run: string, tables: [position: number, record: TableRecord][]): void {
     if (this.missing) return;
-    for (const [position, record] of tables) {
-      this.claimFileOf(run, record);
-      this.notes.delete(`${run} ${position}`);
-    }
-    this.database
-      .transaction(() => {
-        for (const write of this.notes.values()) write();
-        for (const [position, record] of tables) this.putTable(run, position, record);
-      })
-      .immediate();
-    this.notes.clear();
-    clearTimeout(this.timer);
-    this.timer = undefined;
+    for (const [, record] of tables) this.claimFileOf(run, record);
+    this.notes?.save(tables.map(([position, record]) => [`${run} ${position}`, tableWrites(run, position, record)]));
   }
 
   addAttempt(
@@ -200,7 +186,7 @@ export class RunHistory {
     { chunk, attempt, rows, seconds, error, worker }: Omit<AttemptRecord, 'endedAt'>,
   ): void {
     const values = [run, position, chunk, attempt, rows, seconds, now(), error, worker];
-    this.note(values, () => this.run('INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)', values));
+    this.notes?.add(values, () => [[ADD_ATTEMPT, values]]);
   }
 
   finish(run: string, status: Status, error: Failure | null): void {
@@ -251,31 +237,9 @@ export class RunHistory {
   }
 
   close(): void {
-    this.writeNotes();
+    this.notes?.close();
     for (const lock of this.locks.values()) lock.release();
     this.opened?.close();
-  }
-
-  private note(row: unknown, write: () => void): void {
-    if (this.missing) return;
-    this.notes.set(row, write);
-    this.timer ??= setTimeout(() => this.writeNotes(), NOTE_MS).unref();
-  }
-
-  private writeNotes(): void {
-    clearTimeout(this.timer);
-    this.timer = undefined;
-    try {
-      if (this.notes.size > 0) this.saveTables('', []);
-    } catch {
-      // They go with the next save, which tells of its failure.
-    }
-  }
-
-  private putTable(run: string, position: number, { task, targetKey, phase, plan, report }: TableRecord): void {
-    const values = [run, position, json(task), targetKey, phase, json(plan), json(report)];
-    this.run('INSERT OR REPLACE INTO run_tables VALUES (?, ?, ?, ?, ?, ?, ?)', values);
-    this.run(PUT_RESULT, [run, position, Number(report.status === 'succeeded'), now()]);
   }
 
   /** The first table from a job file claims that file, and a run that cannot have it is forgotten. */
@@ -304,9 +268,7 @@ export class RunHistory {
   }
 
   private run(sql: string, values: unknown[]): void {
-    const statement = this.statements.get(sql) ?? this.database.prepare(sql);
-    this.statements.set(sql, statement);
-    statement.run(values);
+    this.database.prepare(sql).run(values);
   }
 
   private runs(condition: string, values: unknown[], limit = -1): RunRecord[] {
