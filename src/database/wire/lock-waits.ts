@@ -48,7 +48,7 @@ export function tellingOfLocks<S extends Watched>(
     let [seconds, bytes] = [0, 0];
     const timer = setInterval(() => {
       const now = socket.bytesRead + socket.bytesWritten;
-      seconds = session.busy && now === bytes && socket.readableLength === 0 ? seconds + 1 : 0;
+      seconds = session.busy && now === bytes && !socket.isPaused() ? seconds + 1 : 0;
       bytes = now;
       if (!ASK_AT.includes(seconds) && (seconds === 0 || seconds % 60 !== 0)) return;
       // A question that fails, as on a server with no session to spare, changes nothing for the load.
