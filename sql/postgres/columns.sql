@@ -1,4 +1,5 @@
--- The columns of every table and view that has one of these {names}, with each domain followed down to its base type.
+-- The columns of every table and view that has one of these {names}. Each ends with its type, as types.sql gives it where
+-- the type is built in, and then as types.sql takes it.
 -- Planning a join of the catalogue takes longer than running it, so OFFSET 0 keeps each look-up apart.
 SELECT (SELECT nspname FROM pg_namespace WHERE oid = c.relnamespace), c.relname, c.relkind IN ('v', 'm', 'S'),
        pg_table_is_visible(c.oid),
@@ -12,25 +13,11 @@ SELECT (SELECT nspname FROM pg_namespace WHERE oid = c.relnamespace), c.relname,
        CASE WHEN a.attgenerated <> '' THEN 'computed'
             WHEN a.atthasdef OR a.attidentity <> '' THEN 'default'
             ELSE 'null' END,
-       format_type(t.oid, t.modifier),
-       CASE WHEN t.typtype = 'e' THEN 'enum'
-            WHEN t.typnamespace = 'pg_catalog'::regnamespace THEN 'builtin'
-            WHEN (SELECT typtype FROM pg_type WHERE oid = coalesce(nullif(t.typelem, 0), t.oid)) IN ('b', 'e') THEN 'custom'
-            ELSE 'compound' END
+       -- These numbers are reserved for the server's own types, none of which is a domain.
+       format_type(a.atttypid, a.atttypmod), CASE WHEN a.atttypid < 10000 THEN 'builtin' END,
+       a.atttypid, a.atttypmod
 FROM pg_class c,
 LATERAL (SELECT attnum, attname, attnotnull, attgenerated, atthasdef, attidentity, atttypid, atttypmod
-         FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped OFFSET 0) AS a,
-LATERAL (
-  WITH RECURSIVE typed AS (
-    SELECT oid, typtype, typnamespace, typelem, typbasetype, typtypmod, a.atttypmod AS modifier
-    FROM pg_type WHERE oid = a.atttypid
-    UNION ALL
-    SELECT base.*, typed.typtypmod
-    FROM typed, LATERAL (SELECT oid, typtype, typnamespace, typelem, typbasetype, typtypmod
-                         FROM pg_type WHERE oid = typed.typbasetype OFFSET 0) AS base
-    WHERE typed.typtype = 'd'
-  )
-  SELECT * FROM typed WHERE typtype <> 'd'
-) AS t
+         FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped OFFSET 0) AS a
 WHERE c.relname = ANY ({names}::name[]) AND c.relkind IN ('r', 'p', 'f', 'v', 'm', 'S')
 ORDER BY c.oid, a.attnum

@@ -4,7 +4,7 @@ import { Command, CommanderError } from 'commander';
 import { hideSecrets, messageOf } from '../core/errors.js';
 import { isLogin, refuseLogin } from '../core/logins.js';
 import { addCommands } from './commands.js';
-import { tuneForBulk } from './tuning.js';
+import { nameRuntime, tuneForBulk } from './tuning.js';
 
 const TAKE_ADDRESSES = ['source', 'target', 'address', 'queue', 'var', 'set'];
 
@@ -49,6 +49,7 @@ const program = new Command('bulkhaul')
   .exitOverride();
 
 addCommands(program);
+nameRuntime();
 tuneForBulk();
 
 // A failed write is reported by whoever made it.

@@ -14,5 +14,12 @@ function tune(): void {
   if (isPoolStarted() && process.versions.v8.startsWith('11.3.')) setFlagsFromString('--interrupt-budget=600000');
 }
 
+/** Node 21 and later have one. Without it, pg loads all of `fetch` to find out whether it runs on Cloudflare. */
+export function nameRuntime(): void {
+  (globalThis as { navigator?: object }).navigator ??= {
+    userAgent: `Node.js/${Number.parseInt(process.versions.node, 10)}`,
+  };
+}
+
 /** Not at once: under other flags Node must compile its own modules again, which slows its start and each thread's. */
 export const tuneForBulk = () => onceInBulk(tune);

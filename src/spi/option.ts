@@ -65,9 +65,9 @@ export function noEffect(flag: string, when: string, remedy = 'Leave it out'): B
 
 /** The names of those that were given. To leave a switch off is to give nothing. */
 export function givenAmong(declared: OptionSet, options: object): string[] {
-  return Object.entries(declared).flatMap(([key, { off }]) => {
+  return Object.keys(declared).filter((key) => {
     const value = (options as Values)[key];
-    return value !== undefined && (value !== false || off) ? key : [];
+    return value !== undefined && (value !== false || declared[key]?.off);
   });
 }
 

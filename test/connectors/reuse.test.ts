@@ -36,7 +36,7 @@ test('the tables of a pattern share a few logins, and leave none open', async ()
   expect(sessions.length).toBeLessThan(15);
   // How often a connection is renewed depends on its rests too.
   const work = [...from.statements, ...to.statements].filter((sql) => sql !== 'DISCARD ALL');
-  expect(work.length / 30).toBeLessThan(32);
+  expect(work.length / 30).toBeLessThan(29);
   await expect.poll(() => sessions.filter(({ open }) => open)).toEqual([]);
 });
 

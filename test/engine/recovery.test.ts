@@ -93,6 +93,18 @@ describe.each([postgres, vertica])('retrying on $kind', (database) => {
     expect(await ids()).toEqual(SIX);
   });
 
+  test('a load goes on where another has claimed its table and failed since it was planned', async () => {
+    const { options, ids, struck } = await through({ on: /pg_try_advisory_xact_lock|bulkhaul owner/, action: 'stall' });
+    const direct = { ...options, target: database.url };
+    await refused({ ...direct, minRows: 7 }).then(({ code }) => expect(code).toBe('check_failed'));
+    const first = copied({ ...options, retries: 0 });
+    await struck.reached;
+    await refused({ ...direct, minRows: 7 });
+    struck.release();
+    await first;
+    expect([await ids(), await database.stagingTables()]).toEqual([SIX, []]);
+  });
+
   test('a run that was taken for dead cannot publish over the one that took over', async () => {
     // On PostgreSQL a label is no statement, and the publish starts with the second look for sessions to end.
     const start = database === postgres ? { on: /pg_terminate_backend/, skip: 1 } : { on: /bulkhaul \w+ publish/ };

@@ -10,6 +10,9 @@ const SSL_REQUEST = 80877103;
 const PREAMBLE =
   /^(SET LOCAL \w+=('[^']*'|\w+);|BEGIN;|SET TRANSACTION ISOLATION LEVEL REPEATABLE READ;|SELECT pg_advisory_xact_lock\(hashtext\('bulkhaul commit'\)[^;]*;)+\s*/;
 
+/** Where one message holds two statements that count. */
+const BETWEEN = /(?<=^SET TRANSACTION SNAPSHOT '[^']*');|;(?:SELECT pg_advisory_xact_lock\([^;]*;)?(?=COMMIT$)/;
+
 export function frame(type: string, ...parts: (Buffer | string)[]) {
   const body = Buffer.concat(parts.map((part) => (typeof part === 'string' ? Buffer.from(`${part}\0`) : part)));
   return Buffer.concat([Buffer.from(type), int(4, body.length + 4), body]);
@@ -91,7 +94,7 @@ export async function startProxy(serverUrl: string) {
           sessions.push(session);
         } else if (message[0] === 0x51 && !session.replaying) {
           const { sql } = takeLabel(message.toString('utf8', 5, size - 1).replace(PREAMBLE, ''));
-          const parts = sql.split(/(?<=^SET TRANSACTION SNAPSHOT '[^']*');/);
+          const parts = sql.split(BETWEEN);
           statements.push(...parts);
           session.statements.push(...parts);
           const fault = faults.find(

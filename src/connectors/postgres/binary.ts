@@ -41,10 +41,11 @@ export async function* withoutEnvelope(batches: AsyncIterable<Batch>): AsyncGene
   if (rows > 1) yield { bytes: bytes.subarray(0, -TRAILER.length), rows: rows - 1 };
 }
 
+/** The head waits for the first rows, so that their source starts while the server gets ready. */
 export async function* withEnvelope(batches: AsyncIterable<Batch>): AsyncGenerator<Batch> {
-  yield { bytes: HEAD, rows: 0 };
-  yield* batches;
-  yield { bytes: TRAILER, rows: 0 };
+  const head = [{ bytes: HEAD, rows: 0 }];
+  for await (const batch of batches) yield* [...head.splice(0), batch];
+  yield* [...head, { bytes: TRAILER, rows: 0 }];
 }
 
 function expect(found: Buffer, wanted: Buffer): void {

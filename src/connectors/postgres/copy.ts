@@ -39,16 +39,26 @@ export async function copyIn(
     failure ??= error;
     wake();
   });
+  // The stream writes each frame's header by itself, and each write wakes the server.
+  const { socket } = session.channel;
+  function gather(): void {
+    if (socket.writableCorked) return;
+    socket.cork();
+    setImmediate(() => socket.uncork());
+  }
+  session.client.connection.prependOnceListener('copyInResponse', gather);
   const rows = native ? batches : encoded();
   for await (const batch of binary ? withEnvelope(rows) : rows) {
     // One write at a time: after an error the stream throws, outside any promise, on what it still has queued.
     if (!failure)
       await new Promise<void>((resolve) => {
         wake = resolve;
+        gather();
         stream.write(batch.bytes, () => resolve());
       });
     if (failure) break;
   }
+  session.client.connection.off('copyInResponse', gather);
   if (!failure) await finished(stream.end()).catch(() => {});
   session.busy = false;
   if (exchange) exchange.error = failure;
@@ -75,7 +85,7 @@ export async function* copyOut(
   const socket = session.client.connection.stream;
   const [driver] = socket.listeners('data') as [(bytes: Buffer) => void];
   const frames = new FrameReader(socket.off('data', driver));
-  const sent = session.execute(`COPY (${sql}) TO STDOUT (FORMAT ${native ? 'binary' : 'csv'})`);
+  const sent = session.run(`COPY (${sql}) TO STDOUT (FORMAT ${native ? 'binary' : 'csv'})`, { renewing: true });
   // Its failure is seen when the rows have ended.
   sent.catch(() => {});
   const batches = copyData(frames, async () => {
@@ -92,7 +102,7 @@ export async function* copyOut(
   } catch (error) {
     throw session.explain(error);
   }
-  reconcile(await sent, rows, 'We received');
+  reconcile((await sent).rowCount ?? 0, rows, 'We received');
 }
 
 /** The server sends one frame for each row. `ended` throws if it stopped for an error. */

@@ -24,6 +24,12 @@ import { exportSnapshot } from './snapshot.js';
 import { listDescents, storage } from './storage.js';
 import { parseType } from './types.js';
 
+/** Each type is given as its id and its modifier. */
+function nameTypes(session: PostgresSession, types: unknown[][]): Promise<Row[]> {
+  const list = (at: number) => `{${types.map((type) => type[at])}}`;
+  return session.look(sqlFile('postgres/types.sql', { oids: list(0), modifiers: list(1) }));
+}
+
 export function openDatabase(address: ServerAddress, server: Server): TargetDatabase<PostgresSession> {
   const { connect, severalHosts, version } = postgresConnector(address, server);
 
@@ -52,7 +58,18 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
     // A target is often new, and this is planned in a fraction of the time.
     const any = `SELECT 1 FROM pg_class WHERE relname = ANY (${quoteText(names)}::name[]) LIMIT 1`;
     if (server.side === 'target' && (await session.look(any)).length === 0) return [];
-    return groupTables(await session.look(sqlFile('postgres/columns.sql', { names, side: server.side })), typeOf);
+    const rows = await session.look(sqlFile('postgres/columns.sql', { names, side: server.side }));
+    // Planning the question about types costs as much as the one about columns, and most tables can do without it.
+    const unnamed = rows.filter((row) => !row.at(-3));
+    const types =
+      unnamed.length > 0
+        ? await nameTypes(
+            session,
+            unnamed.map((row) => row.slice(-2)),
+          )
+        : [];
+    for (const [at, row] of unnamed.entries()) row.splice(-4, 2, ...(types[at] as Row));
+    return groupTables(rows, typeOf);
   }
 
   return {
@@ -83,11 +100,9 @@ export function openDatabase(address: ServerAddress, server: Server): TargetData
 
     async describeQuery(session, query) {
       const { fields } = await session.run(`SELECT * FROM ${subquery(query)} LIMIT 0`);
-      const types = await session.query(
-        sqlFile('postgres/types.sql', {
-          oids: `{${fields.map((field) => field.dataTypeID)}}`,
-          modifiers: `{${fields.map((field) => field.dataTypeModifier)}}`,
-        }),
+      const types = await nameTypes(
+        session,
+        fields.map((field) => [field.dataTypeID, field.dataTypeModifier]),
       );
       return fields.map(({ name }, position) => ({ name, nullable: true, ...typeOf(types[position] ?? []) }));
     },

@@ -12,7 +12,8 @@ export async function identify(session: Session): Promise<Instance> {
   return { id: String(id), lineage: String(lineage), standby: standby === 't' };
 }
 
-const familyOf = (session: PostgresSession, tables: string) => session.look(sqlFile('postgres/family.sql', { tables }));
+const familyOf = (session: PostgresSession, of: Row[]) =>
+  session.look(sqlFile('postgres/family.sql', { tables: `{${of.map(([table]) => table)}}` }));
 
 /** A partition that was made after the snapshot has no rows in it, and so changes nothing. */
 function isIntact(then: Row[], now: Row[]): boolean {
@@ -23,36 +24,33 @@ function isIntact(then: Row[], now: Row[]): boolean {
 }
 
 /** TRUNCATE and the like empty a table even for an older snapshot, whose own view of the catalogue shows that. */
+async function checkIntact(session: PostgresSession, id: string, now: Row[], earlier: Row[] = []): Promise<void> {
+  session.lead(entering(id));
+  const then = await familyOf(session, [...now, ...earlier]).catch((error) => explainLoss(session, error));
+  if (!isIntact(then, now)) throw snapshotLost('the table was truncated, rewritten or replaced, or a partition moved');
+}
+
 async function join(id: string, database: SourceDatabase, request: PinRequest): Promise<Pinned | string> {
   const { selection, saved, signal } = request;
   if (saved) return 'it ended with the run that held it';
-  let tables = '{}';
-  let checked: Row[] | undefined;
-  async function check(given: Session): Promise<void> {
+  const read = await withSession(database, signal, async (given) => {
     const session = given as PostgresSession;
-    const now = await familyOf(session, tables);
-    if (JSON.stringify(now) === JSON.stringify(checked)) return;
-    session.lead(entering(id));
-    const then = await familyOf(session, `{${[...now, ...(checked ?? [])].map(([table]) => table)}}`).catch((error) =>
-      explainLoss(session, error),
-    );
-    if (!isIntact(then, now))
-      throw snapshotLost('the table was truncated, rewritten or replaced, or a partition moved');
-    checked = now;
-  }
-  const foreign = await withSession(database, signal, async (session) => {
     // Planning the query locks each table in it, until the end of the message.
     const planned = `${select({ ...selection, filter: undefined }, '1')} LIMIT 0`;
-    const [[locked, isForeign] = []] = await (session as PostgresSession).traceless(
-      `${planned};\n${sqlFile('postgres/locked.sql')}`,
-    );
-    tables = String(locked);
-    if (isForeign !== 't') await check(session);
-    return isForeign === 't';
+    const locked = await session.traceless(`${planned};\n${sqlFile('postgres/family.sql')}`);
+    if (locked.some(([, , , isForeign]) => isForeign === 't')) return undefined;
+    await checkIntact(session, id, locked);
+    return locked;
   });
-  if (foreign) return FOREIGN;
+  if (!read) return FOREIGN;
+  const confirm = () =>
+    withSession(database, signal, async (given) => {
+      const session = given as PostgresSession;
+      const now = await familyOf(session, read);
+      if (JSON.stringify(now) !== JSON.stringify(read)) await checkIntact(session, id, now, read);
+    });
   const pinned = await database.pin({ ...request, saved: { kind: 'exported', id, shared: true, reason: '' } });
-  return typeof pinned === 'string' ? pinned : { ...pinned, confirm: () => withSession(database, signal, check) };
+  return typeof pinned === 'string' ? pinned : { ...pinned, confirm };
 }
 
 /**

@@ -18,7 +18,11 @@ interface Sending {
   bare?: boolean;
   /** The session ends after it, in a new transaction. A pooler then closes the server connection, and lends it no more. */
   last?: boolean;
+  /** It reads a source's rows, so the session will have to be renewed, which need not wait for its answer. */
+  renewing?: boolean;
 }
+
+const DISCARD = 'DISCARD ALL';
 
 /** Sets nothing that outlasts a transaction, since behind a pooler the next one may run on another server connection. */
 export class PostgresSession implements Reusable {
@@ -108,20 +112,20 @@ export class PostgresSession implements Reusable {
   }
 
   /** Completes the text only when its turn comes: after an error, the driver learns late whether a transaction is open. */
-  submit<Q extends pg.Submittable>(query: Q, { bare, last }: Sending = {}): Q {
+  submit<Q extends pg.Submittable>(query: Q, { bare, last }: Sending = {}, then?: string): Q {
     // After our ROLLBACK, a COMMIT would seem to succeed.
     if (this.closing) throw this.explain(undefined);
     const statement = query as Q & { text: string };
     const submit = query.submit.bind(query);
-    statement.text = this.leading + statement.text;
+    const { leading } = this;
     this.leading = '';
     query.submit = (connection) => {
-      if (!bare) statement.text = this.ahead(statement.text) + statement.text;
+      statement.text = (bare ? leading : this.ahead(leading, statement.text)) + statement.text;
       this.sent = statement.text;
       // In one write, so that the pooler has the BEGIN before it has the statement's answer.
       connection.stream.cork();
       submit(connection);
-      if (last) connection.query('BEGIN');
+      if (then) connection.query(then);
       connection.stream.uncork();
     };
     this.busy = true;
@@ -133,29 +137,31 @@ export class PostgresSession implements Reusable {
 
   /** Gives the result of the last statement in `sql`. */
   async run(sql: string, sending?: Sending): Promise<PostgresResult> {
-    let begun: Promise<unknown> | undefined;
+    let followed: Promise<unknown> | undefined;
+    const renews = sending?.renewing && this.direct && !this.inTransaction && !this.leading.includes('BEGIN');
+    const then = sending?.last ? 'BEGIN' : renews ? DISCARD : undefined;
     const send = () =>
       new Promise<PostgresResult>((resolve, reject) => {
         const config: pg.QueryArrayConfig = { text: sql, rowMode: 'array' };
         const answered = (error: unknown, results: unknown) =>
           error ? reject(error) : resolve([results].flat().at(-1) as PostgresResult);
-        this.submit(new pg.Query(config, answered), sending);
-        if (sending?.last) begun = this.answerToBegin();
+        this.submit(new pg.Query(config, answered), sending, then);
+        if (then) followed = this.answerTo(then);
       });
     try {
       return await traced(this.server, sql, send, ({ rows }) => rows);
     } catch (error) {
       throw this.explain(error);
     } finally {
-      await begun;
+      if (followed && !(await followed) && renews) this.used = false;
       this.busy = this.lost !== undefined;
     }
   }
 
-  /** Until that comes, a pooler takes the connection for idle, and would lend it to another client if we hung up. */
-  private answerToBegin(): Promise<unknown> {
+  /** Gives its error, if any. Until a BEGIN is answered, a pooler would lend the connection to another client if we hung up. */
+  private answerTo(sql: string): Promise<unknown> {
     return new Promise((resolve) => {
-      const sentAlready = new pg.Query('BEGIN', resolve);
+      const sentAlready = new pg.Query(sql, resolve);
       sentAlready.submit = () => {};
       this.client.query(sentAlready);
     });
@@ -207,7 +213,7 @@ export class PostgresSession implements Reusable {
   /** A trigger may have left anything. */
   async renew(rested = false): Promise<void> {
     if (!this.used && !rested) return;
-    await this.run('DISCARD ALL', { bare: true });
+    await this.run(DISCARD, { bare: true });
     this.used = false;
   }
 
@@ -229,10 +235,12 @@ export class PostgresSession implements Reusable {
     return this.client.getTransactionStatus() !== 'I';
   }
 
-  private ahead(sql: string): string {
-    const { label, preamble } = this;
-    if (this.inTransaction) return label && sql.startsWith('COMMIT') ? COMMIT_GATE : '';
-    return label && sql.startsWith('BEGIN') ? preamble + setLocal({ application_name: label }) : preamble;
+  private ahead(leading: string, sql: string): string {
+    const { label, preamble, inTransaction } = this;
+    const begins = !inTransaction && (leading || sql).startsWith('BEGIN');
+    const naming = label && begins ? setLocal({ application_name: label }) : '';
+    const gate = label && (inTransaction || begins) && sql.startsWith('COMMIT') ? COMMIT_GATE : '';
+    return (inTransaction ? '' : preamble) + naming + leading + gate;
   }
 
   private async end(): Promise<void> {

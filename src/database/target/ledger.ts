@@ -85,8 +85,7 @@ export class Ledger {
     const outcome = await this.hasLanded(session, pending);
     if (outcome === undefined) throw this.inDoubt(pending);
     if (outcome) await landed(pending);
-    await this.add(session, pending.seq + 1, pending, { kind: 'settled', landed: outcome });
-    await session.execute('COMMIT');
+    await this.add(session, pending.seq + 1, pending, { kind: 'settled', landed: outcome }, 'commit');
     return this.settled(session, landed, only);
   }
 
@@ -124,17 +123,13 @@ export class Ledger {
     });
   }
 
-  /** Part of the session's transaction. Where another entry `follows` at once, the two may be sent together. */
-  async add(session: Session, seq: number, ids: Ids, event: LogEvent, follows = false): Promise<void> {
+  /** Part of the session's transaction. */
+  async add(session: Session, seq: number, ids: Ids, event: LogEvent, next?: Next): Promise<void> {
     const taken = await this.database.claims
       .takeNumber?.(session, this.table, this.subject, seq)
       .catch(this.explainRights);
     if (taken === false) throw lostRace();
-    if (follows && session.lead) return session.lead(this.insertion(seq, ids, event));
-    await session
-      .execute(this.insertion(seq, ids, event))
-      .catch(asLostRace)
-      .catch(this.explainRights);
+    await record(session, this.insertion(seq, ids, event), next).catch(this.explainRights);
   }
 
   private insertion(seq: number, ids: Ids, event: LogEvent): string {
@@ -161,8 +156,18 @@ export class Ledger {
   }
 }
 
+/** What comes straight after an entry: another, or the end of its transaction. */
+export type Next = 'entry' | 'commit';
+
+/** Runs the INSERT of a step that only one session may take. Where it can, it shares its round trip with the `next`. */
+export async function record(session: Session, insertion: string, next?: Next): Promise<void> {
+  if (next && session.lead) session.lead(insertion);
+  else await session.execute(insertion).catch(asLostRace);
+  if (next === 'commit') await session.execute('COMMIT').catch(session.lead && asLostRace);
+}
+
 /** Our own key was taken first, perhaps by an attempt that we took for dead. A retry looks at what happened. */
-export function asLostRace(error: unknown): never {
+function asLostRace(error: unknown): never {
   if (!(error instanceof BulkhaulError) || error.code !== ROW_REFUSED) throw error;
   throw lostRace(error);
 }

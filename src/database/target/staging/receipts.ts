@@ -7,7 +7,7 @@ import type { Session } from '../../../spi/session.js';
 import { findTable } from '../../catalogue.js';
 import type { TargetDatabase } from '../../database.js';
 import { quoteTable, showTable } from '../../sql/quoting.js';
-import { asLostRace, type Ledger } from '../ledger.js';
+import { type Ledger, type Next, record } from '../ledger.js';
 import type { History } from '../log-entries.js';
 import { createPrivate, type WorkTables, workTables } from './work-tables.js';
 
@@ -21,7 +21,7 @@ export interface Receipts {
   left(session: Session, history: History): Promise<Receipt[] | undefined>;
   read(session: Session): Promise<Receipt[]>;
   /** Part of the session's transaction. */
-  store(session: Session, receipt: Receipt): Promise<void>;
+  store(session: Session, receipt: Receipt, next?: Next): Promise<void>;
 }
 
 class ReceiptTable implements Receipts {
@@ -64,9 +64,9 @@ class ReceiptTable implements Receipts {
     return rows.map(([, receipt]) => JSON.parse(String(receipt)));
   }
 
-  async store(session: Session, receipt: Receipt): Promise<void> {
+  async store(session: Session, receipt: Receipt, next?: Next): Promise<void> {
     const values = [receipt.chunk, VERSION, this.database.dialect.string(JSON.stringify(receipt))];
-    await session.execute(`INSERT INTO ${quoteTable(this.table)} VALUES (${values.join(', ')})`).catch(asLostRace);
+    await record(session, `INSERT INTO ${quoteTable(this.table)} VALUES (${values.join(', ')})`, next);
   }
 }
 
@@ -97,10 +97,10 @@ class LoggedReceipts implements Receipts {
     return (await this.owned(session)).receipts;
   }
 
-  async store(session: Session, receipt: Receipt): Promise<void> {
+  async store(session: Session, receipt: Receipt, next?: Next): Promise<void> {
     const claim = this.claim ?? Number((await this.owned(session)).owner?.seq);
     const ids = { load: this.tables.id, run: this.plan.run };
-    await this.ledger.add(session, claim + 1 + receipt.chunk, ids, { kind: 'receipt', receipt });
+    await this.ledger.add(session, claim + 1 + receipt.chunk, ids, { kind: 'receipt', receipt }, next);
   }
 
   private async owned(session: Session): Promise<History> {

@@ -115,8 +115,7 @@ export class StagingTable implements ChunkStaging {
     return withSession(database, signal, async (session) => {
       await this.label(session, index, id);
       const receipt = await fill(session).catch((error) => Promise.reject(ifCrowded(error, this.plan)));
-      await this.load.receipts.store(session, receipt);
-      await session.execute('COMMIT');
+      await this.load.receipts.store(session, receipt, 'commit');
       return receipt;
     }).catch(this.noteStray);
   }

@@ -84,7 +84,7 @@ export class TableStaging extends StagingTable implements Staging {
     await this.lease?.taken.catch(explainRights);
     await this.endStrays(session);
     // Where another run has added to the log since the plan, the claim's number is taken.
-    const planned = untouched && this.load.database.columnStore ? ledger.history : undefined;
+    const planned = untouched ? ledger.history : undefined;
     const history = planned && !planned.isPending ? planned : await this.settled(session);
     if (this.isPublished(history)) return 'published';
     if (history.lastPublishId !== plan.write.lastPublishId) throw overtaken(plan.write.into);
@@ -94,6 +94,8 @@ export class TableStaging extends StagingTable implements Staging {
     const isCleared = !!owner && history === planned && !!history.publishOf(owner.load) && this.hasLeftNothing(owner);
     if (owner && owner.load !== tables.id && !isCleared) await clearAbandoned(this.load, session, owner, warn);
     const seq = history.nextSeq();
+    // Otherwise the first CREATE TABLE commits it.
+    const commits = !database.columnStore || history !== planned || handsOver(tables.publishing);
     await session.execute('BEGIN');
     try {
       await ledger.add(
@@ -101,13 +103,13 @@ export class TableStaging extends StagingTable implements Staging {
         seq,
         { load: tables.id, run: plan.run },
         { kind: 'claim', tables: inDroppingOrder(tables) },
+        commits ? 'commit' : undefined,
       );
     } catch (error) {
-      if (history === planned && codeOf(error) === 'lost_race') return this.claim(session);
-      throw error;
+      if (history !== planned || codeOf(error) !== 'lost_race') throw error;
+      await session.execute('ROLLBACK');
+      return this.claim(session);
     }
-    // Otherwise the first CREATE TABLE commits it.
-    if (history !== planned || handsOver(tables.publishing)) await session.execute('COMMIT');
     if (!untouched) await this.drop(session, inDroppingOrder(tables)).catch(explainRights);
     await createWorkTables({ ...this.load, session, plan }).catch(explainRights);
     await this.load.receipts.create(session, seq).catch(explainRights);
@@ -163,7 +165,13 @@ export class TableStaging extends StagingTable implements Staging {
           options: this.load.options,
           history,
           log: (event, follows) =>
-            ledger.add(session, history.nextSeq(), { load: tables.id, run: plan.run }, event, follows),
+            ledger.add(
+              session,
+              history.nextSeq(),
+              { load: tables.id, run: plan.run },
+              event,
+              follows ? 'entry' : undefined,
+            ),
           warn,
           shielded: shield.cover,
         });
