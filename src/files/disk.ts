@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { link, open, rename } from 'node:fs/promises';
 import { BulkhaulError, codeOf, messageOf, type Side, sourceError } from '../core/errors.js';
 
@@ -63,6 +64,7 @@ export async function claimPlace(from: string, to: string): Promise<boolean> {
   } catch (error) {
     if (codeOf(error) === 'EEXIST') return false;
     // Some file systems have no links.
+    if (existsSync(to)) return false;
     await rename(from, to);
   }
   return true;

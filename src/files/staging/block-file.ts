@@ -62,11 +62,14 @@ export class BlockFile {
 
   /** Gives the SHA-256 of what was written, if it is to be `hashed`. That is taken while the disk catches up. */
   async finish(hashed = false): Promise<string | undefined> {
-    await this.writing;
-    await this.put(this.framing.end());
-    const [hash] = await Promise.all([hashed ? sha256OfFile(this.path, this.offset) : undefined, this.sync()]);
-    await this.close();
-    return hash;
+    try {
+      await this.writing;
+      await this.put(this.framing.end());
+      const [hash] = await Promise.all([hashed ? sha256OfFile(this.path, this.offset) : undefined, this.sync()]);
+      return hash;
+    } finally {
+      await this.close();
+    }
   }
 
   async written(): Promise<void> {

@@ -115,7 +115,7 @@ export class SegmentCutter {
   }
 
   private async finish(file: BlockFile): Promise<SegmentEntry> {
-    const sha256 = String(await file.finish(true).finally(() => file.close()));
+    const sha256 = String(await file.finish(true));
     return { name: basename(file.path), rows: file.rows, bytes: file.size, sha256 };
   }
 
