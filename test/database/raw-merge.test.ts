@@ -10,7 +10,11 @@ const databases = [...useDatabases(), useSnowflake()];
 const TYPES = [
   ['bigint', ['7', '-07', ' 3 '], ['1.5', '0.4', '1e-1']],
   ['decimal(9,2)', ['1.25', '-.5', '3', '1.2500'], ['1.255', '0.001', '1e-3', '-', '.']],
-  ['double', ['0.1', '-1.5e-30', '123456789012345'], ['9007199254740993', '0.1000000000000000000001', '1e-400']],
+  [
+    'double',
+    ['0.1', '.5', '-1.5e-30', '123456789012345', '37.774929500000000', '0.000012345678901234'],
+    ['9007199254740993', '0.1000000000000000000001', '1e-400', '999999999999999e299'],
+  ],
   ['date', ['2026-01-31'], ['2026-01-31 10:00:00', '03/04/2026', '2026-02-30', '20260131', 'today']],
   ['time', ['10:00:00.123456'], ['10:00:00.1234567', '10:00:00+02', '23:59:60']],
   ['timestamp', ['2026-01-31', '2026-01-31T10:00:00.5'], ['2026-01-31 10:00:00.1234567', '2026-01-31 10:00:00+02']],
@@ -35,7 +39,7 @@ describe.each(databases)('the MERGE that ddl prints for $kind', (database) => {
       await database.sql(`DELETE FROM ${rawTable}`, `DELETE FROM ${into}`, ...inserts, merge);
       return exported({ source: database.url, sql: `SELECT * FROM ${into} ORDER BY 1`, outHeader: false });
     }
-    return { merged, warnings, into };
+    return { merged, warnings, rawTable, merge };
   }
 
   test.each(TYPES)('keeps a %s unchanged, or fails', async (type, kept, changed) => {
@@ -55,6 +59,13 @@ describe.each(databases)('the MERGE that ddl prints for $kind', (database) => {
   test('takes the newest row of keys that are equal once typed, and looks at no row that lost', async () => {
     const { merged } = await merger('id,v\n1,2\n');
     expect(await merged([8, '0.5'], [7, '1'], ['07', '2'], [8, '3'])).toBe('7,2\n8,3\n');
+  });
+
+  test('looks at no key of a file that has been corrected since', async () => {
+    const { merged, rawTable, merge } = await merger('id,v\n1,a\n');
+    await merged([1, 'a']);
+    await database.sql(`INSERT INTO ${rawTable} VALUES ('1.5', 'a', 'f', '2026-01-01', 1, '2025-12-31')`);
+    await expect(database.sql(merge)).resolves.toBeDefined();
   });
 
   test('does not take a thousand for one, beside decimal commas', async () => {

@@ -7,10 +7,8 @@ import { newestFirst, winningRows } from './raw.js';
 
 const DAY = '[0-9]{4}-[0-9]{2}-[0-9]{2}';
 
-const FLOATS = {
-  32: '[+-]?[0-9][0-9.]{0,5}',
-  64: '[+-]?([0-9][0-9.]{0,14}|[0-9][.][0-9]{1,14})([eE][+-]?[12]?[0-9]{1,2})?',
-};
+/** The digits that a float always keeps, and the exponents under which those stay within its range. */
+const FLOATS = { 32: [6, '[01]?[0-9]|2[0-7]'], 64: [15, '[01]?[0-9]{1,2}|2[0-8][0-9]'] } as const;
 
 /** Zeros may follow the last place that is kept. */
 const fraction = (places: number | undefined) => `([.]${places === undefined ? '[0-9]*' : `[0-9]{0,${places}}0*`})?`;
@@ -18,6 +16,13 @@ const fraction = (places: number | undefined) => `([.]${places === undefined ? '
 function decimal(scale: number | undefined): string {
   const withoutWhole = scale === 0 ? '' : `|[.][0-9]{1,${scale ?? ''}}`;
   return `[+-]?([0-9]+${fraction(scale)}${withoutWhole})`;
+}
+
+function float(bits: 32 | 64): string {
+  const [digits, exponents] = FLOATS[bits];
+  const small = `0?[.]0{0,9}[0-9]{1,${digits}}0*`;
+  const others = Array.from({ length: digits }, (_, places) => `[0-9]{${digits - places}}${fraction(places)}`);
+  return `[+-]?(${[small, ...others].join('|')})([eE][+-]?(${exponents}))?`;
 }
 
 function clock({ kind, precision }: ClockType): string {
@@ -31,7 +36,7 @@ function clock({ kind, precision }: ClockType): string {
 function exactSpelling(type: ColumnType): string | undefined {
   if (type.kind === 'integer') return '[+-]?[0-9]+';
   if (type.kind === 'decimal') return decimal(type.size?.scale);
-  if (type.kind === 'float') return FLOATS[type.bits];
+  if (type.kind === 'float') return float(type.bits);
   if (type.kind === 'date') return DAY;
   return 'precision' in type ? clock(type) : undefined;
 }
@@ -69,12 +74,15 @@ function changes(column: Column, dialect: TargetDialect): string[] {
 }
 
 /** True, or else it fails. SQL has no way to raise an error, but a failed cast shows the text that it was given. */
-function guard(columns: Column[], dialect: TargetDialect): string {
+function guard(columns: Column[], rowNumber: string, dialect: TargetDialect): string {
   const cases = columns.flatMap((column) => {
     const message = dialect.string(`Column ${column.name} would not keep this value unchanged: `);
     return changes(column, dialect).map((when) => `\n  WHEN ${when} THEN ${message} || ${raw(column)}`);
   });
-  return cases.length > 0 ? `\nWHERE CAST(CASE${cases.join('')}\n  ELSE '1' END AS INTEGER) = 1` : '';
+  // Compared with a constant, a key's guard could be moved ahead of the ranking, and fail at a row that lost.
+  return cases.length > 0
+    ? `\nWHERE CAST(CASE${cases.join('')}\n  ELSE '1' END AS INTEGER) <= r.${quoteName(rowNumber)}`
+    : '';
 }
 
 /** `meta` are the raw table's own columns, as it spells them. */
@@ -97,7 +105,7 @@ export function mergeFromRaw(
   return [
     `MERGE INTO ${quoteTable(table)} AS t`,
     `USING (SELECT ${nameList(columns)} FROM (SELECT ${values.join(', ')}, ${place} AS bulkhaul_place`,
-    `FROM (${winners}) AS r${guard(columns, dialect)}) AS typed WHERE bulkhaul_place = 1) AS s`,
+    `FROM (${winners}) AS r${guard(columns, String(meta[2]), dialect)}) AS typed WHERE bulkhaul_place = 1) AS s`,
     `ON ${key.map((column) => dialect.same(`t.${quoteName(column.name)}`, given(column))).join(' AND ')}`,
     ...(settings.length > 0 ? [`WHEN MATCHED THEN UPDATE SET ${settings.join(', ')}`] : []),
     `WHEN NOT MATCHED THEN INSERT (${nameList(columns)}) VALUES (${columns.map(given).join(', ')})`,
