@@ -16,6 +16,7 @@ export class Notes {
   private timer: NodeJS.Timeout | undefined;
   private next: Promise<void> | undefined;
   private last: Promise<unknown> | undefined;
+  private closed = false;
   private background: BackgroundDatabase | undefined;
   private readonly connect = remembered(async () => {
     this.background = await openInBackground(this.folder, this.kinds);
@@ -54,6 +55,7 @@ export class Notes {
   }
 
   close(): void {
+    this.closed = true;
     this.flush();
     this.background?.close();
   }
@@ -62,6 +64,8 @@ export class Notes {
     const [background] = await Promise.all([this.connect(), earlier]).finally(() => {
       this.next = undefined;
     });
+    // On a closed connection libsql ends the process. The close has written the notes.
+    if (this.closed) return background.close();
     const taken = this.take();
     await background.commit(writesOf(taken)).catch((error) => {
       this.waiting = new Map([...taken, ...this.waiting]);

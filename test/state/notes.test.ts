@@ -59,3 +59,13 @@ test('the notes of a save that failed go with the next', async () => {
     [2, 6],
   ]);
 });
+
+test('a save that the close overtakes has its notes written by the close', async () => {
+  const { notes, rows } = open();
+  await notes.saveSoon();
+  notes.add(1, () => [[APPEND, [1, 5]]]);
+  const saved = notes.saveSoon();
+  notes.close();
+  await saved;
+  expect(rows()).toEqual([[1, 5]]);
+});
