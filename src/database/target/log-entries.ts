@@ -96,8 +96,10 @@ export class History {
     return next?.kind === 'settled' ? next.landed : this.hasLanded;
   }
 
-  get isPending(): boolean {
-    return !!pendingOf(this.entries);
+  /** Its last entry announces a statement, which may publish without another. */
+  get mayChangeUnseen(): boolean {
+    const last = this.entries.at(-1);
+    return !!pendingOf(this.entries) || (last?.kind === 'rename' && last.tableId !== this.tableId);
   }
 
   /** The number for one more entry. */

@@ -80,12 +80,12 @@ export class TableStaging extends StagingTable implements Staging {
     this.untouched = false;
     if (!ledger.found) await ensureSchema(database, session, { ...tables.target, schema: tables.workSchema }, warn);
     await ledger.create(session).catch(explainRights);
-    this.lease = this.load.stage?.lease(session);
+    this.lease ??= this.load.stage?.lease(session);
     await this.lease?.taken.catch(explainRights);
     await this.endStrays(session);
     // Where another run has added to the log since the plan, the claim's number is taken.
     const planned = untouched ? ledger.history : undefined;
-    const history = planned && !planned.isPending ? planned : await this.settled(session);
+    const history = planned && !planned.mayChangeUnseen ? planned : await this.settled(session);
     if (this.isPublished(history)) return 'published';
     if (history.lastPublishId !== plan.write.lastPublishId) throw overtaken(plan.write.into);
     const { owner } = history;
