@@ -1,4 +1,4 @@
-import { requireColumn } from '../core/column-names.js';
+import { refuseWorkNames, requireColumn } from '../core/column-names.js';
 import { type Column, findNamed } from '../core/columns.js';
 import { usageError } from '../core/errors.js';
 import { isPattern } from '../core/variables.js';
@@ -98,6 +98,7 @@ async function rawAndTyped(
 ): Promise<Ddl> {
   refuseUntaken(options, pick(sharedOptions, 'derive', 'audit'), {}, 'on the MERGE from a raw table');
   const safe = withSafeNames(description.columns, options.rename);
+  refuseWorkNames(safe);
   const typed = await everyColumn({ ...description, columns: safe }, dialect);
   const texts = safe.map(({ name }): Column => ({ name, nullable: true, type: { kind: 'text' } }));
   const measure = async (positions: number[]) => (await lengthsOf(description, positions)).map((bytes) => ({ bytes }));

@@ -27,6 +27,16 @@ export function requireColumn(columns: Column[], name: string, flag: string): Co
   throw usageError(`${flag} names "${name}", which is not a column`, `The columns are ${names}`);
 }
 
+/** What our statements call the values that they put beside a row's own. */
+const WORK_NAMES =
+  /^bulkhaul_(copies|current|day_place|excess|file|filler|found|had|hash|inside|lead|old|outcome|paired|place|rank|row)$/i;
+
+/** Given two columns of one name, DuckDB takes the first, and would pick rows by the user's values. */
+export function refuseWorkNames(columns: Pick<Column, 'name'>[], remedy = 'Give it another name with --rename'): void {
+  const taken = columns.find(({ name }) => WORK_NAMES.test(name));
+  if (taken) throw sourceError('column_refused', `Column "${taken.name}" has a name that bulkhaul uses itself`, remedy);
+}
+
 /** In a pattern, `*` is any text and `?` one character. Case does not matter. */
 export function matches(pattern: string, name: string): boolean {
   const source = pattern.replace(/[^*?]/gu, (letter) => `\\u{${letter.codePointAt(0)?.toString(16)}}`);

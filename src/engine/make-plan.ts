@@ -1,3 +1,4 @@
+import { refuseWorkNames } from '../core/column-names.js';
 import { BulkhaulError, joinLessons, type Lesson } from '../core/errors.js';
 import type { Seat } from '../database/database.js';
 import type { Start } from '../spi/cursor.js';
@@ -59,6 +60,7 @@ async function planWrite(planning: Planning, description: SourceDescription, cur
     (before, transform) => transform.plan?.(before, sent, options, run) ?? before,
     chosen as WritePlan,
   );
+  if (write.table) refuseWorkNames(write.columns);
   planFileChecks(sent.columns, write, options);
   return { description: { ...description, columns }, added, write, warnings: [...typeWarnings, ...warnings] };
 }

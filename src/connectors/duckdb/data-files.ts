@@ -3,6 +3,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { refuseWorkNames } from '../../core/column-names.js';
 import type { Column } from '../../core/columns.js';
 import { fileStamp } from '../../core/file-stamp.js';
 import { fileChanged, snapshotLost } from '../../core/guards.js';
@@ -83,6 +84,7 @@ export class ViewSource implements Source {
     [this.folder, this.base] = [folder, base];
     const view = await withSession(base, signal, async (session) => {
       const made = await this.makeView(local, { session, folder, options, signal });
+      if (options.audit || precedence) refuseWorkNames(made.columns, 'Give it another name in the file');
       if (made.recordBytes) await session.makeRoom(made.columns.length, made.recordBytes / 1024);
       await session.execute(`CREATE VIEW ${VIEW} AS ${made.sql}`);
       return made;

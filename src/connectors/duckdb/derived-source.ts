@@ -2,7 +2,7 @@
 
 import { randomUUID } from 'node:crypto';
 import { Readable } from 'node:stream';
-import { selectColumns } from '../../core/column-names.js';
+import { refuseWorkNames, selectColumns } from '../../core/column-names.js';
 import { type Column, type DecimalType, type Extent, isUntyped } from '../../core/columns.js';
 import { reconcile, totalRows } from '../../core/guards.js';
 import { pickFields } from '../../csv/fields.js';
@@ -161,6 +161,7 @@ class Derivation {
   private async inputs({ columns, measure }: SourceDescription): Promise<NonNullable<Column['inputs']>> {
     const sql = [...this.expressions.values()].join(', ');
     const named = columns.filter(({ name }) => mayRead(sql, name));
+    refuseWorkNames([...named, ...[...this.expressions.keys()].map((name) => ({ name }))], 'Give it another name');
     // Constants need rows too.
     if (named.length === 0)
       return columns
