@@ -14,21 +14,22 @@ test('a bare pattern matches the tables that their bare names find', async () =>
     `ALTER DATABASE ${new URL(postgres.url).pathname.slice(1)} SET search_path = etl, dw, public`,
   );
   const target = `${scratchPath()}/{schema}.{table}.csv`;
-  const { tables } = await copy({ source: postgres.url, target, table: 'o*', dryRun: true });
+  // A pooler's open connections keep the search path that they started with.
+  const { tables } = await copy({ source: postgres.directUrl, target, table: 'o*', dryRun: true });
   expect(tables.map(({ name }) => name)).toEqual(['orders', 'own']);
 });
 
 test('a temporary table and a foreign one that takes no rows are no targets', async () => {
   await postgres.sql(
     'CREATE EXTENSION file_fdw; CREATE SERVER files FOREIGN DATA WRAPPER file_fdw',
-    "CREATE FOREIGN TABLE outside (id INT) SERVER files OPTIONS (filename '/dev/null')",
+    "CREATE FOREIGN TABLE public.outside (id INT) SERVER files OPTIONS (filename '/dev/null')",
   );
-  const holder = new pg.Client(postgres.url);
+  const holder = new pg.Client(postgres.directUrl);
   await holder.connect();
   onTestFinished(() => holder.end());
   await holder.query('CREATE TEMP TABLE brief (id INT)');
   const [{ schema }] = (await holder.query('SELECT pg_my_temp_schema()::regnamespace::text AS schema')).rows;
-  for (const into of ['outside', `${schema}.brief`]) {
+  for (const into of ['public.outside', `${schema}.brief`]) {
     const error = await refused({ source: scratchFile('id\n1\n'), target: postgres.url, into, mode: 'append' });
     expect(error.code).toBe('target_keeps_no_rows');
   }
